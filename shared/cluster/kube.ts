@@ -1,0 +1,66 @@
+import type { Kind, KubeObject } from '../model/kinds.ts';
+
+export interface KubeRequest {
+  readonly method: 'GET' | 'POST' | 'PUT' | 'PATCH' | 'DELETE';
+  /** With its query. */
+  readonly path: string;
+  readonly headers: Readonly<Record<string, string>>;
+  readonly body?: string;
+  readonly signal?: AbortSignal;
+}
+
+export interface KubeResponse {
+  readonly status: number;
+  /** Names are in lower case. */
+  readonly headers: Readonly<Record<string, string | undefined>>;
+  /** Decompressed text, in pieces that may end mid-line. */
+  readonly body: AsyncIterable<string>;
+}
+
+/** One authenticated connection to one API server. */
+export type KubeTransport = (request: KubeRequest) => Promise<KubeResponse>;
+
+export interface Named {
+  readonly name: string;
+  readonly namespace?: string;
+}
+
+/** An object as it was read. A write through it fails if the object has changed since. */
+export interface Versioned extends Named {
+  readonly resourceVersion: string;
+}
+
+export interface ListOptions {
+  readonly namespace?: string;
+  readonly labelSelector?: string;
+  readonly fieldSelector?: string;
+}
+
+export interface DeleteOptions {
+  readonly uid: string;
+  readonly resourceVersion?: string;
+  readonly gracePeriodSeconds?: number;
+}
+
+/** `conflict` and `gone` are the usual results of a race, so they are values. Every other failure throws. */
+export type Written =
+  { readonly outcome: 'written'; readonly object: KubeObject } | { readonly outcome: 'conflict' | 'gone' };
+
+export type Eviction =
+  | { readonly outcome: 'evicted' | 'gone' }
+  | { readonly outcome: 'blocked' | 'misconfigured'; readonly message: string };
+
+export interface Kube {
+  /** Undefined only when the server says that this very object does not exist. */
+  get(kind: Kind, object: Named): Promise<KubeObject | undefined>;
+  /** Every page, or it throws. Items carry their kind and apiVersion. */
+  list(kind: Kind, options?: ListOptions): Promise<KubeObject[]>;
+  /** `conflict` means that the name is taken. */
+  create(kind: Kind, object: KubeObject): Promise<Written>;
+  /** A JSON merge patch. */
+  patch(kind: Kind, object: Versioned, patch: object, subresource?: 'status' | 'scale'): Promise<Written>;
+  /** Server-side apply. */
+  apply(kind: Kind, object: KubeObject): Promise<KubeObject>;
+  delete(kind: Kind, object: Named, options: DeleteOptions): Promise<'deleted' | 'conflict' | 'gone'>;
+  evict(pod: Named & { readonly uid: string }): Promise<Eviction>;
+}

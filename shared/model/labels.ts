@@ -1,0 +1,30 @@
+export type Labels = Readonly<Record<string, string>>;
+
+export const LABEL = {
+  arch: 'kubernetes.io/arch',
+  os: 'kubernetes.io/os',
+  hostname: 'kubernetes.io/hostname',
+  instanceType: 'node.kubernetes.io/instance-type',
+  zone: 'topology.kubernetes.io/zone',
+  region: 'topology.kubernetes.io/region',
+  zoneId: 'topology.k8s.aws/zone-id',
+  nodePool: 'karpenter.sh/nodepool',
+  capacityType: 'karpenter.sh/capacity-type',
+  registered: 'karpenter.sh/registered',
+  initialized: 'karpenter.sh/initialized',
+  account: 'joiner.sh/account',
+  cluster: 'joiner.sh/cluster',
+} as const;
+
+export const DO_NOT_DISRUPT = 'karpenter.sh/do-not-disrupt';
+export const TERMINATION_FINALIZER = 'karpenter.sh/termination';
+
+/** Older names for a label, which a node carries or a requirement may use in its place. */
+export const LABEL_ALIASES: Labels = {
+  'beta.kubernetes.io/arch': LABEL.arch,
+  'beta.kubernetes.io/os': LABEL.os,
+  'beta.kubernetes.io/instance-type': LABEL.instanceType,
+  'failure-domain.beta.kubernetes.io/zone': LABEL.zone,
+  'failure-domain.beta.kubernetes.io/region': LABEL.region,
+  'topology.ebs.csi.aws.com/zone': LABEL.zone,
+};

@@ -1,0 +1,65 @@
+import type { NodeClassRef } from './api/node-claim.ts';
+import type { Labels } from './labels.ts';
+import type { Resources } from './resources.ts';
+
+export const CAPACITY_TYPES = ['reserved', 'spot', 'on-demand'] as const;
+export type CapacityType = (typeof CAPACITY_TYPES)[number];
+
+/**
+ * What a machine was launched with, keyed by the drift reason that a difference gives:
+ * `{ AMIDrift: 'ami-1', SubnetDrift: 'subnet-2' }`. A trait that either side lacks is no drift.
+ */
+export type Traits = Readonly<Record<string, string>>;
+export type AcceptedTraits = Readonly<Record<string, readonly string[]>>;
+
+export interface Offering {
+  readonly zone: string;
+  readonly capacityType: CapacityType;
+  readonly pricePerHour: number;
+  /** What a node gets from this offering: zone, capacity type, and any zone id or reservation. */
+  readonly labels: Labels;
+  /** Why it cannot be bought just now. It still prices the nodes that run on it. */
+  readonly unavailable?: string;
+  /** How many more can be had, where that is known: a reservation, or a group with a maximum size. */
+  readonly remaining?: number;
+}
+
+export interface InstanceType {
+  readonly name: string;
+  /** Every label that its nodes get from the type and the class. */
+  readonly labels: Labels;
+  readonly capacity: Resources;
+  readonly allocatable: Resources;
+  /** How many volumes each CSI driver can attach. */
+  readonly volumeLimits: Readonly<Record<string, number>>;
+  readonly offerings: readonly Offering[];
+  /** Laid over the class's, for traits that vary by type, such as the image. */
+  readonly accepts?: AcceptedTraits;
+}
+
+/** What one node class can launch. */
+export interface ClassOffer {
+  readonly ref: NodeClassRef;
+  /** The generation of the class that this was worked out from. */
+  readonly generation: number;
+  /** Why nothing can launch from it, as a sentence. */
+  readonly notReady?: string;
+  readonly types: readonly InstanceType[];
+  readonly accepts: AcceptedTraits;
+}
+
+/** Everything that can be bought, by `classKey`. A class that is missing has not been resolved. */
+export type Market = ReadonlyMap<string, ClassOffer>;
+
+export const classKey = ({ group, kind, name }: NodeClassRef): string => `${group}/${kind}/${name}`;
+
+/** Offerings to avoid for a while. A field that is left out matches every value. */
+export interface Shortage {
+  /** The provider that ran short; see `Provider.scope`. */
+  readonly scope: string;
+  readonly instanceType?: string;
+  readonly zone?: string;
+  readonly capacityType?: CapacityType;
+  readonly reason: string;
+  readonly forMs: number;
+}

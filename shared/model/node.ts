@@ -1,0 +1,32 @@
+import type { Labels } from './labels.ts';
+import type { Resources } from './resources.ts';
+import type { Taint } from './taints.ts';
+import type { EpochMs } from './time.ts';
+
+export interface NodeCondition {
+  readonly type: string;
+  readonly status: 'True' | 'False' | 'Unknown';
+  readonly since: EpochMs;
+}
+
+export interface Node {
+  readonly name: string;
+  readonly uid: string;
+  readonly resourceVersion: string;
+  /** Match a Node to its claim by this, never by name: a reused address gives a reused name. */
+  readonly providerId?: string;
+  readonly labels: Labels;
+  /** Only those under `karpenter.sh/` and `joiner.sh/`. */
+  readonly annotations: Labels;
+  readonly finalizers: readonly string[];
+  readonly taints: readonly Taint[];
+  readonly cordoned: boolean;
+  readonly capacity: Resources;
+  readonly allocatable: Resources;
+  readonly conditions: readonly NodeCondition[];
+  readonly createdAt: EpochMs;
+  readonly deletedAt?: EpochMs;
+}
+
+export const isReady = ({ conditions }: Node): boolean =>
+  conditions.some(({ type, status }) => type === 'Ready' && status === 'True');

@@ -1,0 +1,103 @@
+import type { Labels } from './labels.ts';
+import type { Selector } from './requirements.ts';
+import type { Resources } from './resources.ts';
+import type { Toleration } from './taints.ts';
+import type { EpochMs } from './time.ts';
+
+/** `matchFields` on the node's name is read into a requirement with this key. */
+export const NODE_NAME_FIELD = 'metadata.name';
+
+export interface PodAffinityTerm {
+  /** With `matchLabelKeys` and `mismatchLabelKeys` folded in. Absent selects no pod. */
+  readonly selector?: Selector;
+  /** The pod's own namespace when the term named none and has no namespace selector. */
+  readonly namespaces: readonly string[];
+  readonly namespaceSelector?: Selector;
+  readonly topologyKey: string;
+  /** Set on a preference, absent on a rule. */
+  readonly weight?: number;
+}
+
+export interface Spread {
+  /** With `matchLabelKeys` folded in. Absent selects no pod. */
+  readonly selector?: Selector;
+  readonly topologyKey: string;
+  readonly maxSkew: number;
+  readonly minDomains: number;
+  readonly required: boolean;
+  readonly honoursNodeAffinity: boolean;
+  readonly honoursNodeTaints: boolean;
+}
+
+export interface HostPort {
+  readonly ip: string;
+  readonly port: number;
+  readonly protocol: string;
+}
+
+/** All that scheduling knows of a pod. Pods of one template share one shape, as one object. */
+export interface PodShape {
+  /** A digest of the other fields. Claims record it. */
+  readonly id: string;
+  readonly namespace: string;
+  readonly labels: Labels;
+  /** By the Kubernetes request rule, with `pods: 1`. */
+  readonly requests: Resources;
+  /** `nodeSelector`, ANDed with any one of `nodeTerms`. */
+  readonly nodeSelector: Selector;
+  /** Required node affinity. Absent allows every node; an empty term allows none. */
+  readonly nodeTerms?: readonly Selector[];
+  readonly preferredNodeTerms: readonly { readonly weight: number; readonly selector: Selector }[];
+  readonly tolerations: readonly Toleration[];
+  readonly spreads: readonly Spread[];
+  readonly affinity: readonly PodAffinityTerm[];
+  readonly antiAffinity: readonly PodAffinityTerm[];
+  readonly hostPorts: readonly HostPort[];
+  readonly priority: number;
+  readonly priorityClassName?: string;
+  /** Fields that bear on placement and that Joiner cannot plan for, such as `spec.resourceClaims`. */
+  readonly unsupported: readonly string[];
+}
+
+export interface PodOwner {
+  readonly kind: string;
+  readonly name: string;
+}
+
+export interface Pod {
+  readonly namespace: string;
+  readonly name: string;
+  /** Snapshots keep it for unbound pods only: for the rest it would be most of their size. */
+  readonly uid?: string;
+  readonly shape: PodShape;
+  /** Labels that differ between pods of one template, such as a StatefulSet's index. Not in the shape. */
+  readonly ownLabels?: Labels;
+  /** The controller. A mirror pod's is its Node. */
+  readonly owner?: PodOwner;
+  readonly nodeName?: string;
+  readonly phase: 'Pending' | 'Running' | 'Succeeded' | 'Failed' | 'Unknown';
+  readonly ready: boolean;
+  readonly createdAt: EpochMs;
+  readonly startedAt?: EpochMs;
+  /** `deletionTimestamp`: when its grace period ends. */
+  readonly deletedAt?: EpochMs;
+  readonly graceSeconds: number;
+  /** When kube-scheduler first found no node for it. */
+  readonly unschedulableSince?: EpochMs;
+  readonly gated?: boolean;
+  readonly nominatedNodeName?: string;
+  /** The text of `karpenter.sh/do-not-disrupt`. */
+  readonly doNotDisrupt?: string;
+  readonly deletionCost?: number;
+  /** Names of its PersistentVolumeClaims, ephemeral ones included. */
+  readonly volumeClaims?: readonly string[];
+}
+
+export const podKey = ({ namespace, name }: Pick<Pod, 'namespace' | 'name'>): string => `${namespace}/${name}`;
+
+export const isFinished = ({ phase }: Pod): boolean => phase === 'Succeeded' || phase === 'Failed';
+export const isDaemon = ({ owner }: Pod): boolean => owner?.kind === 'DaemonSet';
+export const isMirror = ({ owner }: Pod): boolean => owner?.kind === 'Node';
+
+export const labelsOf = ({ shape, ownLabels }: Pod): Labels =>
+  ownLabels ? { ...shape.labels, ...ownLabels } : shape.labels;

@@ -1,0 +1,43 @@
+import { z } from 'zod';
+import { parseDurationMs } from './time.ts';
+
+const durationMs = (fallback: string) =>
+  z
+    .string()
+    .refine((text) => parseDurationMs(text) !== undefined, 'Write a duration such as "90s", "15m" or "1h30m".')
+    .transform((text) => parseDurationMs(text) ?? 0)
+    .prefault(fallback);
+
+/** What can be tuned for each cluster. Durations are written as text and read as milliseconds. */
+export const settings = z.strictObject({
+  batchIdle: durationMs('1s').describe('A batch of pending pods closes after this long without a new one.'),
+  batchMax: durationMs('10s').describe('A batch of pending pods closes after this long in all.'),
+  launchTimeout: durationMs('5m').describe('A claim with no machine after this long is given up.'),
+  registrationTimeout: durationMs('15m').describe('A machine with no Node after this long is given up.'),
+  initializationTimeout: durationMs('30m').describe('A Node that is not Initialized after this long is given up.'),
+  spotToSpotConsolidation: z.boolean().default(false).describe('Replace spot nodes with cheaper spot nodes.'),
+  nodeRepair: z.boolean().default(false).describe('Replace nodes that stay unhealthy.'),
+  preferencePolicy: z
+    .enum(['Respect', 'Ignore'])
+    .default('Respect')
+    .describe('Whether preferences shape what is bought.'),
+  minValuesPolicy: z
+    .enum(['Strict', 'BestEffort'])
+    .default('Strict')
+    .describe('Whether an unmet minValues stops a launch.'),
+  vmMemoryOverheadPercent: z
+    .number()
+    .min(0)
+    .max(0.5)
+    .default(0.075)
+    .describe('The fraction of memory that a machine hides from its kubelet.'),
+  reservedEnis: z.int().min(0).default(0).describe('Network interfaces that give pods no addresses.'),
+  podNetworking: z
+    .enum(['eni', 'prefix-delegation', 'overlay'])
+    .default('eni')
+    .describe('How pods get addresses, which sets max pods.'),
+  isolatedVpc: z.boolean().default(false).describe('Use bundled on-demand prices instead of the Pricing API.'),
+});
+export type Settings = z.infer<typeof settings>;
+
+export const DEFAULT_SETTINGS: Settings = settings.parse({});

@@ -1,0 +1,83 @@
+import type { NodeClaim } from '../model/api/node-claim.ts';
+import type { ConditionChange } from '../model/conditions.ts';
+import type { KubeObject } from '../model/kinds.ts';
+import type { Labels } from '../model/labels.ts';
+import type { Machine, MachineFault } from '../model/machine.ts';
+import type { CapacityType, ClassOffer, Shortage } from '../model/market.ts';
+import type { Taint } from '../model/taints.ts';
+
+export interface ResolvedClass {
+  readonly offer: ClassOffer;
+  /** For the class's status, beside its conditions. */
+  readonly status: Readonly<Record<string, unknown>>;
+  readonly conditions: readonly ConditionChange[];
+}
+
+export interface LaunchChoice {
+  readonly instanceType: string;
+  readonly zone: string;
+  readonly capacityType: CapacityType;
+}
+
+export interface LaunchRequest {
+  /** Repeating a request under one id starts no more machines. */
+  readonly launchId: string;
+  readonly clusterUid: string;
+  readonly count: number;
+  readonly nodePool?: string;
+  /** The class as the API server holds it now, status included. */
+  readonly nodeClass: KubeObject;
+  /** All of one capacity type, cheapest first. */
+  readonly choices: readonly LaunchChoice[];
+  /** What the kubelet registers with. */
+  readonly labels: Labels;
+  readonly taints: readonly Taint[];
+}
+
+export interface LaunchFailure {
+  /** `unknown` means that machines may exist: look for them by launch id. */
+  readonly kind: 'capacity' | 'quota' | 'subnet' | 'auth' | 'throttled' | 'invalid' | 'wait' | 'unknown';
+  readonly code: string;
+  readonly message: string;
+  readonly shortages: readonly Shortage[];
+}
+
+/** Machines and failures can come together. */
+export interface LaunchOutcome {
+  readonly machines: readonly Machine[];
+  readonly failures: readonly LaunchFailure[];
+}
+
+export type MachineQuery = { readonly launchIds: readonly string[] } | { readonly ids: readonly string[] };
+
+/**
+ * Machines for one cluster, in one account. Every method sees only machines marked as that cluster's,
+ * and a read that is not whole throws. A new machine can be missing from reads for up to `lagMs`.
+ */
+export interface Provider {
+  /** `ec2`, `ec2/<account alias>` or `cluster-api`. */
+  readonly scope: string;
+  readonly lagMs: number;
+  resolve(nodeClass: KubeObject): Promise<ResolvedClass>;
+  /** Removes what was made for a class that is being deleted. */
+  release(nodeClass: KubeObject): Promise<void>;
+  launch(request: LaunchRequest): Promise<LaunchOutcome>;
+  /** Every machine, or those that the query names. */
+  list(query?: MachineQuery): Promise<Machine[]>;
+  /** The `Machine.id` of a claim's machine, once it has one. */
+  machineIdOf(claim: NodeClaim): string | undefined;
+  /** Marks a machine with its claim and its Node. */
+  tag(machineId: string, names: { claimName: string; nodeName?: string }): Promise<void>;
+  /** Safe to repeat. */
+  terminate(machineIds: readonly string[]): Promise<void>;
+  faults(machineIds: readonly string[]): Promise<MachineFault[]>;
+  /** Removes what launches left behind, and says what. */
+  sweep(): Promise<string[]>;
+}
+
+export interface Providers {
+  /** Undefined for a class kind or an account that this cluster is not set up for. */
+  forClass(nodeClass: KubeObject): Provider | undefined;
+  forClaim(claim: NodeClaim): Provider | undefined;
+  readonly all: readonly Provider[];
+}

@@ -1,0 +1,60 @@
+import type { Logger } from '@aws-lambda-powertools/logger';
+import type { Report } from '../../events/report.ts';
+import type { LoopName } from '../../events/wake.ts';
+import type { Kube } from '../cluster/kube.ts';
+import type { ClusterView } from '../model/cluster-view.ts';
+import type { Settings } from '../model/settings.ts';
+import type { EpochMs } from '../model/time.ts';
+import type { Providers } from '../providers/provider.ts';
+import type { Clock } from './clock.ts';
+import type { ClusterConfig, Mode } from './cluster-config.ts';
+import type { Blobs, Store } from './store.ts';
+
+/** One look at one cluster, whose identity has been checked. Every write fails once `deadline` has passed. */
+export interface Pass {
+  readonly cluster: ClusterConfig;
+  readonly clusterUid: string;
+  /** The configured mode, lowered to `observe` while another controller owns the cluster. */
+  readonly mode: Mode;
+  readonly paused: boolean;
+  readonly deadline: EpochMs;
+  /** When the table was last found empty. Hourly caps count as spent for an hour after a loss. */
+  readonly storeLostAt?: EpochMs;
+  /** Sends each kind to the API server that holds it. */
+  readonly kube: Kube;
+  readonly providers: Providers;
+  readonly store: Store;
+  readonly blobs: Blobs;
+  readonly clock: Clock;
+  readonly logger: Logger;
+  /** Unique lower-case letters and digits. */
+  newId(length: number): string;
+  /** The latest snapshot, or lists when the relay is silent. Claims are listed live if it may predate a write. */
+  view(): Promise<ClusterView>;
+  wake(loop: LoopName, at?: EpochMs): Promise<void>;
+  /** Sent at the end of the pass as an EventBridge event, a Kubernetes Event, a log line and a count. */
+  report(report: Report): void;
+  /** Runs `work` under a further lease, or gives `busy` without running it. */
+  withLease<Result>(name: 'capacity', work: () => Promise<Result>): Promise<Result | 'busy'>;
+}
+
+/** What a pure decision knows of the world beyond its input. */
+export interface Moment {
+  readonly now: EpochMs;
+  readonly settings: Settings;
+}
+
+export interface NextLook {
+  readonly lookAgainAt?: EpochMs;
+}
+
+/** Read, decide in a pure function, apply. The runner holds the loop's lease and keeps its one timer. */
+export interface Loop<Input, Decision extends NextLook> {
+  readonly loop: LoopName;
+  read(pass: Pass): Promise<Input>;
+  decide(input: Input, at: Moment): Decision;
+  /** May ask for an earlier look than the decision did. Never called in `observe` mode. */
+  apply(pass: Pass, decision: Decision, input: Input): Promise<NextLook | undefined>;
+  /** What `observe` mode says in place of applying. */
+  preview?(decision: Decision): readonly Report[];
+}
