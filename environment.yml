@@ -1,0 +1,9 @@
+# The programs that `npm start` and `npm test` install into .toolchain.
+name: joiner
+channels:
+  - conda-forge
+dependencies:
+  - nodejs=24.16.0
+  - etcd=3.4.16
+  - kubernetes-server=1.34.3
+  - kubernetes-client=1.34.3

@@ -1,0 +1,33 @@
+// Usage: node scripts/run.js COMMAND [ARGUMENT...]
+// Installs whatever a fresh clone lacks, then runs the command with the toolchain and the packages on PATH.
+import { spawn } from 'node:child_process';
+import { existsSync } from 'node:fs';
+import { constants } from 'node:os';
+import { delimiter, join } from 'node:path';
+import { fileURLToPath } from 'node:url';
+import { ensurePackages } from './packages.js';
+import { ensureToolchain, say } from './toolchain.js';
+
+const root = fileURLToPath(new URL('..', import.meta.url));
+const [command, ...args] = process.argv.slice(2);
+
+const bin = ensureToolchain(root);
+const env = {
+  ...process.env,
+  PATH: [bin, join(root, 'node_modules', '.bin'), process.env.PATH].filter(Boolean).join(delimiter),
+  CDK_DISABLE_CLI_TELEMETRY: 'true',
+};
+ensurePackages(root, env);
+
+if (!bin) {
+  say(`Carrying on with this machine's Node ${process.versions.node}.`);
+  env.NODE_OPTIONS = `${env.NODE_OPTIONS ?? ''} --import=${new URL('./strip-types.js', import.meta.url)}`;
+}
+if (!bin || !existsSync(join(bin, 'kube-apiserver'))) {
+  say('No control plane is installed, so the demo and the tests use the in-memory world alone.');
+  env.JOINER_WORLD = 'memory';
+}
+
+const child = spawn(command, args, { stdio: 'inherit', env });
+for (const signal of ['SIGINT', 'SIGTERM', 'SIGHUP']) process.on(signal, () => child.kill(signal));
+child.on('exit', (code, signal) => process.exit(code ?? 128 + constants.signals[signal]));

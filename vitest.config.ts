@@ -1,0 +1,30 @@
+import { devNull } from 'node:os';
+import { defineConfig } from 'vitest/config';
+
+// The launcher sets this where no control plane can be installed. Anywhere else, a missing one is a failure.
+const inMemoryOnly = process.env.JOINER_WORLD === 'memory';
+
+export default defineConfig({
+  test: {
+    include: ['test/**/*.test.ts'],
+    exclude: inMemoryOnly ? ['test/cluster/**'] : [],
+    // Time limits only catch a hang. Speed is the benchmarks' business.
+    testTimeout: 240_000,
+    hookTimeout: 240_000,
+    maxWorkers: '100%',
+    // A call that forgets its endpoint or its kubeconfig finds no credentials and no way off this machine.
+    env: {
+      AWS_ACCESS_KEY_ID: 'sandbox',
+      AWS_SECRET_ACCESS_KEY: 'sandbox',
+      AWS_SESSION_TOKEN: '',
+      AWS_PROFILE: '',
+      AWS_REGION: 'us-east-1',
+      AWS_CONFIG_FILE: devNull,
+      AWS_SHARED_CREDENTIALS_FILE: devNull,
+      AWS_ENDPOINT_URL: 'http://127.0.0.1:0',
+      AWS_EC2_METADATA_DISABLED: 'true',
+      CDK_DISABLE_CLI_TELEMETRY: 'true',
+      KUBECONFIG: devNull,
+    },
+  },
+});
