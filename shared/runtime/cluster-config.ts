@@ -4,7 +4,7 @@ import { settings } from '../model/settings.ts';
 export const MODES = ['observe', 'provision-only', 'active'] as const;
 export type Mode = (typeof MODES)[number];
 
-const connection = z.union([
+export const connection = z.union([
   z.strictObject({ eks: z.string() }),
   z.strictObject({ secretId: z.string(), context: z.string().optional() }),
   z.strictObject({ file: z.string(), context: z.string().optional() }),
