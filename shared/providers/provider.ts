@@ -46,6 +46,11 @@ export interface LaunchFailure {
 export interface LaunchOutcome {
   readonly machines: readonly Machine[];
   readonly failures: readonly LaunchFailure[];
+  /**
+   * The launch id is used up: no later call under it starts a machine. Unless a failure is `unknown`,
+   * `machines` is then every machine that the id has ever started.
+   */
+  readonly spent?: boolean;
 }
 
 export type MachineQuery = { readonly launchIds: readonly string[] } | { readonly ids: readonly string[] };
