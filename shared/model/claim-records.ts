@@ -1,0 +1,113 @@
+import { z } from 'zod';
+import type { NodeClaim, NodeClassRef } from './api/node-claim.ts';
+import { classKindOf } from './kinds.ts';
+import type { Traits } from './market.ts';
+import { type EpochMs, MINUTE_MS, toTimestamp } from './time.ts';
+
+/** What Joiner writes on a claim, so that any later pass can carry on from the claim alone. */
+export const CLAIM_ANNOTATION = {
+  launch: 'joiner.sh/launch',
+  machine: 'joiner.sh/machine',
+  tagged: 'joiner.sh/tagged',
+  removal: 'joiner.sh/removal',
+  maintenance: 'joiner.sh/maintenance',
+} as const;
+
+const time = z.codec(z.iso.datetime(), z.number(), {
+  decode: (text) => Date.parse(text),
+  encode: (at) => toTimestamp(Math.ceil(at / 1000) * 1000),
+});
+
+const launch = z.object({
+  /** The machines of this id may exist. It is written before the provider is called. */
+  id: z.string().optional(),
+  /** Since then, only a look by tag can tell what the id started. */
+  doubtSince: time.optional(),
+  failures: z.int().default(0),
+  /** The kind of the latest failure. */
+  failure: z.string().optional(),
+  retryAt: time.optional(),
+});
+export type LaunchRecord = z.output<typeof launch>;
+
+const machine = z.object({ id: z.string(), launchedAt: time, traits: z.record(z.string(), z.string()) });
+export type MachineRecord = z.output<typeof machine>;
+
+const removal = z.object({
+  reason: z.string(),
+  message: z.string(),
+  at: time,
+  /** When the machine goes whatever its pods say. It overrides PDBs and do-not-disrupt. */
+  deadline: time.optional(),
+});
+export type Removal = z.output<typeof removal>;
+
+const maintenance = z.object({
+  startsAt: time,
+  /** Whether do-not-disrupt protected the node when the notice came. */
+  held: z.boolean(),
+});
+export type Maintenance = z.output<typeof maintenance>;
+
+interface ClaimRecord<Value> {
+  /** Undefined when the annotation is absent or unreadable. */
+  read(claim: NodeClaim): Value | undefined;
+  /** The annotation, for a patch. */
+  write(value: Value): Record<string, string>;
+}
+
+function claimRecord<Schema extends z.ZodObject>(annotation: string, schema: Schema): ClaimRecord<z.output<Schema>> {
+  return {
+    read({ metadata }) {
+      const text = metadata.annotations[annotation];
+      try {
+        return text === undefined ? undefined : schema.parse(JSON.parse(text));
+      } catch {
+        return undefined;
+      }
+    },
+    write: (value) => ({ [annotation]: JSON.stringify({ version: 1, ...schema.encode(value) }) }),
+  };
+}
+
+export const LAUNCH: ClaimRecord<LaunchRecord> = claimRecord(CLAIM_ANNOTATION.launch, launch);
+export const MACHINE: ClaimRecord<MachineRecord> = claimRecord(CLAIM_ANNOTATION.machine, machine);
+export const REMOVAL: ClaimRecord<Removal> = claimRecord(CLAIM_ANNOTATION.removal, removal);
+export const MAINTENANCE: ClaimRecord<Maintenance> = claimRecord(CLAIM_ANNOTATION.maintenance, maintenance);
+
+export const isServed = (claim: NodeClaim): boolean => classKindOf(claim.spec.nodeClassRef) !== undefined;
+export const isDeleting = ({ metadata }: NodeClaim): boolean => metadata.deletionTimestamp !== undefined;
+export const createdAtOf = ({ metadata }: NodeClaim): EpochMs => Date.parse(metadata.creationTimestamp ?? '') || 0;
+
+export const deletedAtOf = ({ metadata }: NodeClaim): EpochMs | undefined =>
+  metadata.deletionTimestamp === undefined ? undefined : Date.parse(metadata.deletionTimestamp);
+
+/** A claim that Karpenter launched has a provider id and no record. */
+export const hasMachine = (claim: NodeClaim): boolean =>
+  claim.status.providerID !== undefined || MACHINE.read(claim) !== undefined;
+
+/** What its machine was launched with. Undefined for a claim that Joiner did not launch. */
+export const traitsOf = (claim: NodeClaim): Traits | undefined => MACHINE.read(claim)?.traits;
+
+/** Why a deleted claim is going. A record left by a removal that was never carried out says nothing. */
+export function removalOf(claim: NodeClaim): Removal | undefined {
+  const deletedAt = deletedAtOf(claim);
+  const record = deletedAt === undefined ? undefined : REMOVAL.read(claim);
+  return record && record.at >= (deletedAt ?? 0) - 2 * MINUTE_MS ? record : undefined;
+}
+
+const INTERRUPTIONS: ReadonlySet<string> = new Set([
+  'SpotInterrupted',
+  'CapacityReservationInstanceInterrupted',
+  'InstanceStopping',
+  'InstanceTerminating',
+  'InstanceUnhealthy',
+  'ScheduledMaintenance',
+]);
+
+/** Its machine is going whatever Joiner does, so even a paused cluster replaces and drains it. */
+export const isInterrupted = (claim: NodeClaim): boolean => INTERRUPTIONS.has(removalOf(claim)?.reason ?? '');
+
+/** The label that names a claim's class, such as `karpenter.k8s.aws/ec2nodeclass`. */
+export const classLabelOf = ({ group, kind }: Pick<NodeClassRef, 'group' | 'kind'>): string =>
+  `${group}/${kind.toLowerCase()}`;
