@@ -1,0 +1,61 @@
+import type { Regarding } from '../../../events/report.ts';
+import type { EpochMs } from '../../model/time.ts';
+
+/** Every reason for which a node stays, with what would change it. Scripts rely on the codes. */
+export const KEPT_CODES = {
+  Unmanaged: 'Joiner removes only nodes that have a NodeClaim of a class kind that it serves.',
+  NoPool: 'Delete the NodeClaim to remove the node, or apply its NodePool again.',
+  Unreadable: 'Fix the object that Joiner cannot read.',
+  NotInitialized: 'Wait for it to start. Joiner gives it up if it misses its deadline.',
+  Terminating: 'Wait for the drain to end.',
+  Moving: 'Wait: the move ends, or is undone at its deadline.',
+  Replacement: 'Wait for the move that launched it to end.',
+  AwaitingPods: 'Wait for those pods to be bound.',
+  Paused: 'Run "joiner resume".',
+  ProvisionOnly: 'Set the cluster\'s mode to "active".',
+  InvalidPolicy: 'Fix the NodePool.',
+  NodeDoNotDisrupt: 'Remove the karpenter.sh/do-not-disrupt annotation from the node.',
+  DoNotDisrupt: 'Remove the karpenter.sh/do-not-disrupt annotation from the pod, or wait for the pod to end.',
+  PodDisruptionBudget: 'Add a replica or loosen the PodDisruptionBudget, and let no pod match two.',
+  Budget: "Wait for other nodes to finish leaving, or raise the pool's budget.",
+  OutsideWindow: 'Wait for the window, or change joiner.sh/disruption-windows.',
+  HourlyCap: 'Wait, or raise joiner.sh/max-disruptions-per-hour.',
+  BackingOff: 'Wait, or remove the joiner.sh/move-backoff annotation from the NodeClaim to try again now.',
+  BoughtBack: 'Wait for its pods to change, or remove the joiner.sh/move-backoff annotation from the NodeClaim.',
+  StaticPool: 'Lower the pool\'s replicas, with "kubectl scale nodepool".',
+  ConsolidationOff: 'Set spec.disruption.consolidateAfter to a duration.',
+  ConsolidateAfter: 'Wait, or shorten spec.disruption.consolidateAfter.',
+  Settling: 'Wait a few seconds.',
+  NotEmpty: 'Set spec.disruption.consolidationPolicy to WhenEmptyOrUnderutilized.',
+  CapacityBuffer: 'Shrink or delete the CapacityBuffer.',
+  Unpriced: "Make the node's class resolve, or give the type a price with a NodeOverlay.",
+  PodsDoNotFit: 'Let a pool launch a node that the pod fits, or loosen what the pod asks for.',
+  NothingCheaper: "Lower the pods' requests, or let the pool use more instance types.",
+  SavingTooSmall: "Lower the pool's joiner.sh/min-saving.",
+  SpotToSpotOff: "Turn on the cluster's spotToSpotConsolidation setting.",
+  TooFewSpotTypes: 'Let the pool use more instance types.',
+  NotWorthDisruption: 'Set spec.disruption.consolidationPolicy to WhenEmptyOrUnderutilized.',
+  WouldStrandPods: 'Wait for more room to open, or have kube-scheduler score nodes by MostAllocated.',
+  SearchLimit: 'Wait: a later pass looks at it.',
+  RepairBraked: "Find what is breaking the pool's nodes, or delete the NodeClaim yourself.",
+} as const;
+export type KeptCode = keyof typeof KEPT_CODES;
+
+/** Why something may not move. */
+export interface Hold {
+  readonly code: KeptCode;
+  /** A sentence. Its times are absolute, so that a condition which quotes it is not rewritten on every pass. */
+  readonly reason: string;
+  /** The pod, PDB, pool or other object that holds the node. */
+  readonly holder?: Regarding;
+  /** When it may lapse by itself. */
+  readonly until?: EpochMs;
+}
+
+export interface Kept extends Hold {
+  readonly node: string;
+}
+
+export const isHold = (value: object): value is Hold => 'code' in value;
+
+export const poolNamed = (name: string): Regarding => ({ kind: 'NodePool', name });
