@@ -13,7 +13,7 @@ export const CLAIM_ANNOTATION = {
   maintenance: 'joiner.sh/maintenance',
 } as const;
 
-const time = z.codec(z.iso.datetime(), z.number(), {
+export const recordedTime = z.codec(z.iso.datetime(), z.number(), {
   decode: (text) => Date.parse(text),
   encode: (at) => toTimestamp(Math.ceil(at / 1000) * 1000),
 });
@@ -22,41 +22,44 @@ const launch = z.object({
   /** The machines of this id may exist. It is written before the provider is called. */
   id: z.string().optional(),
   /** Since then, only a look by tag can tell what the id started. */
-  doubtSince: time.optional(),
+  doubtSince: recordedTime.optional(),
   failures: z.int().default(0),
   /** The kind of the latest failure. */
   failure: z.string().optional(),
-  retryAt: time.optional(),
+  retryAt: recordedTime.optional(),
 });
 export type LaunchRecord = z.output<typeof launch>;
 
-const machine = z.object({ id: z.string(), launchedAt: time, traits: z.record(z.string(), z.string()) });
+const machine = z.object({ id: z.string(), launchedAt: recordedTime, traits: z.record(z.string(), z.string()) });
 export type MachineRecord = z.output<typeof machine>;
 
 const removal = z.object({
   reason: z.string(),
   message: z.string(),
-  at: time,
+  at: recordedTime,
   /** When the machine goes whatever its pods say. It overrides PDBs and do-not-disrupt. */
-  deadline: time.optional(),
+  deadline: recordedTime.optional(),
 });
 export type Removal = z.output<typeof removal>;
 
 const maintenance = z.object({
-  startsAt: time,
+  startsAt: recordedTime,
   /** Whether do-not-disrupt protected the node when the notice came. */
   held: z.boolean(),
 });
 export type Maintenance = z.output<typeof maintenance>;
 
-interface ClaimRecord<Value> {
+export interface ClaimRecord<Value> {
   /** Undefined when the annotation is absent or unreadable. */
   read(claim: NodeClaim): Value | undefined;
   /** The annotation, for a patch. */
   write(value: Value): Record<string, string>;
 }
 
-function claimRecord<Schema extends z.ZodObject>(annotation: string, schema: Schema): ClaimRecord<z.output<Schema>> {
+export function claimRecord<Schema extends z.ZodObject>(
+  annotation: string,
+  schema: Schema,
+): ClaimRecord<z.output<Schema>> {
   return {
     read({ metadata }) {
       const text = metadata.annotations[annotation];
