@@ -1,5 +1,7 @@
+import type { CapacityBuffer } from './api/capacity-buffer.ts';
 import type { Condition, ObjectMeta } from './api/metadata.ts';
 import type { NodeClaim, NodeClassRef } from './api/node-claim.ts';
+import type { NodeOverlay } from './api/node-overlay.ts';
 import type { NodePool } from './api/node-pool.ts';
 import type { Problem } from './input-error.ts';
 import type { Labels } from './labels.ts';
@@ -25,6 +27,25 @@ export interface PodTemplate {
     readonly requests: Resources;
     readonly limits: Resources;
   }[];
+  /** `spec.resources`, which stands in for the containers' sum. */
+  readonly podLevel?: { readonly requests: Resources; readonly limits: Resources };
+  readonly overhead?: Resources;
+  /** What else its pods are born with. */
+  readonly pod?: Partial<Pick<Pod, 'graceSeconds' | 'gated' | 'doNotDisrupt' | 'nodeName' | 'volumeClaims'>>;
+  /** Claims made for each pod: ephemeral volumes, and a StatefulSet's own. */
+  readonly claimTemplates?: readonly ClaimTemplate[];
+}
+
+export interface ClaimTemplate extends Pick<VolumeClaim, 'name' | 'storageClassName' | 'accessModes'> {
+  readonly ephemeral: boolean;
+}
+
+/** A PodTemplate object, which a CapacityBuffer can name. */
+export interface NamedTemplate {
+  readonly namespace: string;
+  readonly name: string;
+  readonly generation: number;
+  readonly template: PodTemplate;
 }
 
 export interface DaemonSet {
@@ -78,6 +99,10 @@ export interface Rejected {
   readonly namespace?: string;
   readonly name: string;
   readonly problems: readonly Problem[];
+  /** The node that it is on or stands for, whose contents are therefore not fully known. */
+  readonly nodeName?: string;
+  /** The machine of a Node or a claim, which is therefore no orphan. */
+  readonly providerId?: string;
 }
 
 /** A cluster at one moment, from a snapshot, from lists or from files. Every decision starts here. */
@@ -87,6 +112,9 @@ export interface ClusterView {
   readonly pools: readonly NodePool[];
   readonly claims: readonly NodeClaim[];
   readonly nodeClasses: readonly NodeClassSummary[];
+  readonly overlays: readonly NodeOverlay[];
+  readonly capacityBuffers: readonly CapacityBuffer[];
+  readonly podTemplates: readonly NamedTemplate[];
   readonly nodes: readonly Node[];
   readonly pods: readonly Pod[];
   readonly daemonSets: readonly DaemonSet[];

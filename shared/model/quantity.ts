@@ -19,7 +19,7 @@ const MULTIPLIER: Readonly<Record<string, number>> = {
   Pi: 2 ** 50,
   Ei: 2 ** 60,
 };
-const QUANTITY = /^([+-]?(?:\d+\.?\d*|\.\d+))(?:([eE][+-]?\d+)|([KMGTPE]i|[numkMGTPE]))?$/;
+export const QUANTITY = /^([+-]?(?:\d+\.?\d*|\.\d+))(?:([eE][+-]?\d+)|([KMGTPE]i|[numkMGTPE]))?$/;
 
 export const MIB = 2 ** 20;
 export const GIB = 2 ** 30;
@@ -40,4 +40,16 @@ export function formatQuantity(resource: string, amount: Quantity): string {
   if (!inBytes || amount === 0) return String(amount);
   const suffix = ['Ti', 'Gi', 'Mi', 'Ki', 'G', 'M', 'k'].find((unit) => amount % (MULTIPLIER[unit] ?? 1) === 0) ?? '';
   return `${amount / (MULTIPLIER[suffix] ?? 1)}${suffix}`;
+}
+
+/** Advice for text that `parseQuantity` refused. */
+export function quantityFix(text: string): string {
+  const [, digits, unit = ''] = /^\s*([\d.]+)\s*([a-z]*)\s*$/i.exec(text) ?? [];
+  const prefix = /^([kmgtp])i?b?$/i.exec(unit)?.[1]?.toUpperCase();
+  if (digits && Number.isFinite(Number(digits))) {
+    if (unit === 'm') return `Write "${digits}m".`;
+    if (prefix) return `Write "${digits}${prefix}i", or "${digits}${prefix.replace('K', 'k')}" for powers of ten.`;
+    if (/^(b|v?cpus?|cores?)$/i.test(unit)) return `Write "${digits}", with no unit.`;
+  }
+  return 'Write a number with an optional suffix, such as "500m", "1.5" or "2Gi".';
 }

@@ -1,0 +1,37 @@
+import { z } from 'zod';
+import { type CapacityBuffer, capacityBuffer } from '../api/capacity-buffer.ts';
+import { conditions, type ObjectMeta, objectMeta } from '../api/metadata.ts';
+import { type NodeClaim, nodeClaim } from '../api/node-claim.ts';
+import { type NodeOverlay, nodeOverlay } from '../api/node-overlay.ts';
+import { type NodePool, nodePool } from '../api/node-pool.ts';
+import type { NodeClassSummary } from '../cluster-view.ts';
+import type { KubeObject } from '../kinds.ts';
+import { parseObject } from './parse.ts';
+
+/** kubectl keeps a whole copy of the object here, user data included. */
+export const LAST_APPLIED = 'kubectl.kubernetes.io/last-applied-configuration';
+
+function read<Value extends { metadata: ObjectMeta }>(schema: z.ZodType<Value>, object: KubeObject): Value {
+  const value = parseObject(schema, object);
+  const { [LAST_APPLIED]: _, ...annotations } = value.metadata.annotations;
+  return { ...value, metadata: { ...value.metadata, annotations } };
+}
+
+export const readPool = (object: KubeObject): NodePool => read(nodePool, object);
+export const readClaim = (object: KubeObject): NodeClaim => read(nodeClaim, object);
+export const readOverlay = (object: KubeObject): NodeOverlay => read(nodeOverlay, object);
+
+export const readCapacityBuffer = (object: KubeObject): CapacityBuffer =>
+  read(capacityBuffer, { ...object, metadata: { namespace: 'default', ...object.metadata } });
+
+const anyClass = z.object({
+  apiVersion: z.string(),
+  kind: z.string(),
+  metadata: objectMeta,
+  status: z.object({ conditions }).prefault({}),
+});
+
+export function readClassSummary(object: KubeObject): NodeClassSummary {
+  const { apiVersion, kind, metadata, status } = read(anyClass, object);
+  return { ref: { group: apiVersion.split('/')[0] ?? '', kind, name: metadata.name }, metadata, status };
+}

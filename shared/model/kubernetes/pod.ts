@@ -1,0 +1,127 @@
+import { z } from 'zod';
+import type { KubeObject } from '../kinds.ts';
+import { DO_NOT_DISRUPT, LABEL, type Labels } from '../labels.ts';
+import type { Pod, PodOwner } from '../pod.ts';
+import { toResources } from '../resources.ts';
+import { compact, controllerOf, epochMs, metadata } from './metadata.ts';
+import { parseObject } from './parse.ts';
+import { amounts, type PodSpec, podSpec, resources } from './pod-spec.ts';
+import { type Demands, demandsOf, maxResources, podRequests } from './requests.ts';
+import { type Intern, identify, shapeFields } from './shape.ts';
+
+export const DEFAULT_GRACE_SECONDS = 30;
+
+/** Set by a controller for each pod, or copied from the node at binding. */
+const OWN_LABELS = [
+  'statefulset.kubernetes.io/pod-name',
+  'apps.kubernetes.io/pod-index',
+  'batch.kubernetes.io/job-completion-index',
+  LABEL.zone,
+  LABEL.region,
+];
+
+const containerStatuses = z.array(z.object({ name: z.string(), resources, allocatedResources: amounts })).optional();
+
+const pod = z.object({
+  metadata,
+  spec: podSpec,
+  status: z
+    .object({
+      phase: z.enum(['Pending', 'Running', 'Succeeded', 'Failed', 'Unknown']).optional(),
+      startTime: epochMs.optional(),
+      nominatedNodeName: z.string().optional(),
+      conditions: z
+        .array(
+          z.object({
+            type: z.string(),
+            status: z.string(),
+            reason: z.string().optional(),
+            lastTransitionTime: z.string().optional(),
+          }),
+        )
+        .optional(),
+      containerStatuses,
+      initContainerStatuses: containerStatuses,
+    })
+    .optional(),
+});
+type RawPod = z.infer<typeof pod>;
+
+export function readPod(object: KubeObject, intern: Intern = identify): Pod {
+  const raw = parseObject(pod, object);
+  const { metadata: meta, spec, status = {} } = raw;
+  const { namespace, name, annotations = {}, creationTimestamp: createdAt = 0 } = meta;
+  const owner = ownerOf(raw);
+  const { labels, ownLabels } = splitLabels(meta.labels ?? {});
+  const unpinned = owner?.kind === 'DaemonSet' ? withoutNodePin(spec) : spec;
+  const scheduled = status.conditions?.find(({ type }) => type === 'PodScheduled');
+  const unschedulable = !spec.nodeName && scheduled?.status === 'False' && scheduled.reason === 'Unschedulable';
+  const claims = volumeClaimsOf(spec, name);
+  return compact({
+    namespace,
+    name,
+    uid: meta.uid,
+    shape: intern(shapeFields(unpinned, { namespace, labels }, podRequests(resized(raw)))),
+    ownLabels,
+    owner,
+    nodeName: spec.nodeName || undefined,
+    // A bound pod written by hand is meant as one that runs.
+    phase: status.phase ?? (spec.nodeName ? 'Running' : 'Pending'),
+    ready:
+      status.conditions?.some((each) => each.type === 'Ready' && each.status === 'True') ??
+      (Boolean(spec.nodeName) && (status.phase ?? 'Running') === 'Running'),
+    createdAt,
+    startedAt: status.startTime,
+    deletedAt: meta.deletionTimestamp,
+    graceSeconds: spec.terminationGracePeriodSeconds ?? DEFAULT_GRACE_SECONDS,
+    unschedulableSince: unschedulable ? Date.parse(scheduled.lastTransitionTime ?? '') || createdAt : undefined,
+    gated: spec.schedulingGates?.length ? true : undefined,
+    nominatedNodeName: status.nominatedNodeName || undefined,
+    doNotDisrupt: annotations[DO_NOT_DISRUPT],
+    deletionCost: Number(annotations['controller.kubernetes.io/pod-deletion-cost']) || undefined,
+    volumeClaims: claims.length > 0 ? claims : undefined,
+  });
+}
+
+function ownerOf({ metadata: meta, spec }: RawPod): PodOwner | undefined {
+  const mirrored = meta.annotations?.['kubernetes.io/config.mirror'] !== undefined;
+  return mirrored ? { kind: 'Node', name: spec.nodeName ?? '' } : controllerOf(meta);
+}
+
+function splitLabels(all: Labels): { labels: Labels; ownLabels?: Labels } {
+  if (!OWN_LABELS.some((key) => key in all)) return { labels: all };
+  const only = (own: boolean): Labels =>
+    Object.fromEntries(Object.entries(all).filter(([key]) => OWN_LABELS.includes(key) === own));
+  return { labels: only(false), ownLabels: only(true) };
+}
+
+/** The DaemonSet controller pins each pod to its node by name, which would give every one a shape of its own. */
+function withoutNodePin(spec: PodSpec): PodSpec {
+  const { requiredDuringSchedulingIgnoredDuringExecution: pin, ...nodeAffinity } = spec.affinity?.nodeAffinity ?? {};
+  const pinned = pin?.nodeSelectorTerms.some(({ matchFields }) => matchFields?.length);
+  return pinned ? { ...spec, affinity: { ...spec.affinity, nodeAffinity } } : spec;
+}
+
+const volumeClaimsOf = ({ volumes = [] }: PodSpec, podName: string): string[] =>
+  volumes.flatMap((each) => each.persistentVolumeClaim?.claimName ?? (each.ephemeral ? `${podName}-${each.name}` : []));
+
+/** During an in-place resize a container holds the larger of its old and new size, unless the new one is refused. */
+function resized({ spec, status }: RawPod): Demands {
+  const demands = demandsOf(spec);
+  const statuses = [...(status?.initContainerStatuses ?? []), ...(status?.containerStatuses ?? [])];
+  if (!statuses.some((each) => each.resources)) return demands;
+  const refused = status?.conditions?.some(
+    ({ type, reason }) => type === 'PodResizePending' && reason === 'Infeasible',
+  );
+  const specs = [...(spec.initContainers ?? []), ...spec.containers];
+  const containers = demands.containers.map((container, index) => {
+    const actual = statuses.find(({ name }) => name === specs[index]?.name);
+    if (!actual?.resources || container.role === 'init') return container;
+    const held = maxResources(toResources(actual.resources.requests), toResources(actual.allocatedResources));
+    return {
+      ...container,
+      requests: refused ? { ...container.requests, ...held } : maxResources(container.requests, held),
+    };
+  });
+  return { ...demands, containers };
+}

@@ -1,0 +1,64 @@
+import { z } from 'zod';
+import type { LimitRange, Namespace, PodDisruptionBudget } from '../cluster-view.ts';
+import type { KubeObject } from '../kinds.ts';
+import { toResources } from '../resources.ts';
+import { compact, metadata } from './metadata.ts';
+import { parseObject } from './parse.ts';
+import { amounts } from './pod-spec.ts';
+import { fromLabelSelector, labelSelector } from './selectors.ts';
+
+const countOrPercent = z
+  .union([z.int().min(0), z.string().regex(/^\d+%$/, 'Write a bare number, or a share such as "25%".')])
+  .optional();
+
+export const podDisruptionBudget = z.object({
+  metadata,
+  spec: z
+    .object({
+      selector: labelSelector.optional(),
+      minAvailable: countOrPercent,
+      maxUnavailable: countOrPercent,
+      unhealthyPodEvictionPolicy: z.string().optional(),
+    })
+    .prefault({}),
+  status: z
+    .object({
+      disruptionsAllowed: z.int().default(0),
+      observedGeneration: z.int().optional(),
+      expectedPods: z.int().default(0),
+    })
+    .prefault({}),
+});
+
+export function readPodDisruptionBudget(object: KubeObject): PodDisruptionBudget {
+  const { metadata: meta, spec, status } = parseObject(podDisruptionBudget, object);
+  const { minAvailable, maxUnavailable } = spec;
+  const needsAll = typeof minAvailable === 'number' && status.expectedPods > 0 && minAvailable >= status.expectedPods;
+  return compact({
+    namespace: meta.namespace,
+    name: meta.name,
+    selector: spec.selector && fromLabelSelector(spec.selector),
+    disruptionsAllowed: (status.observedGeneration ?? 1) < meta.generation ? 0 : status.disruptionsAllowed,
+    neverAllows: maxUnavailable === 0 || maxUnavailable === '0%' || minAvailable === '100%' || needsAll,
+    alwaysAllowsUnready: spec.unhealthyPodEvictionPolicy === 'AlwaysAllow',
+  });
+}
+
+const limit = z.object({ type: z.string(), defaultRequest: amounts, default: amounts, max: amounts, min: amounts });
+const limitRange = z.object({ metadata, spec: z.object({ limits: z.array(limit).default([]) }).prefault({}) });
+
+export function readLimitRange(object: KubeObject): LimitRange {
+  const { metadata: meta, spec } = parseObject(limitRange, object);
+  // The API server fills a missing default request from the default limit, then the maximum, then the minimum.
+  const defaults = spec.limits
+    .filter(({ type }) => type === 'Container')
+    .map((each) => toResources({ ...each.min, ...each.max, ...each.default, ...each.defaultRequest }));
+  return { namespace: meta.namespace, name: meta.name, defaultRequests: Object.assign({}, ...defaults) };
+}
+
+const namespace = z.object({ metadata });
+
+export function readNamespace(object: KubeObject): Namespace {
+  const { name, labels } = parseObject(namespace, object).metadata;
+  return { name, labels: { ...labels, 'kubernetes.io/metadata.name': name } };
+}

@@ -1,0 +1,94 @@
+import { z } from 'zod';
+import type { KubeObject } from '../kinds.ts';
+import { LABEL } from '../labels.ts';
+import type { Selector } from '../requirements.ts';
+import type { CsiNode, StorageClass, Volume, VolumeClaim } from '../storage.ts';
+import { compact, type Metadata, metadata } from './metadata.ts';
+import { parseObject } from './parse.ts';
+import { volumeClaimSpec } from './pod-spec.ts';
+import { fromNodeTerm, nodeSelector } from './selectors.ts';
+
+export const EBS_DRIVER = 'ebs.csi.aws.com';
+
+const volumeClaim = z.object({
+  metadata,
+  spec: volumeClaimSpec,
+  status: z.object({ phase: z.string().optional() }).optional(),
+});
+
+export function readVolumeClaim(object: KubeObject): VolumeClaim {
+  const { metadata: meta, spec, status } = parseObject(volumeClaim, object);
+  return compact({
+    namespace: meta.namespace,
+    name: meta.name,
+    volumeName: spec.volumeName || undefined,
+    storageClassName: meta.annotations?.['volume.beta.kubernetes.io/storage-class'] ?? spec.storageClassName,
+    accessModes: spec.accessModes,
+    lost: status?.phase === 'Lost',
+    deleting: meta.deletionTimestamp !== undefined,
+  });
+}
+
+const volume = z.object({
+  metadata,
+  spec: z.object({
+    csi: z.object({ driver: z.string() }).optional(),
+    awsElasticBlockStore: z.object({}).optional(),
+    nodeAffinity: z.object({ required: nodeSelector.optional() }).optional(),
+  }),
+});
+
+/** Before node affinity, a volume gave its zones in a label, joined by "__". */
+function labelledZones({ labels = {} }: Metadata): Selector[] | undefined {
+  const zones = labels[LABEL.zone] ?? labels['failure-domain.beta.kubernetes.io/zone'];
+  return zones ? [[{ key: LABEL.zone, operator: 'In', values: zones.split('__') }]] : undefined;
+}
+
+export function readVolume(object: KubeObject): Volume {
+  const { metadata: meta, spec } = parseObject(volume, object);
+  return compact({
+    name: meta.name,
+    driver: spec.awsElasticBlockStore ? EBS_DRIVER : spec.csi?.driver,
+    nodeTerms: spec.nodeAffinity?.required?.nodeSelectorTerms.map(fromNodeTerm) ?? labelledZones(meta),
+  });
+}
+
+const storageClass = z.object({
+  metadata,
+  provisioner: z.string(),
+  volumeBindingMode: z.enum(['Immediate', 'WaitForFirstConsumer']).optional(),
+  allowedTopologies: z
+    .array(
+      z.object({
+        matchLabelExpressions: z.array(z.object({ key: z.string(), values: z.array(z.string()) })).default([]),
+      }),
+    )
+    .default([]),
+});
+
+export function readStorageClass(object: KubeObject): StorageClass {
+  const { metadata: meta, provisioner, volumeBindingMode, allowedTopologies } = parseObject(storageClass, object);
+  const terms = allowedTopologies.map(
+    (term): Selector => term.matchLabelExpressions.map((each) => ({ ...each, operator: 'In' })),
+  );
+  return compact({
+    name: meta.name,
+    driver: provisioner === 'kubernetes.io/aws-ebs' ? EBS_DRIVER : provisioner,
+    isDefault: ['storageclass', 'storageclass.beta'].some(
+      (prefix) => meta.annotations?.[`${prefix}.kubernetes.io/is-default-class`] === 'true',
+    ),
+    waitsForConsumer: volumeBindingMode === 'WaitForFirstConsumer',
+    nodeTerms: terms.length > 0 ? terms : undefined,
+  });
+}
+
+const driver = z.object({ name: z.string(), allocatable: z.object({ count: z.int().optional() }).optional() });
+const csiNode = z.object({ metadata, spec: z.object({ drivers: z.array(driver).default([]) }).prefault({}) });
+
+export function readCsiNode(object: KubeObject): CsiNode {
+  const { metadata: meta, spec } = parseObject(csiNode, object);
+  const limits = spec.drivers.flatMap(({ name, allocatable }) =>
+    allocatable?.count === undefined ? [] : [[name, allocatable.count] as const],
+  );
+  return { name: meta.name, volumeLimits: Object.fromEntries(limits) };
+}
