@@ -14,3 +14,16 @@ export interface AwsResponse {
   readonly headers: Readonly<Record<string, string>>;
   readonly body: Buffer | string;
 }
+
+export interface CredentialScope {
+  readonly accessKeyId: string;
+  readonly region: string;
+  readonly service: string;
+}
+
+/** Who signed a request, and for what. One endpoint can serve every service and region because this says which. */
+export function credentialScope({ headers, query }: AwsRequest): CredentialScope {
+  const credential = /Credential=([^,\s]+)/.exec(headers.authorization ?? '')?.[1] ?? query['X-Amz-Credential'] ?? '';
+  const [accessKeyId = '', , region = '', service = ''] = credential.split('/');
+  return { accessKeyId, region, service };
+}
