@@ -1,5 +1,6 @@
 import type { NodeClassRef } from './api/node-claim.ts';
 import type { Labels } from './labels.ts';
+import type { Selector } from './requirements.ts';
 import type { Resources } from './resources.ts';
 
 export const CAPACITY_TYPES = ['reserved', 'spot', 'on-demand'] as const;
@@ -22,6 +23,8 @@ export interface Offering {
   readonly unavailable?: string;
   /** How many more can be had, where that is known: a reservation, or a group with a maximum size. */
   readonly remaining?: number;
+  /** A NodeOverlay set its price. */
+  readonly adjusted?: boolean;
 }
 
 export interface InstanceType {
@@ -57,6 +60,10 @@ export const classKey = ({ group, kind, name }: NodeClassRef): string => `${grou
 export interface Shortage {
   /** The provider that ran short; see `Provider.scope`. */
   readonly scope: string;
+  /** A `classKey`. */
+  readonly nodeClass?: string;
+  /** Over the labels of a type, for a quota that covers some families. */
+  readonly types?: Selector;
   readonly instanceType?: string;
   readonly zone?: string;
   readonly capacityType?: CapacityType;

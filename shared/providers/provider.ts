@@ -10,13 +10,18 @@ export interface ResolvedClass {
   readonly offer: ClassOffer;
   /** For the class's status, beside its conditions. */
   readonly status: Readonly<Record<string, unknown>>;
+  /** Without Ready, which holds when all of these do. */
   readonly conditions: readonly ConditionChange[];
+  /** Sentences about what works, but perhaps not as its author meant. */
+  readonly warnings?: readonly string[];
 }
 
 export interface LaunchChoice {
   readonly instanceType: string;
   readonly zone: string;
   readonly capacityType: CapacityType;
+  /** The offering's, which tell two reservations in one zone apart. */
+  readonly labels?: Labels;
 }
 
 export interface LaunchRequest {
@@ -29,6 +34,8 @@ export interface LaunchRequest {
   readonly nodeClass: KubeObject;
   /** All of one capacity type, cheapest first. */
   readonly choices: readonly LaunchChoice[];
+  /** An overlay changed some of their prices, so their order counts for more than the provider's own prices. */
+  readonly ranked?: boolean;
   /** What the kubelet registers with. */
   readonly labels: Labels;
   readonly taints: readonly Taint[];
@@ -63,7 +70,11 @@ export interface Provider {
   /** `ec2`, `ec2/<account alias>` or `cluster-api`. */
   readonly scope: string;
   readonly lagMs: number;
-  resolve(nodeClass: KubeObject): Promise<ResolvedClass>;
+  /**
+   * Throws an `InputError` for what only a person can put right. After any other error the last answer stands.
+   * With `readOnly` it makes nothing that the class would need.
+   */
+  resolve(nodeClass: KubeObject, options?: { readonly readOnly?: boolean }): Promise<ResolvedClass>;
   /** Removes what was made for a class that is being deleted. */
   release(nodeClass: KubeObject): Promise<void>;
   launch(request: LaunchRequest): Promise<LaunchOutcome>;
