@@ -1,0 +1,45 @@
+import { Command, CommanderError } from 'commander';
+import manifest from '../package.json' with { type: 'json' };
+import { EXIT, type Host } from './host.ts';
+import { complain } from './terminal.ts';
+
+/** What each file in `commands` exports: it adds its arguments, options, examples and action. */
+export interface CommandModule {
+  define(command: Command, host: Host): void;
+}
+
+/** Only the command that is asked for is loaded, so that none pays for another's imports. */
+const COMMANDS: readonly (readonly [name: string, summary: string, load: () => Promise<CommandModule>])[] = [];
+
+async function createProgram(args: readonly string[], host: Host): Promise<Command> {
+  const program = new Command('joiner')
+    .description(`${manifest.description}.`)
+    .version(manifest.version)
+    .exitOverride()
+    .showHelpAfterError('Add --help to see the options and some examples.')
+    .configureOutput({ writeOut: (text) => host.stdout.write(text), writeErr: (text) => host.stderr.write(text) });
+  for (const [name, summary, load] of COMMANDS) {
+    const command = program.command(name).summary(summary).description(`${summary}.`);
+    if (args[args[0] === 'help' ? 1 : 0] === name) (await load()).define(command, host);
+  }
+  return program;
+}
+
+/** Runs one command line and gives its exit code. A stack trace is shown only with JOINER_DEBUG set. */
+export async function runProgram(args: readonly string[], host: Host): Promise<number> {
+  try {
+    const program = await createProgram(args, host);
+    await program.parseAsync(args, { from: 'user' });
+    return Number(host.exitCode ?? EXIT.ok);
+  } catch (error) {
+    if (error instanceof CommanderError) return error.exitCode;
+    for (const each of error instanceof AggregateError ? error.errors : [error]) {
+      complain(
+        host,
+        'Error',
+        each instanceof Error ? (host.env.JOINER_DEBUG && each.stack) || each.message : String(each),
+      );
+    }
+    return EXIT.failed;
+  }
+}
