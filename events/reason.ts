@@ -4,6 +4,8 @@ import type { z } from 'zod';
 export interface ReasonSpec<Facts extends z.ZodType = z.ZodType> {
   readonly severity: 'Normal' | 'Warning';
   readonly meaning: string;
+  /** A CloudWatch metric that counts these reports. */
+  readonly metric?: 'ClusterUnreachable' | 'LaunchFailures';
   readonly facts: Facts;
   readonly sample: z.input<Facts>;
 }

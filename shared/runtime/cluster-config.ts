@@ -1,4 +1,5 @@
 import { z } from 'zod';
+import type { Scope } from '../cluster/servers.ts';
 import { settings } from '../model/settings.ts';
 
 export const MODES = ['observe', 'provision-only', 'active'] as const;
@@ -51,3 +52,5 @@ export const clusterConfig = z.strictObject({
 });
 export type ClusterConfig = z.infer<typeof clusterConfig>;
 export type ClusterConfigInput = z.input<typeof clusterConfig>;
+
+export const scopeOf = ({ name, connections }: ClusterConfig): Scope => ({ cluster: name, inHub: !!connections.pools });

@@ -1,0 +1,36 @@
+import type { Outgoing } from '../../events/outgoing.ts';
+import type { Regarding } from '../../events/report.ts';
+import { apiVersionOf, KIND, type Kind } from '../model/kinds.ts';
+import { toTimestamp } from '../model/time.ts';
+import type { Kube } from './kube.ts';
+import { roleOf, type Servers } from './servers.ts';
+
+const MAX_MESSAGE_LENGTH = 1024;
+const MAX_NAME_LENGTH = 230;
+
+const kindNamed = (name: string): Kind | undefined => Object.values(KIND).find(({ kind }) => kind === name);
+
+/** Writes an Event on the server that holds the object, where `kubectl describe` will find it. */
+export async function recordEvent(
+  servers: Servers<Kube>,
+  about: Regarding,
+  event: Outgoing,
+  id: string,
+): Promise<void> {
+  const kind = kindNamed(about.kind);
+  const time = toTimestamp(Date.parse(event.time));
+  const stem = about.name.slice(0, MAX_NAME_LENGTH).replace(/[.-]+$/, '');
+  await servers[kind ? roleOf(kind) : 'clusterApi'].create(KIND.event, {
+    metadata: { name: `${stem}.${id}`, namespace: about.namespace ?? 'default' },
+    involvedObject: { ...about, apiVersion: kind && apiVersionOf(kind) },
+    type: event.severity,
+    reason: event.reason,
+    message: event.message.slice(0, MAX_MESSAGE_LENGTH),
+    source: { component: 'joiner' },
+    reportingComponent: 'joiner',
+    reportingInstance: event.function,
+    firstTimestamp: time,
+    lastTimestamp: time,
+    count: 1,
+  });
+}

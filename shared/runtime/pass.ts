@@ -1,0 +1,92 @@
+import type { Report } from '../../events/report.ts';
+import { createKube } from '../cluster/client.ts';
+import { mapServers, routeKube } from '../cluster/servers.ts';
+import { InputError } from '../model/input-error.ts';
+import { type EpochMs, SECOND_MS } from '../model/time.ts';
+import { type ClusterConfig, scopeOf } from './cluster-config.ts';
+import { checkIdentity } from './identity.ts';
+import { withCapacityLease } from './leases.ts';
+import { type Ledger, readLedger } from './ledger.ts';
+import type { Pass } from './loop.ts';
+import type { Ports } from './ports.ts';
+import { createBlobs, createStore } from './records.ts';
+import { sendReports } from './reports.ts';
+import { type Rival, readSwitches, standingOf } from './standing.ts';
+import { readView } from './view.ts';
+import { guardKube, guardProviders } from './write-guard.ts';
+
+/** Left between a pass's last write and its lease's end: for that write to land, and for letting go. */
+const WIND_DOWN_MS = 3 * SECOND_MS;
+
+export interface OpenPass extends Pass {
+  /** Why `mode` is lower than the configured one. */
+  readonly rival?: Rival;
+  /** Sends the pass's reports. It never throws. */
+  close(): Promise<void>;
+}
+
+/** For work that needs no loop's lease. `endsAt` is when the caller will be stopped; writes end a little before. */
+export async function openPass(ports: Ports, clusterName: string, endsAt: EpochMs): Promise<OpenPass> {
+  const cluster = await ports.clusters.find(clusterName);
+  if (cluster) return beginPass(ports, cluster, await readLedger(ports, clusterName), endsAt);
+  const names = (await ports.clusters.all()).map(({ name }) => name);
+  throw new InputError({
+    where: `Cluster ${clusterName}`,
+    problem: `Deployment ${ports.deployment} does not serve it.`,
+    fix: `Name one of: ${names.join(', ')}.`,
+  });
+}
+
+export async function beginPass(
+  ports: Ports,
+  cluster: ClusterConfig,
+  ledger: Ledger,
+  endsAt: EpochMs,
+): Promise<OpenPass> {
+  const { clock, newId } = ports;
+  const deadline = endsAt - WIND_DOWN_MS;
+  const logger = ports.logger.createChild({ persistentKeys: { cluster: cluster.name } });
+  const transports = ports.connections.serversOf(cluster);
+  const servers = mapServers(transports, (each) => createKube(each, { clock, deadline: endsAt - SECOND_MS }));
+  const unguarded = routeKube(servers, scopeOf(cluster));
+
+  const [clusterUid, switches] = await Promise.all([
+    checkIdentity(ports, cluster.name, servers),
+    readSwitches(unguarded),
+  ]);
+  const standing = await standingOf(ports, cluster, unguarded, switches);
+  const observing = standing.mode === 'observe';
+  function checkWrite(): void {
+    if (observing) throw new Error(`Cluster ${cluster.name} is only observed, so nothing is written to it.`);
+    if (clock.now() >= deadline) throw new Error('The pass ran out of time. The next one carries on.');
+  }
+
+  const kube = guardKube(unguarded, checkWrite);
+  const store = createStore(ports, cluster.name);
+  const blobs = createBlobs(ports.bucket, cluster.name);
+  const providers = { all: [], forClass: () => undefined, forClaim: () => undefined };
+  const reports: Report[] = [];
+  return {
+    ...standing,
+    cluster,
+    clusterUid,
+    deadline,
+    storeLostAt: ledger.lostAt,
+    kube,
+    providers: guardProviders(providers, checkWrite),
+    store,
+    blobs,
+    clock,
+    logger,
+    newId,
+    view: () => readView(ports, { cluster, clusterUid, ledger, transports, deadline }),
+    wake: (loop, at = clock.now()) =>
+      ports.queues.send(loop, { version: 1, type: 'wake', cluster: cluster.name }, at - clock.now()),
+    report: (report) => void reports.push(report),
+    withLease: (_name, work) => withCapacityLease(ports, { cluster: cluster.name, until: endsAt }, work),
+    close() {
+      const audience = { cluster: cluster.name, logger, observing, servers: observing ? undefined : servers };
+      return sendReports(ports, audience, reports.splice(0));
+    },
+  };
+}

@@ -1,0 +1,83 @@
+import type { Report } from '../../events/report.ts';
+import type { LoopName } from '../../events/wake.ts';
+import { isOutage, messageOf } from '../cluster/kube-error.ts';
+import { type EpochMs, earliest, MINUTE_MS, SECOND_MS } from '../model/time.ts';
+import type { ClusterConfig } from './cluster-config.ts';
+import { IdentityError } from './identity.ts';
+import { type TurnOutcome, type TurnRequest, takeTurn } from './leases.ts';
+import type { Loop, NextLook } from './loop.ts';
+import { beginPass, type OpenPass } from './pass.ts';
+import type { Ports } from './ports.ts';
+import { sendReports } from './reports.ts';
+
+const MAX_RETRY_MS = 8 * SECOND_MS;
+/** After this long a fault is no blip, and the schedule's tick is retry enough. */
+const RETRY_FOR_MS = 15 * MINUTE_MS;
+
+/** Waits as long again as it has been failing, which doubles the gaps without a counter. */
+function retryOutcome(failingSince: EpochMs, now: EpochMs): TurnOutcome {
+  const failingMs = now - failingSince;
+  return { failingSince, lookAgainAt: failingMs < RETRY_FOR_MS ? now + Math.min(failingMs, MAX_RETRY_MS) : undefined };
+}
+
+function reportOf(loop: LoopName, error: unknown): Report {
+  const message = messageOf(error);
+  if (error instanceof IdentityError)
+    return { reason: 'ClusterIdentityChanged', message, regarding: [], facts: error.facts };
+  const reason = isOutage(error) ? 'ClusterUnreachable' : 'PassFailed';
+  return { reason, message: `The ${loop} pass failed, and is tried again. ${message}`, regarding: [], facts: { loop } };
+}
+
+async function look<Input, Decision extends NextLook>(
+  ports: Ports,
+  loop: Loop<Input, Decision>,
+  pass: OpenPass,
+): Promise<EpochMs | undefined> {
+  // One loop says it for all of them.
+  if (pass.rival && loop.loop === 'provision') pass.report(pass.rival);
+  const input = await loop.read(pass);
+  const now = pass.clock.now();
+  const decision = loop.decide(input, { now, settings: pass.cluster.settings });
+  ports.meter.decided?.(pass.cluster.name, loop.loop, pass.clock.now() - now);
+  if (pass.mode !== 'observe') {
+    return earliest([decision.lookAgainAt, (await loop.apply(pass, decision, input))?.lookAgainAt]);
+  }
+  for (const report of loop.preview?.(decision) ?? []) pass.report(report);
+  // Nothing was done, so what is due now will still be due then.
+  return decision.lookAgainAt && Math.max(decision.lookAgainAt, now + MINUTE_MS);
+}
+
+/** One pass under the loop's lease. It throws only if the lease or timer could not be kept. */
+export async function runPass<Input, Decision extends NextLook>(
+  ports: Ports,
+  loop: Loop<Input, Decision>,
+  cluster: ClusterConfig,
+  request: Omit<TurnRequest, 'loop' | 'cluster'>,
+): Promise<void> {
+  const turn = await takeTurn(ports, { ...request, loop: loop.loop, cluster: cluster.name });
+  if (!turn) return;
+
+  let pass: OpenPass | undefined;
+  let failure: Report | undefined;
+  let outcome: TurnOutcome;
+  try {
+    pass = await beginPass(ports, cluster, turn.ledger, request.until);
+    outcome = { lookAgainAt: await look(ports, loop, pass) };
+  } catch (error) {
+    failure = reportOf(loop.loop, error);
+    if (failure.reason === 'PassFailed') ports.logger.error(failure.message, { cluster: cluster.name, error });
+    outcome = retryOutcome(turn.failingSince ?? ports.clock.now(), ports.clock.now());
+  }
+
+  // The lease goes first, so that the next pass need not wait for Events to be written.
+  try {
+    await turn.end(outcome);
+  } finally {
+    if (failure && pass) pass.report(failure);
+    else if (failure) {
+      const logger = ports.logger.createChild({ persistentKeys: { cluster: cluster.name } });
+      await sendReports(ports, { cluster: cluster.name, logger, observing: cluster.mode === 'observe' }, [failure]);
+    }
+    await pass?.close();
+  }
+}

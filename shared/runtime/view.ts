@@ -1,0 +1,115 @@
+import pMap from 'p-map';
+import { createKube } from '../cluster/client.ts';
+import { createExchange } from '../cluster/exchange.ts';
+import type { KubeTransport } from '../cluster/kube.ts';
+import { hasStatus } from '../cluster/kube-error.ts';
+import { listPages } from '../cluster/pages.ts';
+import { isInScope, roleOf, type Servers, selectionOf } from '../cluster/servers.ts';
+import type { NodeClaim } from '../model/api/node-claim.ts';
+import type { ClusterView } from '../model/cluster-view.ts';
+import { isTrue } from '../model/conditions.ts';
+import { KIND, type Kind } from '../model/kinds.ts';
+import { createInterner, type Intern } from '../model/kubernetes/shape.ts';
+import { createReader, OPTIONAL_KINDS, type ViewEntry, viewOfEntries } from '../model/kubernetes/view.ts';
+import { LABEL } from '../model/labels.ts';
+import type { Node } from '../model/node.ts';
+import { isDaemon } from '../model/pod.ts';
+import { type EpochMs, earliest, SECOND_MS } from '../model/time.ts';
+import { type ClusterConfig, scopeOf } from './cluster-config.ts';
+import { isRelayCurrent, type Ledger } from './ledger.ts';
+import type { Ports } from './ports.ts';
+import { decodeSnapshot } from './snapshot.ts';
+import { viewedKindsOf } from './viewed-kinds.ts';
+
+export interface ViewSource {
+  readonly cluster: ClusterConfig;
+  readonly clusterUid: string;
+  readonly ledger: Ledger;
+  readonly transports: Servers<KubeTransport>;
+  readonly deadline: EpochMs;
+}
+
+type Reading = ViewSource & Pick<Ports, 'clock' | 'bucket' | 'logger'> & { readonly intern: Intern };
+
+/** Each page is boiled down as it comes, so that a large cluster's objects are never all in memory. */
+async function listEntries(reading: Reading, kind: Kind): Promise<ViewEntry[]> {
+  const scope = scopeOf(reading.cluster);
+  const exchange = createExchange(reading.transports[roleOf(kind)], reading);
+  const read = createReader(reading.intern);
+  const entries: ViewEntry[] = [];
+  try {
+    for await (const { items } of listPages(exchange, kind, selectionOf(scope, kind))) {
+      entries.push(...items.flatMap((object) => (isInScope(scope, kind, object) && read(object)) || []));
+    }
+  } catch (error) {
+    if (!hasStatus(error, 404) || !OPTIONAL_KINDS.includes(kind)) throw error;
+  }
+  return entries;
+}
+
+async function loadSnapshot({
+  ledger,
+  clock,
+  bucket,
+  logger,
+  intern,
+  clusterUid,
+}: Reading): Promise<ViewEntry[] | undefined> {
+  const key = ledger.relay?.snapshot;
+  if (!key || !isRelayCurrent(ledger, clock.now())) return undefined;
+  try {
+    const bytes = await bucket.get(key);
+    const snapshot = bytes && decodeSnapshot(bytes, intern);
+    if (snapshot?.clusterUid === clusterUid) return [...snapshot.entries.values()].flatMap((entries) => [...entries]);
+  } catch (error) {
+    logger.warn('Could not read the snapshot, so the cluster is listed.', { key, error });
+  }
+  return undefined;
+}
+
+function isAheadOf(claim: NodeClaim, node: Node | undefined): boolean {
+  if (claim.metadata.deletionTimestamp) return false;
+  return !node || (isTrue(claim, 'Initialized') && node.labels[LABEL.initialized] !== 'true');
+}
+
+/** Claims are live and nodes are not. A claim that seemed ready without a ready Node would be bought for again. */
+async function withNodesCaughtUp(reading: Reading, view: ClusterView): Promise<ClusterView> {
+  const nodes = new Map(view.nodes.map((node) => [node.name, node]));
+  const behind = view.claims.flatMap((claim) => {
+    const { nodeName } = claim.status;
+    return nodeName && isAheadOf(claim, nodes.get(nodeName)) ? [nodeName] : [];
+  });
+  if (behind.length === 0) return view;
+  const kube = createKube(reading.transports.nodes, reading);
+  const read = createReader();
+  for (const object of await pMap(behind, (name) => kube.get(KIND.node, { name }), { concurrency: 16 })) {
+    const entry = object && read(object);
+    if (entry?.list === 'nodes') nodes.set(entry.item.name, entry.item);
+  }
+  return { ...view, nodes: [...nodes.values()] };
+}
+
+function measureWaiting({ meter, clock }: Ports, cluster: string, { pods }: ClusterView): void {
+  const waiting = pods.filter((pod) => !pod.nodeName && !pod.gated && !pod.deletedAt && !isDaemon(pod));
+  const since = earliest(waiting.map((pod) => pod.unschedulableSince));
+  if (since !== undefined) meter.measure(cluster, 'PodsWaitingSeconds', Math.round((clock.now() - since) / SECOND_MS));
+}
+
+/** The relay's snapshot, or lists when it has none that is current. Claims are always live: loops write them. */
+export async function readView(ports: Ports, source: ViewSource): Promise<ClusterView> {
+  const { clock, bucket, logger } = ports;
+  const reading: Reading = { ...source, clock, bucket, logger, intern: createInterner() };
+  const startedAt = clock.now();
+  async function readAllButClaims(): Promise<{ entries: ViewEntry[]; takenAt: EpochMs }> {
+    const mirrored = await loadSnapshot(reading);
+    if (mirrored) return { entries: mirrored, takenAt: source.ledger.relay?.currentAt ?? startedAt };
+    const kinds = viewedKindsOf(source.cluster).filter((kind) => kind !== KIND.nodeClaim);
+    return { entries: (await Promise.all(kinds.map((kind) => listEntries(reading, kind)))).flat(), takenAt: startedAt };
+  }
+
+  const [claims, { entries, takenAt }] = await Promise.all([listEntries(reading, KIND.nodeClaim), readAllButClaims()]);
+  const view = await withNodesCaughtUp(reading, viewOfEntries(entries.concat(claims), takenAt));
+  if (ports.functionName === 'provision') measureWaiting(ports, source.cluster.name, view);
+  ports.meter.viewed?.(source.cluster.name, view);
+  return view;
+}
