@@ -10,6 +10,7 @@ export interface Names {
   queue(name: FunctionName | 'dead-letters'): string;
   function(name: FunctionName): string;
   functionRole(name: FunctionName | '*'): string;
+  forwarderRole(region: string): string;
   clusterRole(cluster: string): string;
   poolsRole(cluster: string, alias: string): string;
   nodeRole(cluster: string, alias?: string): string;
@@ -22,6 +23,7 @@ export const namesOf = (deployment: string): Names => ({
   queue: (name) => `${deployment}-${name}`,
   function: (name) => `${deployment}-${name}`,
   functionRole: (name) => `${deployment}-function-${name}`,
+  forwarderRole: (region) => `${deployment}-forwarder-${region}`,
   clusterRole: (cluster) => `${deployment}-cluster-${cluster}`,
   poolsRole: (cluster, alias) => `${deployment}-pools-${cluster}-${alias}`,
   nodeRole: (cluster, alias) => [deployment, 'node', cluster, alias].filter(Boolean).join('-'),

@@ -83,8 +83,16 @@ function* mismatches(cluster: Cluster): Generator<Problem> {
       fix: 'Add kubeconfig: { clusterApiSecret: { namespace: NAMESPACE, name: CLUSTER-kubeconfig } }.',
     };
   }
-  const { account, region, nodeRoles, join } = cluster;
-  const ec2Only = { account, region, nodeRoles, join, accounts: hasAccounts, kmsKeys: cluster.kmsKeys.length > 0 };
+  const { account, region, nodeRoles, join, kmsKeys, imageParameters } = cluster;
+  const ec2Only = {
+    account,
+    region,
+    nodeRoles,
+    join,
+    accounts: hasAccounts,
+    kmsKeys: kmsKeys[0],
+    imageParameters: imageParameters[0],
+  };
   for (const [where, value] of Object.entries(ec2Only)) {
     if (value)
       yield { where, problem: 'This is for EC2, and this cluster scales through Cluster API.', fix: 'Remove it.' };

@@ -62,6 +62,10 @@ const cluster = z.strictObject({
     .describe(
       'Existing roles that node classes may name, beside the one the stack makes. Default: KarpenterNodeRole-<clusterName>.',
     ),
+  imageParameters: z
+    .array(text('[\\w./*-]+', 'Write a parameter\'s name, such as "/images/*".'))
+    .default([])
+    .describe("SSM parameters of your own that node classes may name. AWS's public ones are always allowed."),
   kmsKeys: z
     .array(text('arn:[\\w-]+:kms:.+:key/.+', "Write the key's ARN."))
     .default([])
@@ -129,7 +133,7 @@ export const deploymentSchema = z.strictObject({
     .min(256)
     .max(10240)
     .optional()
-    .describe('Raise to 1024 for a cluster of over 30,000 pods. Default: 256.'),
+    .describe('Raise to 1024 for a cluster of over 20,000 pods. Default: 256.'),
   logRetentionDays: z.literal([1, 3, 5, 7, 14, 30, 60, 90, 120, 150, 180, 365]).default(30),
   clusters: z.array(cluster).min(1, 'List at least one cluster, such as "- name: production".'),
 });
@@ -139,7 +143,7 @@ export type DeploymentInput = z.input<typeof deploymentSchema>;
 /** Settings stay as written, because the functions parse them again. */
 export type Cluster = Omit<z.output<typeof cluster>, 'settings'> & Pick<z.input<typeof cluster>, 'settings'>;
 export type Deployment = Omit<z.output<typeof deploymentSchema>, 'clusters'> & {
-  readonly clusters: readonly Cluster[];
+  clusters: Cluster[];
 };
 
 export const clusterNameOf = (of: Cluster): string => of.clusterName ?? of.name;

@@ -3,6 +3,9 @@ import { LOOPS } from '../../events/wake.ts';
 export const FUNCTION_NAMES = [...LOOPS, 'interrupt'] as const;
 export type FunctionName = (typeof FUNCTION_NAMES)[number];
 
+export const byFunction = <Value>(make: (name: FunctionName) => Value): Record<FunctionName, Value> =>
+  Object.fromEntries(FUNCTION_NAMES.map((name) => [name, make(name)])) as Record<FunctionName, Value>;
+
 export interface FunctionSpec {
   /** Also the longest that its lease can last, so a crash stalls its loop for no longer than this. */
   readonly timeoutSeconds: number;

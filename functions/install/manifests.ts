@@ -1,0 +1,48 @@
+import { applyManifests, removeManifests } from '../../shared/cluster/installation.ts';
+import type { Kube } from '../../shared/cluster/kube.ts';
+import { KubeError } from '../../shared/cluster/kube-error.ts';
+import { clusterManifests } from '../../shared/manifests/cluster-manifests.ts';
+import { JOINER_NAMESPACE, type ManifestOptions } from '../../shared/manifests/manifest.ts';
+import { objectMeta } from '../../shared/model/api/metadata.ts';
+import { digest } from '../../shared/model/digest.ts';
+import { KIND } from '../../shared/model/kinds.ts';
+import type { Clock } from '../../shared/runtime/clock.ts';
+
+/** Joiner's namespace has one such annotation for each CloudFormation resource that relies on the manifests. */
+const OWNER_PREFIX = 'joiner.sh/installed-by-';
+
+export interface Install {
+  readonly kube: Kube;
+  readonly clock: Clock;
+  readonly options: ManifestOptions;
+  readonly owner: string;
+}
+
+export async function clusterUidOf(kube: Kube): Promise<string> {
+  const uid = (await kube.get(KIND.namespace, { name: 'kube-system' }))?.metadata.uid;
+  if (!uid) throw new Error('The API server has no kube-system namespace.');
+  return uid;
+}
+
+export async function install({ kube, clock, options, owner }: Install): Promise<void> {
+  await applyManifests(kube, clusterManifests(options), clock);
+  await markOwner(kube, owner, true);
+}
+
+/** Renaming a cluster in joiner.yaml creates one resource and deletes another, so only the last owner removes. */
+export async function uninstall({ kube, options, owner }: Install): Promise<void> {
+  if ((await markOwner(kube, owner, false)) === 0) await removeManifests(kube, clusterManifests(options));
+}
+
+/** Gives the number of owners afterwards. */
+async function markOwner(kube: Kube, owner: string, owns: boolean): Promise<number> {
+  const namespace = await kube.get(KIND.namespace, { name: JOINER_NAMESPACE });
+  if (!namespace) return 0;
+  const annotations = { [OWNER_PREFIX + digest(owner)]: owns ? owner : null };
+  const written = await kube.patch(KIND.namespace, objectMeta.parse(namespace.metadata), { metadata: { annotations } });
+  if (written.outcome !== 'written')
+    throw new KubeError(`Namespace ${JOINER_NAMESPACE} changed meanwhile.`, { status: 409 });
+  return Object.keys(objectMeta.parse(written.object.metadata).annotations).filter((key) =>
+    key.startsWith(OWNER_PREFIX),
+  ).length;
+}

@@ -1,0 +1,69 @@
+import { Stack, Tags } from 'aws-cdk-lib';
+import type { IEventBus } from 'aws-cdk-lib/aws-events';
+import { RecursiveLoop } from 'aws-cdk-lib/aws-lambda';
+import { SqsEventSource } from 'aws-cdk-lib/aws-lambda-event-sources';
+import type { Construct } from 'constructs';
+import { LOOPS } from '../../events/wake.ts';
+import { namesOf } from '../../shared/config/names.ts';
+import type { Deployment } from '../../shared/config/schema.ts';
+import { FUNCTIONS, type FunctionName } from '../../shared/runtime/functions.ts';
+import { BundledFunction } from '../bundled-function.ts';
+import type { FunctionNetwork } from '../network.ts';
+import { FUNCTION_TAG } from '../site/assumed-role.ts';
+import type { Queues } from './queues.ts';
+import type { State } from './state.ts';
+
+export interface Wiring {
+  readonly deployment: Deployment;
+  readonly state: State;
+  readonly queues: Queues;
+  readonly bus: IEventBus;
+  readonly network?: FunctionNetwork;
+  readonly roleArns: readonly string[];
+  readonly secretIds: readonly string[];
+}
+
+/** One function, fed by its queue. Its own role reaches only the hub; it acts on a cluster through that cluster's role. */
+export function addFunction(scope: Construct, name: FunctionName, wiring: Wiring): BundledFunction {
+  const { deployment, state, queues, bus } = wiring;
+  const names = namesOf(deployment.name);
+  const stack = Stack.of(scope);
+  const { timeoutSeconds, memoryMb, batchSize } = FUNCTIONS[name];
+
+  const added = new BundledFunction(scope, name, {
+    bundle: name,
+    functionName: names.function(name),
+    roleName: names.functionRole(name),
+    timeoutSeconds,
+    memoryMb: (name === 'relay' && deployment.relayMemoryMb) || memoryMb,
+    logRetentionDays: deployment.logRetentionDays,
+    network: wiring.network,
+    // A loop waits by sending itself a delayed message, which Lambda would cut off after 16 hops.
+    recursiveLoop: RecursiveLoop.ALLOW,
+    environment: {
+      JOINER_DEPLOYMENT: deployment.name,
+      JOINER_FUNCTION: name,
+      JOINER_TABLE: state.table.tableName,
+      JOINER_BUCKET: state.bucket.bucketName,
+      JOINER_EVENT_BUS: bus.eventBusName,
+      JOINER_QUEUES: stack.toJsonString(Object.fromEntries(LOOPS.map((loop) => [loop, queues.of[loop].queueUrl]))),
+      JOINER_CLUSTERS: names.clustersPath,
+      JOINER_RELAY: deployment.relay ? 'on' : 'off',
+    },
+  });
+  added.function.addEventSource(new SqsEventSource(queues.of[name], { batchSize, reportBatchItemFailures: true }));
+  Tags.of(added.role).add(FUNCTION_TAG, name);
+
+  state.grantTo(name, added);
+  added.allow(
+    ['sqs:SendMessage'],
+    LOOPS.map((loop) => queues.of[loop].queueArn),
+  );
+  added.allow(['events:PutEvents'], [bus.eventBusArn]);
+  const parameters = `arn:${stack.partition}:ssm:${stack.region}:${stack.account}:parameter${names.clustersPath}`;
+  added.allow(['ssm:GetParametersByPath'], [parameters, `${parameters}/*`]);
+  // One statement each, so that CDK can spread a large fleet over several policies.
+  for (const arn of wiring.roleArns) added.allow(['sts:AssumeRole'], [arn]);
+  for (const secretId of wiring.secretIds) added.allowSecret(secretId);
+  return added;
+}

@@ -1,0 +1,146 @@
+import { Duration } from 'aws-cdk-lib';
+import * as cloudwatch from 'aws-cdk-lib/aws-cloudwatch';
+import { SnsAction } from 'aws-cdk-lib/aws-cloudwatch-actions';
+import type { IFunction } from 'aws-cdk-lib/aws-lambda';
+import { Topic } from 'aws-cdk-lib/aws-sns';
+import { Construct } from 'constructs';
+import { LOOPS } from '../../events/wake.ts';
+import type { Deployment } from '../../shared/config/schema.ts';
+import type { FunctionName } from '../../shared/runtime/functions.ts';
+import { METRIC_DIMENSION, METRIC_NAMESPACE, type MetricName } from '../../shared/runtime/telemetry.ts';
+import type { Queues } from './queues.ts';
+
+export interface MonitoringProps {
+  readonly deployment: Deployment;
+  readonly queues: Queues;
+  readonly functions: Readonly<Record<FunctionName, IFunction>>;
+}
+
+/** Something that hurts: it gets an alarm and a graph. */
+interface Symptom {
+  readonly metric: cloudwatch.IMetric;
+  readonly above: number;
+  readonly forPeriods: number;
+  readonly description: string;
+}
+
+const PERIOD = Duration.minutes(5);
+/** Over a period. Seven loops that each look every second would send 2,100. */
+const RUNAWAY_WAKES_PER_CLUSTER = 1500;
+
+export const joinerMetric = (deployment: string, metricName: MetricName, statistic: string): cloudwatch.Metric =>
+  new cloudwatch.Metric({
+    namespace: METRIC_NAMESPACE,
+    metricName,
+    dimensionsMap: { [METRIC_DIMENSION]: deployment },
+    statistic,
+    period: PERIOD,
+  });
+
+function total(label: string, metrics: readonly cloudwatch.IMetric[]): cloudwatch.MathExpression {
+  const usingMetrics = Object.fromEntries(metrics.map((metric, index) => [`m${index}`, metric]));
+  return new cloudwatch.MathExpression({
+    label,
+    usingMetrics,
+    expression: `SUM([${Object.keys(usingMetrics)}])`,
+    period: PERIOD,
+  });
+}
+
+function symptomsOf({ deployment, queues, functions }: MonitoringProps): Record<string, Symptom> {
+  const own = (name: MetricName, statistic: string) => joinerMetric(deployment.name, name, statistic);
+  const relaySilent: Symptom = {
+    metric: own('RelaySilent', 'Sum'),
+    above: 0,
+    forPeriods: 2,
+    description: "A cluster's relay is silent, so its pods wait for the minute tick. Read the relay function's log.",
+  };
+  return {
+    PodsWaiting: {
+      metric: own('PodsWaitingSeconds', 'Maximum'),
+      above: 600,
+      forPeriods: 1,
+      description: 'A pod has waited over ten minutes for a node. Run "joiner why pod NAME".',
+    },
+    ...(deployment.relay && { RelaySilent: relaySilent }),
+    ClusterUnreachable: {
+      metric: own('ClusterUnreachable', 'Sum'),
+      above: 0,
+      forPeriods: 2,
+      description: 'An API server is not answering, so that cluster is not being scaled. Run "joiner doctor".',
+    },
+    LaunchFailures: {
+      metric: own('LaunchFailures', 'Sum'),
+      above: 0,
+      forPeriods: 3,
+      description:
+        'Launches have been failing for fifteen minutes. Run "kubectl get events --field-selector type=Warning".',
+    },
+    DeadLetters: {
+      metric: queues.deadLetters.metricApproximateNumberOfMessagesVisible(),
+      above: 0,
+      forPeriods: 1,
+      description: 'A message failed every delivery. Read it in the dead-letter queue, then purge or redrive it.',
+    },
+    WakeRate: {
+      metric: total(
+        'Wakes',
+        LOOPS.map((loop) => queues.of[loop].metricNumberOfMessagesSent()),
+      ),
+      above: RUNAWAY_WAKES_PER_CLUSTER * deployment.clusters.length,
+      forPeriods: 3,
+      description:
+        'The loops are waking each other without rest. Run "joiner pause" on the busy cluster and read its logs.',
+    },
+    Throttled: {
+      metric: total('Throttles', [functions.interrupt.metricThrottles(), functions.provision.metricThrottles()]),
+      above: 0,
+      forPeriods: 1,
+      description:
+        'Lambda refused to start a function. Raise "Concurrent executions" in Service Quotas: new accounts have 10.',
+    },
+  };
+}
+
+export class Monitoring extends Construct {
+  readonly alarms: readonly cloudwatch.Alarm[];
+
+  constructor(scope: Construct, id: string, props: MonitoringProps) {
+    super(scope, id);
+    const { name, alarmTopic } = props.deployment;
+    const action = alarmTopic && new SnsAction(Topic.fromTopicArn(this, 'Topic', alarmTopic));
+    const symptoms = Object.entries(symptomsOf(props));
+
+    this.alarms = symptoms.map(([title, symptom]) => {
+      const alarm = new cloudwatch.Alarm(this, title, {
+        alarmName: `${name}-${title}`,
+        alarmDescription: symptom.description,
+        metric: symptom.metric,
+        threshold: symptom.above,
+        comparisonOperator: cloudwatch.ComparisonOperator.GREATER_THAN_THRESHOLD,
+        evaluationPeriods: symptom.forPeriods,
+        treatMissingData: cloudwatch.TreatMissingData.NOT_BREACHING,
+      });
+      if (action) alarm.addAlarmAction(action);
+      if (action) alarm.addOkAction(action);
+      return alarm;
+    });
+
+    const byFunction = (title: string, metric: (of: IFunction) => cloudwatch.Metric) =>
+      new cloudwatch.GraphWidget({
+        title,
+        left: Object.entries(props.functions).map(([label, each]) => metric(each).with({ label })),
+      });
+    const graphs = symptoms.map(
+      ([title, { metric, above }]) =>
+        new cloudwatch.GraphWidget({ title, left: [metric], leftAnnotations: [{ value: above }] }),
+    );
+    new cloudwatch.Dashboard(this, 'Dashboard', {
+      dashboardName: name,
+      widgets: [
+        [new cloudwatch.AlarmStatusWidget({ title: 'Alarms', alarms: [...this.alarms], width: 24 })],
+        [...graphs, byFunction('Errors', (each) => each.metricErrors())],
+      ],
+    });
+  }
+}

@@ -1,0 +1,19 @@
+import { RemovalPolicy } from 'aws-cdk-lib';
+import { ManagedPolicy, Role, ServicePrincipal } from 'aws-cdk-lib/aws-iam';
+import type { Construct } from 'constructs';
+import { acknowledge } from '../acknowledge.ts';
+
+const EVERY_NODE = ['AmazonEC2ContainerRegistryPullOnly', 'AmazonSSMManagedInstanceCore'];
+const EKS_NODE = ['AmazonEKSWorkerNodePolicy', 'AmazonEKS_CNI_Policy'];
+
+/** Running nodes need it, so it outlives the stack. It has only managed policies, which outlive the stack with it. */
+export function addNodeRole(scope: Construct, { roleName, eks }: { roleName: string; eks: boolean }): Role {
+  const role = new Role(scope, 'NodeRole', {
+    roleName,
+    assumedBy: new ServicePrincipal('ec2.amazonaws.com'),
+    managedPolicies: [...EVERY_NODE, ...(eks ? EKS_NODE : [])].map(ManagedPolicy.fromAwsManagedPolicyName),
+  });
+  role.applyRemovalPolicy(RemovalPolicy.RETAIN_ON_UPDATE_OR_DELETE);
+  acknowledge(role, 'IAM4', 'These are the policies that AWS keeps up to date for Kubernetes nodes.');
+  return role;
+}

@@ -1,0 +1,116 @@
+import { CfnOutput, RemovalPolicy, Stack } from 'aws-cdk-lib';
+import { CfnAccessEntry } from 'aws-cdk-lib/aws-eks';
+import { Construct, type IConstruct } from 'constructs';
+import { type Names, namesOf } from '../../shared/config/names.ts';
+import { type Cluster, clusterNameOf, type Deployment, isEks } from '../../shared/config/schema.ts';
+import { FunctionNetwork } from '../network.ts';
+import type { Place, PoolAccount, Site } from '../sites.ts';
+import { addAssumedRole, type Permission } from './assumed-role.ts';
+import { ec2Permissions } from './ec2-permissions.ts';
+import { eksClusterArn, Installer } from './installer.ts';
+import { addNodeRole } from './node-role.ts';
+
+export interface SiteAccessProps {
+  readonly deployment: Deployment;
+  readonly hub: Place;
+  readonly site: Site;
+  /** The hub's network, when this site is the hub's own. */
+  readonly network?: FunctionNetwork;
+}
+
+/** The roles and access entries for every cluster and pool account in one account and region. */
+export class SiteAccess extends Construct {
+  private readonly props: SiteAccessProps;
+  private readonly names: Names;
+
+  constructor(scope: Construct, id: string, props: SiteAccessProps) {
+    super(scope, id);
+    this.props = props;
+    this.names = namesOf(props.deployment.name);
+    for (const cluster of props.site.clusters) this.addCluster(cluster);
+    for (const poolAccount of props.site.poolAccounts) this.addPoolAccount(poolAccount);
+  }
+
+  partsOf(cluster: Cluster): IConstruct[] {
+    return this.node.children.filter(({ node }) => node.id.split('.')[0] === cluster.name);
+  }
+
+  private addCluster(cluster: Cluster): void {
+    const scope = new Construct(this, cluster.name);
+    const clusterName = clusterNameOf(cluster);
+    const nodeRole = addNodeRole(scope, { roleName: this.names.nodeRole(cluster.name), eks: isEks(cluster) });
+    const nodeRoles = [
+      this.names.nodeRole(cluster.name),
+      ...(cluster.nodeRoles ?? [`KarpenterNodeRole-${clusterName}`]),
+    ];
+    const describe: Permission[] = isEks(cluster)
+      ? [{ actions: ['eks:DescribeCluster'], resources: [eksClusterArn(this, cluster)] }]
+      : [];
+    const role = this.addRole(scope, this.names.clusterRole(cluster.name), [
+      ...describe,
+      ...this.fleetPermissions(cluster, nodeRoles),
+    ]);
+    new CfnOutput(scope, 'NodeRoleName', {
+      value: nodeRole.roleName,
+      description: `spec.role for ${cluster.name}'s node classes`,
+    });
+    if (!isEks(cluster)) return;
+
+    const joiner = new CfnAccessEntry(scope, 'Access', {
+      clusterName,
+      principalArn: role.roleArn,
+      kubernetesGroups: ['joiner'],
+    });
+    const nodes = new CfnAccessEntry(scope, 'NodeAccess', {
+      clusterName,
+      principalArn: nodeRole.roleArn,
+      type: 'EC2_LINUX',
+    });
+    // Without it, every running kubelet would be locked out.
+    nodes.applyRemovalPolicy(RemovalPolicy.RETAIN_ON_UPDATE_OR_DELETE);
+    if (!cluster.install) return;
+
+    const own = cluster.privateEndpoint?.network;
+    const network = own ? new FunctionNetwork(scope, 'Network', own) : this.props.network;
+    const { preflight } = new Installer(scope, 'Installer', { deployment: this.props.deployment, cluster, network });
+    if (preflight) for (const entry of [joiner, nodes]) entry.node.addDependency(preflight);
+  }
+
+  private addPoolAccount({ cluster, alias, nodeRoles }: PoolAccount): void {
+    const scope = new Construct(this, `${cluster.name}.${alias}`);
+    const roleName = this.names.nodeRole(cluster.name, alias);
+    const nodeRole = addNodeRole(scope, { roleName, eks: false });
+    this.addRole(
+      scope,
+      this.names.poolsRole(cluster.name, alias),
+      this.fleetPermissions(cluster, [roleName, ...nodeRoles]),
+    );
+    new CfnOutput(scope, 'NodeRoleName', {
+      value: nodeRole.roleName,
+      description: `spec.role for ${cluster.name}'s classes in ${alias}`,
+    });
+  }
+
+  private addRole(scope: Construct, roleName: string, permissions: readonly Permission[]) {
+    return addAssumedRole(scope, 'Role', {
+      roleName,
+      names: this.names,
+      hubAccount: this.props.hub.account,
+      permissions,
+    });
+  }
+
+  private fleetPermissions(cluster: Cluster, nodeRoles: readonly string[]): Permission[] {
+    const { partition, account, region } = Stack.of(this);
+    const { imageParameters, kmsKeys } = cluster;
+    return ec2Permissions({
+      partition,
+      account,
+      region,
+      clusterName: clusterNameOf(cluster),
+      nodeRoles,
+      imageParameters,
+      kmsKeys,
+    });
+  }
+}

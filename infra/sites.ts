@@ -1,0 +1,57 @@
+import type { Cluster, Deployment } from '../shared/config/schema.ts';
+import { InputError } from '../shared/model/input-error.ts';
+
+export interface Place {
+  readonly account: string;
+  readonly region: string;
+}
+
+export interface PoolAccount {
+  readonly cluster: Cluster;
+  readonly alias: string;
+  readonly nodeRoles: readonly string[];
+}
+
+/** One account and region in which nodes run. EC2 tells only that site's default bus about them. */
+export interface Site extends Place {
+  readonly clusters: Cluster[];
+  readonly poolAccounts: PoolAccount[];
+}
+
+export const samePlace = (a: Place, b: Place): boolean => a.account === b.account && a.region === b.region;
+
+export const placeOf = (cluster: Cluster, hub: Place): Place => ({
+  account: cluster.account ?? hub.account,
+  region: cluster.region ?? hub.region,
+});
+
+export function sitesOf(deployment: Deployment, hub: Place): Site[] {
+  const sites: Site[] = [];
+  const siteAt = (place: Place): Site => {
+    const site = sites.find((each) => samePlace(each, place)) ?? { ...place, clusters: [], poolAccounts: [] };
+    if (!sites.includes(site)) sites.push(site);
+    return site;
+  };
+  for (const cluster of deployment.clusters.filter(({ clusterApi }) => !clusterApi)) {
+    const { region } = placeOf(cluster, hub);
+    siteAt(placeOf(cluster, hub)).clusters.push(cluster);
+    for (const [alias, { account, nodeRoles }] of Object.entries(cluster.accounts)) {
+      siteAt({ account, region }).poolAccounts.push({ cluster, alias, nodeRoles });
+    }
+  }
+  return sites;
+}
+
+/** A spoke's roles name the hub's account and its rules name the hub's region, so a spoke needs both at synth. */
+export function requireHubPlace(hub: Partial<Place>, source: string): Place {
+  const { account, region } = hub;
+  if (account && region) return { account, region };
+  throw new InputError({
+    where: `${source}: ${account ? 'region' : 'account'}`,
+    problem: "A cluster or pool names its own account or region, so the hub's must be known at synth.",
+    fix: 'Set account and region beside clusters, and the same env on a stack of your own.',
+  });
+}
+
+export const namesAPlace = ({ account, region, accounts }: Cluster): boolean =>
+  account !== undefined || region !== undefined || Object.keys(accounts).length > 0;
