@@ -63,6 +63,7 @@ export const KIND = {
   replicaSet: define('apps/v1', 'ReplicaSet', 'replicasets', 'Namespaced'),
   statefulSet: define('apps/v1', 'StatefulSet', 'statefulsets', 'Namespaced'),
   job: define('batch/v1', 'Job', 'jobs', 'Namespaced'),
+  replicationController: define('v1', 'ReplicationController', 'replicationcontrollers', 'Namespaced'),
   podDisruptionBudget: define('policy/v1', 'PodDisruptionBudget', 'poddisruptionbudgets', 'Namespaced'),
   lease: define('coordination.k8s.io/v1', 'Lease', 'leases', 'Namespaced'),
   customResourceDefinition: define(

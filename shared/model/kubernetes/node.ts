@@ -14,7 +14,7 @@ const taint = z.object({
   timeAdded: z.string().optional(),
 });
 
-const node = z.object({
+export const node = z.object({
   metadata,
   spec: z
     .object({

@@ -108,6 +108,8 @@ export const podSpec = z.object({
   hostNetwork: z.boolean().optional(),
   priority: z.int().optional(),
   priorityClassName: z.string().optional(),
+  runtimeClassName: z.string().optional(),
+  schedulerName: z.string().optional(),
   terminationGracePeriodSeconds: z.int().optional(),
   schedulingGates: z.array(z.unknown()).optional(),
   resourceClaims: z.array(z.unknown()).optional(),

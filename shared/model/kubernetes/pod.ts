@@ -22,7 +22,7 @@ const OWN_LABELS = [
 
 const containerStatuses = z.array(z.object({ name: z.string(), resources, allocatedResources: amounts })).optional();
 
-const pod = z.object({
+export const pod = z.object({
   metadata,
   spec: podSpec,
   status: z

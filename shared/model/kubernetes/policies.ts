@@ -45,7 +45,7 @@ export function readPodDisruptionBudget(object: KubeObject): PodDisruptionBudget
 }
 
 const limit = z.object({ type: z.string(), defaultRequest: amounts, default: amounts, max: amounts, min: amounts });
-const limitRange = z.object({ metadata, spec: z.object({ limits: z.array(limit).default([]) }).prefault({}) });
+export const limitRange = z.object({ metadata, spec: z.object({ limits: z.array(limit).default([]) }).prefault({}) });
 
 export function readLimitRange(object: KubeObject): LimitRange {
   const { metadata: meta, spec } = parseObject(limitRange, object);
@@ -56,7 +56,7 @@ export function readLimitRange(object: KubeObject): LimitRange {
   return { namespace: meta.namespace, name: meta.name, defaultRequests: Object.assign({}, ...defaults) };
 }
 
-const namespace = z.object({ metadata });
+export const namespace = z.object({ metadata });
 
 export function readNamespace(object: KubeObject): Namespace {
   const { name, labels } = parseObject(namespace, object).metadata;

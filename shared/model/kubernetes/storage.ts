@@ -10,7 +10,7 @@ import { fromNodeTerm, nodeSelector } from './selectors.ts';
 
 export const EBS_DRIVER = 'ebs.csi.aws.com';
 
-const volumeClaim = z.object({
+export const volumeClaim = z.object({
   metadata,
   spec: volumeClaimSpec,
   status: z.object({ phase: z.string().optional() }).optional(),
@@ -29,7 +29,7 @@ export function readVolumeClaim(object: KubeObject): VolumeClaim {
   });
 }
 
-const volume = z.object({
+export const volume = z.object({
   metadata,
   spec: z.object({
     csi: z.object({ driver: z.string() }).optional(),
@@ -53,7 +53,7 @@ export function readVolume(object: KubeObject): Volume {
   });
 }
 
-const storageClass = z.object({
+export const storageClass = z.object({
   metadata,
   provisioner: z.string(),
   volumeBindingMode: z.enum(['Immediate', 'WaitForFirstConsumer']).optional(),
@@ -83,7 +83,7 @@ export function readStorageClass(object: KubeObject): StorageClass {
 }
 
 const driver = z.object({ name: z.string(), allocatable: z.object({ count: z.int().optional() }).optional() });
-const csiNode = z.object({ metadata, spec: z.object({ drivers: z.array(driver).default([]) }).prefault({}) });
+export const csiNode = z.object({ metadata, spec: z.object({ drivers: z.array(driver).default([]) }).prefault({}) });
 
 export function readCsiNode(object: KubeObject): CsiNode {
   const { metadata: meta, spec } = parseObject(csiNode, object);

@@ -49,7 +49,10 @@ export const VIEWED_KINDS: readonly Kind[] = READINGS.map(([kind]) => kind);
 /** Viewed kinds whose CRD a working cluster may lack. */
 export const OPTIONAL_KINDS: readonly Kind[] = [...CLASS_KINDS, KIND.nodeOverlay, KIND.capacityBuffer];
 
-const BY_KIND = new Map(READINGS.map((reading) => [reading[0].kind, reading]));
+/** Too rare to be worth a watch, but read when a file holds one. */
+const REPLICATION_CONTROLLER: Reading = [KIND.replicationController, 'workloads', readWorkload];
+
+const BY_KIND = new Map([...READINGS, REPLICATION_CONTROLLER].map((reading) => [reading[0].kind, reading]));
 
 /** The same for every version of one object, and for no other. */
 export const objectKey = ({ kind, metadata }: KubeObject): string =>

@@ -10,7 +10,7 @@ import { type Intern, identify, shapeFields } from './shape.ts';
 
 const count = z.int().min(0).optional();
 
-const workload = z.object({
+export const workload = z.object({
   kind: z.string(),
   metadata,
   spec: z.object({
@@ -123,7 +123,7 @@ export function readDaemonSet(object: KubeObject, intern: Intern = identify): Da
   return { namespace: meta.namespace, name: meta.name, template };
 }
 
-const namedTemplate = z.object({ metadata, template: podTemplateSpec });
+export const namedTemplate = z.object({ metadata, template: podTemplateSpec });
 
 export function readPodTemplate(object: KubeObject, intern: Intern = identify): NamedTemplate {
   const { metadata: meta, template } = parseObject(namedTemplate, object);

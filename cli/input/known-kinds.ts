@@ -1,0 +1,90 @@
+import { describeProblem, InputError } from '../../shared/model/input-error.ts';
+import { apiVersionOf } from '../../shared/model/kinds.ts';
+import { describeObject, VIEWED_KINDS } from '../../shared/model/kubernetes/index.ts';
+import { isRecord, valueAt } from '../../shared/model/kubernetes/parse.ts';
+import { nearest } from '../../shared/model/suggestion.ts';
+import type { FileObject } from './objects.ts';
+import { SNAPSHOT } from './snapshot-file.ts';
+
+const API_VERSIONS = new Map([
+  ...VIEWED_KINDS.map((kind) => [kind.kind, apiVersionOf(kind)] as const),
+  ['CronJob', 'batch/v1'],
+  ['ReplicationController', 'v1'],
+  ['PriorityClass', 'scheduling.k8s.io/v1'],
+  ['RuntimeClass', 'node.k8s.io/v1'],
+  ['HorizontalPodAutoscaler', 'autoscaling/v2'],
+  [SNAPSHOT.kind, SNAPSHOT.apiVersion],
+]);
+
+const LEGACY_KINDS = ['Provisioner', 'AWSNodeTemplate', 'Machine', 'NodePool', 'NodeClaim', 'EC2NodeClass'];
+
+const groupOf = (apiVersion: string): string => (apiVersion.includes('/') ? (apiVersion.split('/')[0] ?? '') : '');
+
+/** Another project may use one of these kinds' names, but only in a group of its own. */
+const isOurGroup = (group: string): boolean =>
+  !group.includes('.') || /(^karpenter\.|\.k8s\.io$|^joiner\.sh$|^autoscaling\.)/.test(group);
+
+function holdsContainers(value: unknown, depth = 0): boolean {
+  if (typeof value !== 'object' || value === null || depth > 6) return false;
+  return (
+    Array.isArray(valueAt(value, ['containers'])) ||
+    Object.values(value).some((inner) => holdsContainers(inner, depth + 1))
+  );
+}
+
+/** The object under the version that Joiner reads, or undefined for a kind that has no bearing on a plan. */
+export function recognise(
+  { file, object }: FileObject,
+  warn: (sentence: string) => void,
+): FileObject['object'] | undefined {
+  const { apiVersion, kind } = object;
+  const current = API_VERSIONS.get(kind);
+  if (current === apiVersion) return object;
+  const where = `${file}: ${describeObject(object)}`;
+  if (/^karpenter\.(sh|k8s\.aws)\/v1(alpha|beta)\d$/.test(apiVersion) && LEGACY_KINDS.includes(kind)) {
+    throw new InputError({
+      where: `${where}: apiVersion`,
+      problem: `${apiVersion} is older than Karpenter's v1 API.`,
+      fix: 'Convert the file with "joiner migrate -f".',
+    });
+  }
+  const ours = isOurGroup(groupOf(apiVersion));
+  if (ours && kind === 'HorizontalPodAutoscaler') return object;
+  if (ours && current && kind !== SNAPSHOT.kind) {
+    const problem = `${kind} is not served as ${apiVersion}.`;
+    warn(
+      describeProblem({
+        where: `${where}: apiVersion`,
+        problem,
+        effect: `It was read as ${current}.`,
+        fix: 'Write that.',
+      }),
+    );
+    return { ...object, apiVersion: current };
+  }
+  if (kind === SNAPSHOT.kind && groupOf(apiVersion) === groupOf(SNAPSHOT.apiVersion)) {
+    throw new InputError({
+      where,
+      problem: `This Joiner cannot read a ${apiVersion} snapshot.`,
+      fix: 'Upgrade Joiner.',
+    });
+  }
+  const meant = nearest(
+    kind,
+    [...API_VERSIONS].flatMap(([name, version]) => (version === apiVersion ? name : [])),
+  );
+  if (meant)
+    throw new InputError({
+      where: `${where}: kind`,
+      problem: `${apiVersion} has no kind "${kind}".`,
+      fix: `Did you mean "${meant}"?`,
+    });
+  if (kind === 'ResourceQuota')
+    warn(`${where}: A plan does not apply quotas, so it may hold pods that this one would refuse.`);
+  if (isRecord(object.spec) && kind !== 'CustomResourceDefinition' && holdsContainers(object.spec)) {
+    warn(
+      `${where}: Joiner does not know what pods a ${kind} makes, so they are not in this plan. Give them as a Deployment.`,
+    );
+  }
+  return undefined;
+}

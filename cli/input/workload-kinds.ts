@@ -1,0 +1,33 @@
+import { z } from 'zod';
+import type { KubeObject } from '../../shared/model/kinds.ts';
+import { objectKey, parseObject } from '../../shared/model/kubernetes/index.ts';
+import { podTemplateSpec } from '../../shared/model/kubernetes/pod-spec.ts';
+
+const cronJob = z.object({
+  spec: z.object({
+    suspend: z.boolean().optional(),
+    jobTemplate: z.object({ spec: z.looseObject({ template: podTemplateSpec }) }),
+  }),
+  status: z.object({ active: z.array(z.unknown()).optional() }).optional(),
+});
+
+/** A CronJob as the Job that it starts, unless it is suspended or that Job runs already. */
+export function jobOf(object: KubeObject): KubeObject | undefined {
+  const { spec, status } = parseObject(cronJob, object);
+  if (spec.suspend || status?.active?.length) return undefined;
+  return { apiVersion: 'batch/v1', kind: 'Job', metadata: object.metadata, spec: spec.jobTemplate.spec };
+}
+
+const autoscaler = z.object({
+  spec: z.object({
+    scaleTargetRef: z.object({ kind: z.string(), name: z.string() }),
+    minReplicas: z.int().min(0).default(1),
+  }),
+});
+
+/** The key of the workload that a HorizontalPodAutoscaler scales, and the fewest replicas that it allows. */
+export function floorOf(object: KubeObject): { target: string; minReplicas: number } {
+  const { scaleTargetRef, minReplicas } = parseObject(autoscaler, object).spec;
+  const { kind, name } = scaleTargetRef;
+  return { target: objectKey({ kind, metadata: { name, namespace: object.metadata.namespace } }), minReplicas };
+}
