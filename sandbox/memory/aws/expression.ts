@@ -1,0 +1,146 @@
+import { AwsError } from '../../aws/call.ts';
+import { isSame } from '../kube/merge-patch.ts';
+
+export interface Attribute {
+  readonly S?: string;
+  readonly N?: string;
+  readonly [type: string]: unknown;
+}
+export type Item = Readonly<Record<string, Attribute>>;
+
+export interface Placeholders {
+  readonly ExpressionAttributeNames?: Readonly<Record<string, string>>;
+  readonly ExpressionAttributeValues?: Item;
+}
+
+/** The reserved words that an attribute is likeliest to be called. DynamoDB has over 500. */
+const RESERVED =
+  /^(at|by|count|data|end|hour|key|last|lease|name|next|owner|source|start|state|status|time|timestamp|token|ttl|type|until|value)$/i;
+
+const TESTS: Readonly<Record<string, (order: number) => boolean>> = {
+  '=': (order) => order === 0,
+  '<>': (order) => order !== 0,
+  '<': (order) => order < 0,
+  '<=': (order) => order <= 0,
+  '>': (order) => order > 0,
+  '>=': (order) => order >= 0,
+};
+
+export const invalid = (message: string): AwsError => new AwsError('ValidationException', message);
+
+/** NaN when the two cannot be ordered. */
+function compare(a: Attribute | undefined, b: Attribute | undefined): number {
+  if (a?.N !== undefined && b?.N !== undefined) return Number(a.N) - Number(b.N);
+  if (a?.S !== undefined && b?.S !== undefined) return Number(a.S > b.S) - Number(a.S < b.S);
+  return a !== undefined && isSame(a, b) ? 0 : Number.NaN;
+}
+
+/** Reads one of DynamoDB's expressions, over top-level attributes, and works it out for one item as it goes. */
+class Reader {
+  readonly #tokens: string[];
+  readonly #given: Placeholders;
+  readonly #item: Item;
+
+  constructor(text: string, given: Placeholders, item: Item) {
+    this.#tokens = text.match(/[#:]?\w+|<>|<=|>=|\S/g)?.reverse() ?? [];
+    this.#given = given;
+    this.#item = item;
+  }
+
+  condition(): boolean {
+    let holds = this.#conjunction();
+    while (this.#take('OR')) holds = this.#conjunction() || holds;
+    return holds;
+  }
+
+  update(): Item {
+    const next: Record<string, Attribute> = { ...this.#item };
+    while (this.#tokens.length > 0) {
+      const clause = this.#next().toUpperCase();
+      do {
+        const name = this.#name();
+        if (clause === 'REMOVE') delete next[name];
+        else if (clause === 'ADD') next[name] = { N: String(Number(next[name]?.N ?? 0) + Number(this.#operand()?.N)) };
+        else if (clause === 'SET' && this.#take('=')) next[name] = this.#sum();
+        else throw invalid(`Syntax error near ${clause}`);
+      } while (this.#take(','));
+    }
+    return next;
+  }
+
+  #conjunction(): boolean {
+    let holds = this.#test();
+    while (this.#take('AND')) holds = this.#test() && holds;
+    return holds;
+  }
+
+  #test(): boolean {
+    if (this.#take('NOT')) return !this.#test();
+    if (this.#tokens.at(-1) === '(') return this.#inBrackets(() => this.condition());
+    if (this.#take('attribute_exists')) return this.#arguments()[0] !== undefined;
+    if (this.#take('attribute_not_exists')) return this.#arguments()[0] === undefined;
+    if (this.#take('begins_with')) {
+      const [text, prefix] = this.#arguments();
+      return text?.S?.startsWith(prefix?.S ?? '') ?? false;
+    }
+    const [left, sign, right] = [this.#operand(), this.#next(), this.#operand()];
+    const test = TESTS[sign];
+    if (!test) throw invalid(`Syntax error near ${sign}`);
+    return test(compare(left, right));
+  }
+
+  #sum(): Attribute {
+    const left = this.#operand();
+    if (!left) throw invalid('The expression refers to an attribute that the item does not have');
+    const sign = this.#take('+') ? 1 : this.#take('-') ? -1 : 0;
+    return sign === 0 ? left : { N: String(Number(left.N) + sign * Number(this.#sum().N)) };
+  }
+
+  #operand(): Attribute | undefined {
+    if (this.#take('if_not_exists')) return this.#arguments().find(Boolean);
+    if (!this.#tokens.at(-1)?.startsWith(':')) return this.#item[this.#name()];
+    const token = this.#next();
+    const value = this.#given.ExpressionAttributeValues?.[token];
+    if (!value) throw invalid(`${token} is not defined`);
+    return value;
+  }
+
+  #arguments(): (Attribute | undefined)[] {
+    return this.#inBrackets(() => {
+      const values = [this.#operand()];
+      while (this.#take(',')) values.push(this.#operand());
+      return values;
+    });
+  }
+
+  #inBrackets<Result>(read: () => Result): Result {
+    const [open, result, close] = [this.#next(), read(), this.#next()];
+    if (open !== '(' || close !== ')') throw invalid('Syntax error: unmatched bracket');
+    return result;
+  }
+
+  #name(): string {
+    const token = this.#next();
+    if (RESERVED.test(token)) throw invalid(`${token} is a reserved word`);
+    const name = token.startsWith('#') ? this.#given.ExpressionAttributeNames?.[token] : token;
+    if (!name) throw invalid(`${token} is not defined`);
+    return name;
+  }
+
+  #next(): string {
+    return this.#tokens.pop() ?? '';
+  }
+
+  #take(word: string): boolean {
+    const token = this.#tokens.at(-1);
+    if (token !== word && token?.toUpperCase() !== word) return false;
+    this.#tokens.pop();
+    return true;
+  }
+}
+
+export const holds = (expression: string | undefined, given: Placeholders, item: Item = {}): boolean =>
+  expression === undefined || new Reader(expression, given, item).condition();
+
+export const updated = (expression: string, given: Placeholders, item: Item): Item =>
+  new Reader(expression, given, item).update();
