@@ -26,7 +26,8 @@ function virtualizeGlobals(): void {
   };
   Object.assign(globalThis, {
     setTimeout: Object.defineProperties(virtualSetTimeout, Object.getOwnPropertyDescriptors(real.setTimeout)),
-    clearTimeout: (timer?: NodeJS.Timeout) => (timer instanceof ContainerTimer ? timer.cancel() : real.clearTimeout(timer)),
+    clearTimeout: (timer?: NodeJS.Timeout) =>
+      timer instanceof ContainerTimer ? timer.cancel() : real.clearTimeout(timer),
   });
   Date.now = () => current.getStore()?.clock.now() ?? real.now();
   Math.random = () => current.getStore()?.random.next() ?? real.random();

@@ -27,7 +27,13 @@ const bytesOf = (item: Item | undefined): number => JSON.stringify(item ?? {}).l
 
 function checkPlaceholders(input: Input): void {
   const { ConditionExpression, KeyConditionExpression, FilterExpression, UpdateExpression } = input;
-  const text = [ConditionExpression, KeyConditionExpression, FilterExpression, UpdateExpression, input.ProjectionExpression];
+  const text = [
+    ConditionExpression,
+    KeyConditionExpression,
+    FilterExpression,
+    UpdateExpression,
+    input.ProjectionExpression,
+  ];
   const used = new Set(text.join(' ').match(/[#:]\w+/g));
   const unused = Object.keys({ ...input.ExpressionAttributeNames, ...input.ExpressionAttributeValues }).find(
     (placeholder) => !used.has(placeholder),

@@ -37,7 +37,10 @@ export class Sqs {
     SendMessageBatch: ({ QueueUrl, Entries = [] }: SendMessageBatchRequest) => {
       if (Entries.length === 0) throw new AwsError('EmptyBatchRequest', 'The batch is empty.');
       if (Entries.length > MAX_BATCH) throw new AwsError('TooManyEntriesInBatchRequest', 'Send 10 at most.');
-      return { Failed: [], Successful: Entries.map((entry) => ({ Id: entry.Id, ...this.#accept({ QueueUrl, ...entry }) })) };
+      return {
+        Failed: [],
+        Successful: Entries.map((entry) => ({ Id: entry.Id, ...this.#accept({ QueueUrl, ...entry }) })),
+      };
     },
   });
 

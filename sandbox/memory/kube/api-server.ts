@@ -50,7 +50,7 @@ function edited(before: Stored, body: Body, request: KubeRequest): Draft {
   throw new ApiError('UnsupportedMediaType', `this server takes no patch of type ${type}`);
 }
 
-/** The Kubernetes REST API over an object store. test/cluster/api-server-contract.test.ts holds it to the real one. */
+/** The Kubernetes REST API over an object store. test/contracts holds it to the real one. */
 export class ApiServer {
   readonly watches: Watches;
   readonly #store: ObjectStore;
@@ -130,6 +130,7 @@ export class ApiServer {
     const page = token ? this.#pages.get(token) : this.#everything(table, queryFilter(resource.kind, query, namespace));
     if (!page) throw new ApiError('Expired', 'this continue token is too old');
     const limit = (query.get('resourceVersion') !== '0' && Number(query.get('limit'))) || page.rest.length;
+    this.watches.remember(table);
     const metadata = {
       resourceVersion: String(page.revision),
       continue: page.rest.length > limit ? this.#keep(page.rest.slice(limit), page.revision) : undefined,

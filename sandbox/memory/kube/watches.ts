@@ -76,7 +76,12 @@ export class Watches {
 
   constructor(store: ObjectStore) {
     this.#store = store;
-    store.onChange((table, change) => this.#historyOf(table).changes.push(change));
+    store.onChange((table, change) => this.#historyOf(table, change.revision - 1).changes.push(change));
+  }
+
+  /** From now on, a watch on this table can resume. */
+  remember(table: Table): void {
+    this.#historyOf(table);
   }
 
   /** Forgets all history, as a server that restarts does. */
@@ -139,8 +144,9 @@ export class Watches {
     return line('BOOKMARK', JSON.stringify({ kind: resource.kind, apiVersion: apiVersionOf(resource), metadata }));
   }
 
-  #historyOf(table: Table): { changes: Change[]; forgottenUpTo: number } {
-    const history = this.#histories.get(table) ?? { changes: [], forgottenUpTo: 0 };
+  /** A kind's history begins when the server first has to do with it. */
+  #historyOf(table: Table, beginsAt = this.#store.revision): { changes: Change[]; forgottenUpTo: number } {
+    const history = this.#histories.get(table) ?? { changes: [], forgottenUpTo: beginsAt };
     this.#histories.set(table, history);
     const oldest = this.#store.clock.now() - HISTORY_MS;
     while (history.changes[0] && history.changes[0].at < oldest) {
