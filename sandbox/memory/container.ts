@@ -58,6 +58,10 @@ export class Container {
     return this.#lifetime.signal;
   }
 
+  get isDead(): boolean {
+    return this.#lifetime.signal.aborted;
+  }
+
   enter<Result>(work: () => Result): Result {
     return current.run(this, work);
   }
@@ -104,7 +108,7 @@ export class Container {
   }
 
   #deliver(news: () => void): void {
-    if (this.killed.aborted) return;
+    if (this.isDead) return;
     if (this.#missed) this.#missed.push(news);
     else news();
   }

@@ -122,7 +122,7 @@ export class Lambda {
       Object.assign(invocation, { outcome, error, endedAt: clock.now() });
       for (const message of failed) sqs.returnAt(visibleAt, message);
       container.freeze();
-      if (!container.killed.aborted) this.#warm.push({ container, handler });
+      if (!container.isDead) this.#warm.push({ container, handler });
       this.#poll();
     };
     const die = () => end(clock.now() >= deadline ? 'timed-out' : 'crashed', messages);

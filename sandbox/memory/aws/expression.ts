@@ -35,7 +35,7 @@ function compare(a: Attribute | undefined, b: Attribute | undefined): number {
   return a !== undefined && isSame(a, b) ? 0 : Number.NaN;
 }
 
-/** Reads one of DynamoDB's expressions, over top-level attributes, and works it out for one item as it goes. */
+/** Reads one of DynamoDB's conditions, over top-level attributes, and works it out for one item as it goes. */
 class Reader {
   readonly #tokens: string[];
   readonly #given: Placeholders;
@@ -51,21 +51,6 @@ class Reader {
     let holds = this.#conjunction();
     while (this.#take('OR')) holds = this.#conjunction() || holds;
     return holds;
-  }
-
-  update(): Item {
-    const next: Record<string, Attribute> = { ...this.#item };
-    while (this.#tokens.length > 0) {
-      const clause = this.#next().toUpperCase();
-      do {
-        const name = this.#name();
-        if (clause === 'REMOVE') delete next[name];
-        else if (clause === 'ADD') next[name] = { N: String(Number(next[name]?.N ?? 0) + Number(this.#operand()?.N)) };
-        else if (clause === 'SET' && this.#take('=')) next[name] = this.#sum();
-        else throw invalid(`Syntax error near ${clause}`);
-      } while (this.#take(','));
-    }
-    return next;
   }
 
   #conjunction(): boolean {
@@ -89,15 +74,7 @@ class Reader {
     return test(compare(left, right));
   }
 
-  #sum(): Attribute {
-    const left = this.#operand();
-    if (!left) throw invalid('The expression refers to an attribute that the item does not have');
-    const sign = this.#take('+') ? 1 : this.#take('-') ? -1 : 0;
-    return sign === 0 ? left : { N: String(Number(left.N) + sign * Number(this.#sum().N)) };
-  }
-
   #operand(): Attribute | undefined {
-    if (this.#take('if_not_exists')) return this.#arguments().find(Boolean);
     if (!this.#tokens.at(-1)?.startsWith(':')) return this.#item[this.#name()];
     const token = this.#next();
     const value = this.#given.ExpressionAttributeValues?.[token];
@@ -141,6 +118,3 @@ class Reader {
 
 export const holds = (expression: string | undefined, given: Placeholders, item: Item = {}): boolean =>
   expression === undefined || new Reader(expression, given, item).condition();
-
-export const updated = (expression: string, given: Placeholders, item: Item): Item =>
-  new Reader(expression, given, item).update();

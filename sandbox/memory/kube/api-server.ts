@@ -22,15 +22,18 @@ async function* whole(text: string): AsyncGenerator<string> {
   yield text;
 }
 
-export const respond = (
-  status: number,
-  text: string,
-  headers: KubeResponse['headers'] = JSON_HEADERS,
-): KubeResponse => ({
+/** Only a watch needs a stream for a body. */
+export interface Answer extends Omit<KubeResponse, 'body'> {
+  readonly body: string | KubeResponse['body'];
+}
+
+export const streamed = ({ status, headers, body }: Answer): KubeResponse => ({
   status,
   headers,
-  body: whole(text),
+  body: typeof body === 'string' ? whole(body) : body,
 });
+
+const respond = (status: number, body: string): Answer => ({ status, headers: JSON_HEADERS, body });
 
 function scaleOf(object: Stored): Stored {
   const { name, namespace, uid, resourceVersion, creationTimestamp } = object.metadata;
@@ -62,10 +65,10 @@ export class ApiServer {
   }
 
   /** A connection with no limits. */
-  readonly admin: KubeTransport = async (request) => this.handle(request, routeOf(request));
+  readonly admin: KubeTransport = async (request) => streamed(this.handle(request, routeOf(request)));
 
   /** With a `group`, the request is held to that group's RBAC. */
-  handle(request: KubeRequest, route: Route, group?: string): KubeResponse {
+  handle(request: KubeRequest, route: Route, group?: string): Answer {
     try {
       if (route.plural === '') return respond(200, JSON.stringify(this.#discover(request, route)));
       if (group && !mayDo(this.#store, group, route)) {
@@ -73,7 +76,7 @@ export class ApiServer {
         throw new ApiError('Forbidden', `group "${group}" cannot ${route.verb} resource "${resource}"`);
       }
       const table = this.#store.find(route);
-      if (table?.resource.version !== route.version) return respond(404, '404 page not found\n', {});
+      if (table?.resource.version !== route.version) return respond(404, '404 page not found\n');
       return this.#serve(table, request, route);
     } catch (error) {
       if (error instanceof ApiError) return respond(error.code, JSON.stringify(error.status));
@@ -81,7 +84,7 @@ export class ApiServer {
     }
   }
 
-  #serve(table: Table, request: KubeRequest, route: Route): KubeResponse {
+  #serve(table: Table, request: KubeRequest, route: Route): Answer {
     const { verb, query, namespace, name = '', subresource } = route;
     if (verb === 'list') return respond(200, this.#list(table, route));
     if (verb === 'watch') {
@@ -90,7 +93,7 @@ export class ApiServer {
       return { status: 200, headers: JSON_HEADERS, body };
     }
     const named = { name, namespace };
-    const body: Body = JSON.parse(request.body ?? '{}');
+    const body: Body = JSON.parse(request.body || '{}');
     if (subresource === 'eviction') {
       evict(this.#store, named, body.deleteOptions);
       return respond(201, JSON.stringify({ kind: 'Status', apiVersion: 'v1', status: 'Success', code: 201 }));

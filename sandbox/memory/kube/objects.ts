@@ -46,6 +46,8 @@ export type StorageClass = Stored<k8s.V1StorageClass>;
 export type CsiNode = Stored<k8s.V1CSINode>;
 export type VolumeAttachment = Stored<k8s.V1VolumeAttachment>;
 
+export type Claim = Stored<{ status?: { providerID?: string; nodeName?: string; conditions?: Condition[] } }>;
+
 export interface Condition {
   readonly type: string;
   readonly status: string;

@@ -1,0 +1,106 @@
+import { Readable } from 'node:stream';
+import type { AwsCredentialIdentity, HttpRequest, RequestSigningArguments } from '@smithy/types';
+import type { AwsOverrides } from '../../../shared/runtime/aws.ts';
+import type { Aws } from '../../aws/aws.ts';
+import { AwsError, type Service } from '../../aws/call.ts';
+import { targetOf } from '../../aws/json-protocol.ts';
+import { SANDBOX_CREDENTIALS } from '../../aws/sts.ts';
+import { type AwsRequest, credentialScope } from '../../aws/wire.ts';
+import type { Container } from '../container.ts';
+import type { Network } from '../network.ts';
+import { s3Operation } from './s3.ts';
+
+interface SignerSetup {
+  credentials(): Promise<AwsCredentialIdentity>;
+  readonly region: string;
+  readonly service: string;
+}
+
+/** Says who is calling and leaves out the hashing, which the stand-ins do not check and which would double a call's cost. */
+class ScopeSigner {
+  readonly #setup: SignerSetup;
+
+  constructor(setup: SignerSetup) {
+    this.#setup = setup;
+  }
+
+  async sign(
+    request: HttpRequest,
+    { signingRegion, signingService }: RequestSigningArguments = {},
+  ): Promise<HttpRequest> {
+    const { credentials, region, service } = this.#setup;
+    const scope = [(await credentials()).accessKeyId, '', signingRegion ?? region, signingService ?? service];
+    request.headers.authorization = `Credential=${scope.join('/')}`;
+    return request;
+  }
+}
+
+/** Given outright, or the SDK would look in the user's own ~/.aws, and wait on a real disk to do it. */
+const CLIENT_DEFAULTS = {
+  endpoint: 'http://127.0.0.1:0',
+  signerConstructor: ScopeSigner,
+  defaultsMode: 'legacy',
+  retryMode: 'standard',
+  maxAttempts: 3,
+  useFipsEndpoint: false,
+  useDualstackEndpoint: false,
+  userAgentAppId: 'world',
+  defaultUserAgentProvider: async () => [],
+  authSchemePreference: [],
+  accountIdEndpointMode: 'disabled',
+  disableClockSkewCorrection: true,
+  requestChecksumCalculation: 'WHEN_REQUIRED',
+  responseChecksumValidation: 'WHEN_REQUIRED',
+  useArnRegion: false,
+  disableS3ExpressSessionAuth: true,
+  sigv4aSigningRegionSet: ['*'],
+};
+
+function operationOf(service: string, request: AwsRequest): string {
+  if (service === 's3') return s3Operation(request.method);
+  if (service === 'eks') return 'DescribeCluster';
+  return targetOf(request) || (/(?:^|&)Action=(\w+)/.exec(request.body.toString())?.[1] ?? '');
+}
+
+export interface AwsSide {
+  readonly aws: Aws;
+  readonly network: Network;
+  /** Those that this world keeps itself, by the name that requests are signed for. */
+  readonly services: Readonly<Record<string, Service>>;
+}
+
+/** Client config that takes the real SDK's requests to the stand-ins, in process. */
+export function awsOverrides({ aws, network, services }: AwsSide, container: Container): AwsOverrides {
+  function answer(name: string, request: AwsRequest) {
+    const service = services[name];
+    return service ? aws.handleWith(service, request) : aws.handle(request);
+  }
+
+  async function handle({ method, path, query, headers, body = '' }: HttpRequest, options?: { abortSignal?: unknown }) {
+    const bytes = typeof body === 'string' ? body : Buffer.from(body.buffer, body.byteOffset, body.byteLength);
+    const request: AwsRequest = { method, path, query: query as AwsRequest['query'], headers, body: bytes };
+    const { service: name } = credentialScope(request);
+    const reply = await network.send(
+      container,
+      { action: `${name}:${operationOf(name, request)}`, path, body: bytes },
+      {
+        perform: (sent) => answer(name, { ...request, body: sent }),
+        refuse: ({ code, status }) =>
+          (services[name] ?? aws.services[name] ?? aws.sts.service).writeError(new AwsError(code, code, status)),
+      },
+      options?.abortSignal as AbortSignal | undefined,
+    );
+    const content = Buffer.from(reply.body);
+    // Only an object's body must be a stream, and bytes are much cheaper.
+    const isObject = name === 's3' && method === 'GET';
+    const response = {
+      statusCode: reply.status,
+      headers: { ...reply.headers },
+      body: isObject ? Readable.from([content]) : content,
+    };
+    return { response };
+  }
+
+  const requestHandler = { handle, updateHttpClientConfig() {}, httpHandlerConfigs: () => ({}) };
+  return { ...CLIENT_DEFAULTS, credentials: { ...SANDBOX_CREDENTIALS }, requestHandler };
+}
