@@ -1,4 +1,5 @@
 import { Readable } from 'node:stream';
+import { fromTemporaryCredentials } from '@aws-sdk/credential-providers';
 import type { AwsCredentialIdentity, HttpRequest, RequestSigningArguments } from '@smithy/types';
 import type { AwsOverrides } from '../../../shared/runtime/aws.ts';
 import type { Aws } from '../../aws/aws.ts';
@@ -55,6 +56,13 @@ const CLIENT_DEFAULTS = {
   disableS3ExpressSessionAuth: true,
   sigv4aSigningRegionSet: ['*'],
 };
+
+// The SDK loads its STS client from disk when a role is first assumed, and virtual time would not wait for that.
+await fromTemporaryCredentials({
+  params: { RoleArn: 'none' },
+  masterCredentials: () => Promise.reject(new Error('Loading is all that was wanted.')),
+  clientConfig: { region: 'us-east-1', endpoint: CLIENT_DEFAULTS.endpoint },
+})().catch(() => {});
 
 function operationOf(service: string, request: AwsRequest): string {
   if (service === 's3') return s3Operation(request.method);
