@@ -9,7 +9,14 @@ export interface CommandModule {
 }
 
 /** Only the command that is asked for is loaded, so that none pays for another's imports. */
-const COMMANDS: readonly (readonly [name: string, summary: string, load: () => Promise<CommandModule>])[] = [];
+const COMMANDS: readonly (readonly [name: string, summary: string, load: () => Promise<CommandModule>])[] = [
+  ['manifests', 'Print the CRDs, RBAC and policies that a cluster needs', () => import('./commands/manifests.ts')],
+  ['pause', 'Stop buying and moving nodes in a cluster', () => import('./commands/pause.ts')],
+  ['resume', 'Undo a pause', () => import('./commands/resume.ts')],
+  ['adopt', "Take over Karpenter's nodes in place", () => import('./commands/adopt.ts')],
+  ['release', 'Hand the nodes back to Karpenter', () => import('./commands/release.ts')],
+  ['uninstall', 'Drain the nodes or set them free, before removing Joiner', () => import('./commands/uninstall.ts')],
+];
 
 async function createProgram(args: readonly string[], host: Host): Promise<Command> {
   const program = new Command('joiner')

@@ -1,0 +1,26 @@
+import type { Kube } from '../shared/cluster/kube.ts';
+import { objectMeta } from '../shared/model/api/metadata.ts';
+import { InputError } from '../shared/model/input-error.ts';
+import { KIND } from '../shared/model/kinds.ts';
+import { CONTROL, type Switches } from '../shared/runtime/standing.ts';
+
+export async function requireInstalled(kube: Kube): Promise<void> {
+  if (await kube.get(KIND.namespace, { name: CONTROL.namespace })) return;
+  throw new InputError({
+    where: `Namespace/${CONTROL.namespace}`,
+    problem: 'It does not exist, so Joiner is not installed in this cluster.',
+    fix: 'Check --context, or install Joiner first.',
+  });
+}
+
+/** Every pass reads these first, so a change acts without a deploy. */
+export async function setSwitches(kube: Kube, data: Switches): Promise<void> {
+  await requireInstalled(kube);
+  for (;;) {
+    const present = await kube.get(KIND.configMap, CONTROL);
+    const { outcome } = present
+      ? await kube.patch(KIND.configMap, objectMeta.parse(present.metadata), { data })
+      : await kube.create(KIND.configMap, { metadata: CONTROL, data });
+    if (outcome === 'written') return;
+  }
+}

@@ -1,0 +1,104 @@
+import type { ObjectMeta } from '../../model/api/metadata.ts';
+import type { NodeClaim } from '../../model/api/node-claim.ts';
+import type { NodePool } from '../../model/api/node-pool.ts';
+import { isDeleting } from '../../model/claim-records.ts';
+import { conditionOf, isTrue } from '../../model/conditions.ts';
+import type { Problem } from '../../model/input-error.ts';
+import { KIND, type Kind } from '../../model/kinds.ts';
+import { LABEL } from '../../model/labels.ts';
+import { classKey } from '../../model/market.ts';
+import { MOVE_ANNOTATION } from '../disruption/records.ts';
+import { type Edit, type Holdings, KARPENTER_HASH, versionKeyOf } from './edit.ts';
+
+const isJoinerKey = (key: string): boolean => key.startsWith('joiner.sh/');
+
+/** Each reason why Karpenter could not keep a pool's nodes, or would remove them. */
+export function releaseRefusals({ pools, claims, nodeClasses }: Holdings): Problem[] {
+  const problems: Problem[] = [];
+  for (const pool of pools) {
+    const at = (field: string): string => `NodePool/${pool.metadata.name}: spec.template.spec.${field}`;
+    const { nodeClassRef, requirements } = pool.spec.template.spec;
+    if (nodeClassRef.kind === KIND.launchTemplateNodeClass.kind) {
+      problems.push({
+        where: at('nodeClassRef'),
+        problem: `Karpenter has no ${nodeClassRef.kind}.`,
+        fix: 'Move its pods to a pool with an EC2NodeClass, then delete this pool.',
+      });
+    }
+    for (const [index, { key }] of requirements.entries()) {
+      if (!isJoinerKey(key)) continue;
+      problems.push({
+        where: at(`requirements[${index}].key`),
+        problem: `Karpenter does not know the label ${key}, and would give it a value at random.`,
+        fix: 'Use the karpenter.k8s.aws label of the same name, or remove the requirement.',
+      });
+    }
+    const { annotations, labels } =
+      nodeClasses.find(({ ref }) => classKey(ref) === classKey(nodeClassRef))?.metadata ?? {};
+    const account = annotations?.[LABEL.account] ?? labels?.[LABEL.account];
+    if (account) {
+      problems.push({
+        where: at('nodeClassRef'),
+        problem: `Its class launches in account "${account}", where Karpenter would not find the instances.`,
+        fix: "Move its pods to a pool in the cluster's own account, then delete this pool.",
+      });
+    }
+  }
+  // A pool that was changed to suit Karpenter may still have nodes from before.
+  const stranded = claims.find(
+    ({ metadata, spec }) =>
+      metadata.labels[LABEL.account] || spec.nodeClassRef.kind === KIND.launchTemplateNodeClass.kind,
+  );
+  if (stranded && problems.length === 0) {
+    problems.push({
+      where: `NodeClaim/${stranded.metadata.name}`,
+      problem: 'It is in another account or of a class kind that Karpenter does not have.',
+      fix: 'Delete it, and wait until it has gone.',
+    });
+  }
+  return problems;
+}
+
+/** Claims in the midst of something that only Joiner's records can finish. */
+export const unfinishedClaims = ({ claims }: Holdings): NodeClaim[] =>
+  claims.filter(
+    (claim) => !isDeleting(claim) && (!isTrue(claim, 'Launched') || MOVE_ANNOTATION.move in claim.metadata.annotations),
+  );
+
+/** The pool settings that will have no effect under Karpenter, as sentences. */
+export const lostSettings = (pools: readonly NodePool[]): string[] =>
+  pools.flatMap(({ metadata }) =>
+    Object.keys(metadata.annotations)
+      .filter(isJoinerKey)
+      .map((key) => `Karpenter ignores the annotation ${key} on NodePool/${metadata.name}.`),
+  );
+
+/**
+ * When a pool or class has no hash version, Karpenter stamps its own hash on every claim that is not Drifted.
+ * So taking the versions away makes it keep exactly the nodes that Joiner would have kept.
+ */
+export function planRelease({ pools, claims, nodeClasses }: Holdings): Edit[] {
+  const versions = Object.values(KARPENTER_HASH).map(versionKeyOf);
+  const claimEdits = claims.flatMap((claim) => {
+    const keys = Object.keys(claim.metadata.annotations).filter(isJoinerKey);
+    const stale = Object.fromEntries(
+      [...keys, ...versions, ...Object.values(KARPENTER_HASH)].map((key) => [key, null]),
+    );
+    const reason = isTrue(claim, 'Drifted') ? conditionOf(claim, 'Drifted')?.reason : undefined;
+    const hashKey = { NodePoolDrifted: KARPENTER_HASH.pool, NodeClassDrift: KARPENTER_HASH.class }[reason ?? ''];
+    return annotate(KIND.nodeClaim, claim.metadata, { ...stale, ...(hashKey && { [hashKey]: 'outdated' }) });
+  });
+  const noVersions = Object.fromEntries(versions.map((key) => [key, null]));
+  return [
+    ...claimEdits,
+    ...pools.flatMap(({ metadata }) => annotate(KIND.nodePool, metadata, noVersions)),
+    ...nodeClasses
+      .filter(({ ref }) => ref.kind === KIND.ec2NodeClass.kind)
+      .flatMap(({ metadata }) => annotate(KIND.ec2NodeClass, metadata, noVersions)),
+  ];
+}
+
+function annotate(kind: Kind, object: ObjectMeta, annotations: Record<string, string | null>): Edit[] {
+  const changes = Object.entries(annotations).some(([key, value]) => (object.annotations[key] ?? null) !== value);
+  return changes ? [{ kind, object, patch: { metadata: { annotations } } }] : [];
+}
