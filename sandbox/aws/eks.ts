@@ -14,6 +14,8 @@ export interface EksCluster {
 export interface Eks {
   readonly service: Service;
   readonly clusters: Map<string, EksCluster>;
+  /** Kubernetes groups, by `<cluster>/<role ARN>`. */
+  readonly accessEntries: Map<string, readonly string[]>;
 }
 
 export function createEks(place: Place): Eks {
@@ -44,5 +46,5 @@ export function createEks(place: Place): Eks {
       },
     }),
   };
-  return { service, clusters };
+  return { service, clusters, accessEntries: new Map() };
 }
