@@ -1,1 +1,52 @@
-export const PROVISION_REASONS = {};
+import { z } from 'zod';
+import { defineReason } from '../reason.ts';
+
+const purchase = z.object({
+  nodePool: z.string(),
+  instanceType: z.string(),
+  zone: z.string(),
+  capacityType: z.string(),
+  pricePerHour: z.number(),
+  pods: z.int(),
+});
+const PURCHASE = {
+  nodePool: 'general',
+  instanceType: 'c6a.xlarge',
+  zone: 'us-east-1a',
+  capacityType: 'on-demand',
+  pricePerHour: 0.153,
+  pods: 7,
+};
+
+export const PROVISION_REASONS = {
+  Nominated: defineReason({
+    severity: 'Normal',
+    meaning: 'A NodeClaim was created for pods that had no place. The type and price are its cheapest choice.',
+    facts: purchase.extend({ nodeClaim: z.string() }),
+    sample: { ...PURCHASE, nodeClaim: 'general-x7k2p' },
+  }),
+  WouldLaunch: defineReason({
+    severity: 'Normal',
+    meaning: 'A NodeClaim would have been created, but the cluster is only observed.',
+    facts: purchase,
+    sample: PURCHASE,
+  }),
+  FailedScheduling: defineReason({
+    severity: 'Warning',
+    meaning: 'No node that Joiner may buy would take these pods.',
+    facts: z.object({ code: z.string(), pods: z.int() }),
+    sample: { code: 'LimitReached', pods: 2 },
+  }),
+  NodeClaimRefused: defineReason({
+    severity: 'Warning',
+    meaning: 'The API server would not accept a NodeClaim.',
+    facts: z.object({ nodePool: z.string() }),
+    sample: { nodePool: 'general' },
+  }),
+  LaunchesBraked: defineReason({
+    severity: 'Warning',
+    meaning: 'Three claims in a row ran no pod, so the pool tries one at a time for those pods.',
+    facts: z.object({ nodePool: z.string() }),
+    sample: { nodePool: 'general' },
+  }),
+};

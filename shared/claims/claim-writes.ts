@@ -3,6 +3,7 @@ import type { Written } from '../cluster/kube.ts';
 import { type NodeClaim, nodeClaim } from '../model/api/node-claim.ts';
 import { type ConditionChange, withConditions } from '../model/conditions.ts';
 import { KIND } from '../model/kinds.ts';
+import { LABEL } from '../model/labels.ts';
 import type { Node } from '../model/node.ts';
 import type { Pass } from '../runtime/loop.ts';
 
@@ -39,3 +40,8 @@ export async function patchClaimStatus(
 
 export const regardingClaim = ({ metadata: { name, uid } }: NodeClaim): Regarding => ({ kind: 'NodeClaim', name, uid });
 export const regardingNode = ({ name, uid }: Node): Regarding => ({ kind: 'Node', name, uid });
+
+export const factsOfClaim = ({ metadata }: NodeClaim): { nodeClaim: string; nodePool?: string } => ({
+  nodeClaim: metadata.name,
+  nodePool: metadata.labels[LABEL.nodePool],
+});

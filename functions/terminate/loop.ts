@@ -1,0 +1,65 @@
+import { removeClaim } from '../../shared/claims/remove-claim.ts';
+import {
+  decideTermination,
+  type Step,
+  type TerminationDecision,
+  type TerminationInput,
+} from '../../shared/decisions/termination/decide.ts';
+import { hasBegun } from '../../shared/decisions/termination/leavers.ts';
+import { type EpochMs, earliest, SECOND_MS } from '../../shared/model/time.ts';
+import { eachAlone } from '../../shared/runtime/each-alone.ts';
+import type { Loop, Pass } from '../../shared/runtime/loop.ts';
+import { movePods } from './move-pods.ts';
+import { readTermination } from './read.ts';
+import { about, nameOf } from './reports.ts';
+import { fenceOff, letGo, noteDetaching, noteDraining, terminateMachines } from './stages.ts';
+
+async function note(pass: Pass, step: Step): Promise<void> {
+  const held = (message: string) => pass.report({ reason: 'FailedDraining', message, ...about(step.leaver) });
+  if (step.stage === 'paused') held(`${nameOf(step.leaver)} is not being drained, because the cluster is paused.`);
+  if (step.stage === 'detaching') await noteDetaching(pass, step.leaver, step.volumes);
+  if (step.stage !== 'draining') return;
+  await noteDraining(pass, step, step.waitingFor);
+  if (step.blocked && step.waitingFor) held(step.waitingFor);
+}
+
+/** Wakes the loops that have something to do about these steps, in case no relay does. */
+async function wakeOthers(pass: Pass, steps: readonly Step[]): Promise<void> {
+  const affectsPods = ({ stage, leaver: { claim }, force }: Step) =>
+    stage === 'gone' || force.length > 0 || (stage === 'draining' && claim && !hasBegun(claim));
+  if (steps.some(affectsPods)) await pass.wake('provision');
+  if (steps.some(({ stage }) => stage === 'gone')) await pass.wake('disrupt');
+}
+
+/** A deleted NodeClaim or Node is drained, its machine goes, and then its finalizers. Nothing else drains. */
+export const terminate: Loop<TerminationInput, TerminationDecision> = {
+  loop: 'terminate',
+  read: readTermination,
+  decide: decideTermination,
+
+  async apply(pass, decision, { found }) {
+    const times: (EpochMs | undefined)[] = [];
+    const lostRace = () => times.push(pass.clock.now() + SECOND_MS);
+    const steps: Step[] = [];
+    const inStage = (stage: Step['stage']) => steps.filter((step) => step.stage === stage);
+
+    times.push(
+      await eachAlone(pass, found.deletedNodes, ({ claim, node }) =>
+        removeClaim(pass, claim, { reason: 'NodeDeleted', message: `Node ${node.name} was deleted.` }),
+      ),
+    );
+    times.push(
+      await eachAlone(pass, decision.steps, async (step) => {
+        const untouched = step.stage === 'paused' || step.stage === 'gone';
+        if (!untouched && !(await fenceOff(pass, step.leaver))) return lostRace();
+        steps.push(step);
+        return note(pass, step);
+      }),
+    );
+    times.push(await movePods(pass, steps));
+    times.push(await terminateMachines(pass, inStage('terminating')));
+    times.push(await eachAlone(pass, inStage('gone'), async ({ leaver }) => (await letGo(pass, leaver)) || lostRace()));
+    await wakeOthers(pass, steps);
+    return { lookAgainAt: earliest(times) };
+  },
+};

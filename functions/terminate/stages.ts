@@ -1,0 +1,140 @@
+import { patchClaim, patchClaimStatus } from '../../shared/claims/claim-writes.ts';
+import { eachProvider, machineIdOf } from '../../shared/claims/find-machines.ts';
+import { messageOf } from '../../shared/cluster/kube-error.ts';
+import {
+  EXCLUDE_FROM_LOAD_BALANCERS,
+  isFencedOff,
+  type Leaver,
+  type Step,
+} from '../../shared/decisions/termination/decide.ts';
+import { hasBegun } from '../../shared/decisions/termination/leavers.ts';
+import type { NodeClaim } from '../../shared/model/api/node-claim.ts';
+import { hasMachine, removalOf } from '../../shared/model/claim-records.ts';
+import { type ConditionChange, conditionOf, isTrue } from '../../shared/model/conditions.ts';
+import { KIND } from '../../shared/model/kinds.ts';
+import { LABEL, TERMINATION_FINALIZER } from '../../shared/model/labels.ts';
+import { DISRUPTED_TAINT, sameTaint } from '../../shared/model/taints.ts';
+import { type EpochMs, earliest, toTimestamp } from '../../shared/model/time.ts';
+import { eachAlone } from '../../shared/runtime/each-alone.ts';
+import type { Pass } from '../../shared/runtime/loop.ts';
+import { about, nameOf } from './reports.ts';
+
+/** Writes only what is news. */
+async function setConditions(
+  pass: Pass,
+  claim: NodeClaim | undefined,
+  changes: readonly ConditionChange[],
+): Promise<void> {
+  if (!claim) return;
+  const removal = removalOf(claim);
+  const why = removal
+    ? [{ type: 'DisruptionReason', status: 'True', reason: removal.reason, message: removal.message } as const]
+    : [];
+  const news = [...why, ...changes].filter(({ type, status, message = '' }) => {
+    const before = conditionOf(claim, type);
+    return before?.status !== status || before.message !== message;
+  });
+  if (news.length > 0) await patchClaimStatus(pass, claim, news);
+}
+
+/** Keeps new pods and traffic off the node. False if it changed meanwhile, and must be read again before any eviction. */
+export async function fenceOff(pass: Pass, { node }: Leaver): Promise<boolean> {
+  if (!node || isFencedOff(node)) return true;
+  const { outcome } = await pass.kube.patch(KIND.node, node, {
+    metadata: { labels: { [EXCLUDE_FROM_LOAD_BALANCERS]: 'karpenter' } },
+    spec: { taints: [...node.taints.filter((taint) => !sameTaint(taint, DISRUPTED_TAINT)), DISRUPTED_TAINT] },
+  });
+  return outcome === 'written';
+}
+
+export async function noteDraining(
+  pass: Pass,
+  { leaver, deadline }: Step,
+  waitingFor: string | undefined,
+): Promise<void> {
+  const { regarding, facts } = about(leaver);
+  const message = waitingFor ?? 'Its pods are being evicted.';
+  await setConditions(pass, leaver.claim, [{ type: 'Drained', status: 'Unknown', reason: 'Draining', message }]);
+  if (leaver.claim && !hasBegun(leaver.claim)) {
+    const until = deadline === undefined ? undefined : toTimestamp(deadline);
+    const text = `Draining ${nameOf(leaver)} (${facts.cause})${until ? `, until ${until} at the latest` : ''}.`;
+    pass.report({ reason: 'Draining', message: text, regarding, facts: { ...facts, deadline: until } });
+  }
+}
+
+export async function noteDetaching(pass: Pass, leaver: Leaver, volumes: readonly string[]): Promise<void> {
+  const { regarding, facts } = about(leaver);
+  const message = `${nameOf(leaver)} is waiting for its volumes to detach: ${volumes.join(', ') || 'they could not be listed'}.`;
+  await setConditions(pass, leaver.claim, [
+    { type: 'Drained', status: 'True' },
+    { type: 'VolumesDetached', status: 'Unknown', reason: 'AwaitingVolumeDetachment', message },
+  ]);
+  pass.report({ reason: 'AwaitingVolumeDetachment', message, regarding, facts: { ...facts, volumes: [...volumes] } });
+}
+
+/** One call for each provider, however many machines. */
+export async function terminateMachines(pass: Pass, steps: readonly Step[]): Promise<EpochMs | undefined> {
+  const stepOf = new Map(steps.flatMap((step) => (step.leaver.claim ? [[step.leaver.claim, step] as const] : [])));
+  const isEnding = (claim: NodeClaim) => {
+    const machine = stepOf.get(claim)?.leaver.machine;
+    return machine !== 'absent' && machine?.state === 'terminating';
+  };
+  const asked: NodeClaim[] = [];
+  const retryAt = await eachProvider(pass, [...stepOf.keys()], async (provider, claims) => {
+    const ids = claims.filter((claim) => !isEnding(claim)).flatMap((claim) => machineIdOf(provider, claim) ?? []);
+    try {
+      if (ids.length > 0) await provider.terminate(ids);
+      asked.push(...claims);
+    } catch (error) {
+      for (const claim of claims)
+        pass.report({ reason: 'FailedTermination', message: messageOf(error), ...about({ claim, lagMs: 0 }) });
+      throw error;
+    }
+  });
+  const note = (claim: NodeClaim) => {
+    const { deadline = Number.POSITIVE_INFINITY } = stepOf.get(claim) ?? {};
+    const state =
+      pass.clock.now() < deadline
+        ? ({ status: 'True' } as const)
+        : ({ status: 'False', reason: 'DeadlinePassed' } as const);
+    const earlier = ['Drained', 'VolumesDetached']
+      .filter((type) => !isTrue(claim, type))
+      .map((type) => ({ type, ...state }));
+    return setConditions(pass, claim, [...earlier, { type: 'InstanceTerminating', status: 'True' }]);
+  };
+  return earliest([
+    retryAt,
+    await eachAlone(
+      pass,
+      asked.filter((claim) => !isTrue(claim, 'InstanceTerminating')),
+      note,
+    ),
+  ]);
+}
+
+const withoutOurs = (finalizers: readonly string[]): string[] =>
+  finalizers.filter((each) => each !== TERMINATION_FINALIZER);
+
+/** The claim goes last, since it is what brings a later pass back here. False if something changed meanwhile. */
+export async function letGo(pass: Pass, leaver: Leaver): Promise<boolean> {
+  const { claim, node } = leaver;
+  if (node?.finalizers.includes(TERMINATION_FINALIZER)) {
+    const { outcome } = await pass.kube.patch(KIND.node, node, {
+      metadata: { finalizers: withoutOurs(node.finalizers) },
+    });
+    if (outcome === 'conflict') return false;
+  }
+  if (node && node.deletedAt === undefined) await pass.kube.delete(KIND.node, node, { uid: node.uid });
+  if (!claim) return true;
+  if (!(await patchClaim(pass, claim, { finalizers: withoutOurs(claim.metadata.finalizers) }))) return false;
+  if (hasMachine(claim)) {
+    const { regarding, facts } = about(leaver);
+    pass.report({
+      reason: 'Terminated',
+      message: `${nameOf(leaver)} and its machine are gone (${facts.cause}). ${removalOf(claim)?.message ?? ''}`.trim(),
+      regarding,
+      facts: { ...facts, providerId: claim.status.providerID, instanceType: claim.metadata.labels[LABEL.instanceType] },
+    });
+  }
+  return true;
+}

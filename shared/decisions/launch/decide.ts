@@ -1,0 +1,78 @@
+import type { NodeClaim } from '../../model/api/node-claim.ts';
+import { createdAtOf, hasMachine, isDeleting, MACHINE } from '../../model/claim-records.ts';
+import type { ClusterView } from '../../model/cluster-view.ts';
+import { isTrue } from '../../model/conditions.ts';
+import type { Machine } from '../../model/machine.ts';
+import type { Node } from '../../model/node.ts';
+import type { Settings } from '../../model/settings.ts';
+import { type EpochMs, earliest, SECOND_MS } from '../../model/time.ts';
+import type { GiveUp } from './give-up.ts';
+import { dueTag, hasNews, joinDeadline } from './joining.ts';
+import { decideOrders, type OrderInput, type Orders, openLaunches } from './orders.ts';
+
+/** Tags can wait, and the provider's rate limit for them is shared with the whole account. */
+const MAX_TAGS_A_PASS = 20;
+
+export interface LaunchInput extends OrderInput {
+  /** Holds only claims of a class kind that Joiner serves. */
+  readonly view: Pick<ClusterView, 'claims' | 'pools' | 'nodes' | 'nodeClasses'>;
+  /** By claim name, for those that are half recorded. */
+  readonly machines: ReadonlyMap<string, Machine | 'absent'>;
+  readonly paused: boolean;
+}
+
+export interface LaunchDecision extends Omit<Orders, 'times'> {
+  readonly adopt: Orders['found'];
+  readonly join: readonly { readonly claim: NodeClaim; readonly node: Node }[];
+  readonly tag: readonly { readonly claim: NodeClaim; readonly names: 'claim' | 'node' }[];
+  readonly lookAgainAt?: EpochMs;
+}
+
+/** It has a record of its machine or a provider id, but not both: it is part-way launched, or Karpenter launched it. */
+export const isHalfRecorded = (claim: NodeClaim): boolean =>
+  !isDeleting(claim) && (MACHINE.read(claim) === undefined) !== (claim.status.providerID === undefined);
+
+/** The relay normally wakes launch sooner. The longer a claim has waited, the less a second matters. */
+const pollAt = (claim: NodeClaim, now: EpochMs): EpochMs =>
+  now + Math.min(30 * SECOND_MS, Math.max(2 * SECOND_MS, (now - createdAtOf(claim)) / 8));
+
+export function decideLaunch(
+  input: LaunchInput,
+  { now, settings }: { now: EpochMs; settings: Settings },
+): LaunchDecision {
+  const { claims, nodes } = input.view;
+  const { times, found, giveUp, ...orders } = decideOrders(input, now, settings);
+  const nodeOf = new Map(nodes.map((node) => [node.providerId, node]));
+  const join: LaunchDecision['join'][number][] = [];
+  const tag: LaunchDecision['tag'][number][] = [];
+  const adopt: Orders['found'] = [];
+  const overdue: GiveUp[] = [];
+
+  for (const claim of claims.filter((each) => !isDeleting(each))) {
+    const initialized = isTrue(claim, 'Initialized');
+    if (!initialized) times.push(pollAt(claim, now));
+    if (!hasMachine(claim)) continue;
+    const { providerID } = claim.status;
+    const node = providerID === undefined ? undefined : nodeOf.get(providerID);
+    const machine = input.machines.get(claim.metadata.name) ?? 'absent';
+    const deadline = initialized || input.paused ? undefined : joinDeadline(claim, node, settings);
+    const names = dueTag(claim, now);
+    if (machine !== 'absent' && machine.providerId) (providerID ? adopt : found).push({ claim, machine });
+    else if (!initialized && node && hasNews(claim, node)) join.push({ claim, node });
+    else if (deadline && now >= deadline.at) overdue.push(deadline.giveUp);
+    else if (names) tag.push({ claim, names });
+    if (deadline && deadline.at > now) times.push(deadline.at);
+  }
+
+  for (const [carrier] of openLaunches(claims).values()) if (carrier) times.push(pollAt(carrier, now));
+  if (tag.length > MAX_TAGS_A_PASS || join.length + adopt.length > 0) times.push(now + 2 * SECOND_MS);
+  return {
+    ...orders,
+    found,
+    adopt,
+    giveUp: [...giveUp, ...overdue],
+    join,
+    tag: tag.slice(0, MAX_TAGS_A_PASS),
+    lookAgainAt: earliest(times),
+  };
+}

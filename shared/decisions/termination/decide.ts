@@ -1,0 +1,172 @@
+import type { NodeClaim } from '../../model/api/node-claim.ts';
+import {
+  createdAtOf,
+  deletedAtOf,
+  hasMachine,
+  isDeleting,
+  isInterrupted,
+  LAUNCH,
+  removalOf,
+} from '../../model/claim-records.ts';
+import type { ClusterView } from '../../model/cluster-view.ts';
+import { conditionOf, isTrue } from '../../model/conditions.ts';
+import type { Machine } from '../../model/machine.ts';
+import { isReady, type Node } from '../../model/node.ts';
+import { plannedPodsOf } from '../../model/planned-pods.ts';
+import type { Pod } from '../../model/pod.ts';
+import { DISRUPTED_TAINT, sameTaint } from '../../model/taints.ts';
+import { type EpochMs, earliest, MINUTE_MS, SECOND_MS } from '../../model/time.ts';
+import { drainDeadline } from '../drain-deadline.ts';
+import { launchedAtOf } from '../launch/joining.ts';
+import { type DrainStep, drainStep, isAwaited } from './drain.ts';
+import type { Leavers } from './leavers.ts';
+
+export const EXCLUDE_FROM_LOAD_BALANCERS = 'node.kubernetes.io/exclude-from-external-load-balancers';
+
+/** Lets load balancers notice the label, and a binding that raced the taint arrive. */
+const MIN_DRAIN_MS = 5 * SECOND_MS;
+const SILENT_FOR_MS = 2 * MINUTE_MS;
+/** Notices that leave time to have the replacement running before any pod is moved. */
+const EARLY_NOTICES: readonly unknown[] = ['SpotRebalanceRecommendation', 'ScheduledMaintenance'];
+const REPLACEMENT_WAIT = { leastMs: 10 * SECOND_MS, mostMs: 10 * MINUTE_MS };
+
+/** A claim, a Node or both, as they were just read from the API server and the provider. */
+export interface Leaver {
+  readonly claim?: NodeClaim;
+  readonly node?: Node;
+  /** Read after the Node. Undefined when they could not be read. */
+  readonly pods?: readonly Pod[];
+  /** Undefined when the provider did not answer. */
+  readonly machine?: Machine | 'absent';
+  readonly lagMs: number;
+}
+
+export interface TerminationInput {
+  readonly view: Pick<ClusterView, 'claims' | 'volumeClaims'>;
+  readonly found: Leavers;
+  readonly leavers: readonly Leaver[];
+  /** Names of PersistentVolumes by Node. Undefined when they could not be read. */
+  readonly attachments?: ReadonlyMap<string, readonly string[]>;
+  readonly paused: boolean;
+}
+
+export type Stage =
+  | { readonly stage: 'paused' | 'awaiting-launch' | 'terminating' | 'gone' }
+  | { readonly stage: 'draining'; readonly waitingFor?: string; readonly blocked?: boolean }
+  | { readonly stage: 'detaching'; readonly volumes: readonly string[] };
+
+export type Step = Stage &
+  Pick<DrainStep, 'evict' | 'force' | 'lookAgainAt'> & { readonly leaver: Leaver; readonly deadline?: EpochMs };
+
+export interface TerminationDecision {
+  readonly steps: readonly Step[];
+  readonly lookAgainAt?: EpochMs;
+}
+
+export const isFencedOff = (node: Node): boolean =>
+  node.taints.some((taint) => sameTaint(taint, DISRUPTED_TAINT)) && EXCLUDE_FROM_LOAD_BALANCERS in node.labels;
+
+/** A machine that is merely missing from a read counts as gone only when something else agrees. */
+function isGone({ claim, node, machine, lagMs }: Leaver, now: EpochMs): boolean {
+  if (!claim || machine === undefined) return false;
+  if (machine !== 'absent') return machine.state === 'terminated';
+  if (now < launchedAtOf(claim) + lagMs) return false;
+  const silentSince = node && !isReady(node) ? node.conditions.find(({ type }) => type === 'Ready')?.since : undefined;
+  return isTrue(claim, 'InstanceTerminating') || (silentSince !== undefined && now >= silentSince + SILENT_FOR_MS);
+}
+
+function awaitsReplacement({ claim, pods = [] }: Leaver, claims: readonly NodeClaim[], now: EpochMs): boolean {
+  const deletedAt = claim && deletedAtOf(claim);
+  if (!claim || deletedAt === undefined || !EARLY_NOTICES.includes(removalOf(claim)?.reason)) return false;
+  if (now >= deletedAt + REPLACEMENT_WAIT.mostMs) return false;
+  const isBootingForThem = (other: NodeClaim) =>
+    !isDeleting(other) &&
+    !isTrue(other, 'Initialized') &&
+    createdAtOf(other) >= deletedAt &&
+    pods.some(({ shape }) => plannedPodsOf(other).has(shape.id));
+  return now < deletedAt + REPLACEMENT_WAIT.leastMs || claims.some(isBootingForThem);
+}
+
+/** The volume of a pod that is not being drained will stay attached however long one waits. */
+function volumesToAwait(
+  { node, pods = [] }: Leaver,
+  { view, attachments }: TerminationInput,
+  now: EpochMs,
+): readonly string[] {
+  const attached = attachments?.get(node?.name ?? '') ?? [];
+  if (attached.length === 0) return attached;
+  const held = new Set(
+    pods
+      .filter((pod) => !isAwaited(pod, now))
+      .flatMap((pod) => (pod.volumeClaims ?? []).map((name) => `${pod.namespace}/${name}`)),
+  );
+  const staying = new Set(
+    view.volumeClaims
+      .filter(({ namespace, name }) => held.has(`${namespace}/${name}`))
+      .map(({ volumeName }) => volumeName),
+  );
+  return attached.filter((name) => !staying.has(name));
+}
+
+function drainBeganAt({ claim, node }: Leaver): EpochMs | undefined {
+  if (!claim) return node?.deletedAt;
+  const drained = conditionOf(claim, 'Drained');
+  if (drained?.status === 'True') return 0;
+  return drained && Date.parse(drained.lastTransitionTime);
+}
+
+function stepFor(leaver: Leaver, input: TerminationInput, now: EpochMs): Step {
+  const { claim, node, pods, machine } = leaver;
+  const idle = { leaver, evict: [], force: [] };
+  if (claim && !hasMachine(claim))
+    return { ...idle, stage: LAUNCH.read(claim)?.id === undefined ? 'gone' : 'awaiting-launch' };
+  const gone = isGone(leaver, now);
+  const dead =
+    gone || (typeof machine === 'object' && (machine.state === 'stopped' || machine.state === 'terminating'));
+  const deadline = dead ? now : claim && drainDeadline(claim);
+  const { done, blocker, ...drain } = drainStep(pods ?? [], deadline, now);
+  const step = { ...drain, leaver, deadline };
+  const last = claim ? 'terminating' : 'gone';
+  if (gone) return { ...step, stage: 'gone' };
+  if (!node) return { ...idle, stage: last };
+  if (input.paused && !dead && !(claim && isInterrupted(claim))) return { ...idle, stage: 'paused' };
+  if (deadline !== undefined && now >= deadline) return { ...step, stage: last };
+  if (!done && awaitsReplacement(leaver, input.view.claims, now)) {
+    return {
+      ...step,
+      evict: [],
+      stage: 'draining',
+      waitingFor: 'It is waiting for its replacement to be Initialized.',
+    };
+  }
+  const settledAt = (drainBeganAt(leaver) ?? now) + MIN_DRAIN_MS;
+  if (!done || !pods || !isFencedOff(node) || now < settledAt) {
+    const lookAgainAt = earliest([drain.lookAgainAt, settledAt > now ? settledAt : undefined]);
+    return { ...step, lookAgainAt, stage: 'draining', waitingFor: blocker?.reason, blocked: blocker !== undefined };
+  }
+  const volumes = volumesToAwait(leaver, input, now);
+  return volumes.length > 0 || !input.attachments ? { ...step, stage: 'detaching', volumes } : { ...step, stage: last };
+}
+
+/** Brisk at first, and slower for a drain that has been going on for a while. */
+function pollAt({ leaver: { claim, node }, ...step }: Step, now: EpochMs): EpochMs | undefined {
+  if (step.stage === 'gone' || step.stage === 'paused') return undefined;
+  const ageMs = now - ((claim && deletedAtOf(claim)) ?? node?.deletedAt ?? now);
+  const slowestMs = step.stage === 'draining' && step.blocked ? MINUTE_MS : 10 * SECOND_MS;
+  return now + Math.min(slowestMs, Math.max(2 * SECOND_MS, ageMs / 20));
+}
+
+/** Fence off, drain, let volumes detach, terminate, and let go only once the machine is gone. */
+export function decideTermination(input: TerminationInput, { now }: { now: EpochMs }): TerminationDecision {
+  const steps = input.leavers.map((leaver) => stepFor(leaver, input, now));
+  const { claims, strays, deletedNodes, more } = input.found;
+  const unread = input.leavers.length < claims.length + strays.length;
+  return {
+    steps,
+    lookAgainAt: earliest([
+      ...steps.flatMap((step) => [step.lookAgainAt, pollAt(step, now)]),
+      more === 'unbegun' || deletedNodes.length > 0 ? now : undefined,
+      more || unread ? now + 2 * SECOND_MS : undefined,
+    ]),
+  };
+}
