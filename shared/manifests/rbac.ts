@@ -52,7 +52,11 @@ const nodeRules = (surge: boolean): PolicyRule[] => [
 
 const POOL_KINDS = [KIND.nodePool, KIND.nodeClaim, KIND.nodeOverlay, ...CLASS_KINDS];
 
+/** A server is known by this namespace's UID. */
+const IDENTITY = only(['kube-system'], allow(['get'], [KIND.namespace]));
+
 const POOL_RULES: PolicyRule[] = [
+  ...IDENTITY,
   ...allow(READ, POOL_KINDS),
   ...allow(['patch'], POOL_KINDS, 'status'),
   ...allow(['create', 'patch', 'delete'], [KIND.nodeClaim]),
@@ -111,7 +115,10 @@ export function rbac(options: ManifestOptions = {}): Manifest[] {
       ...grant('joiner', OWN_RULES, subjects, JOINER_NAMESPACE),
     ],
     pools: () => grant('joiner-pools', POOL_RULES, subjects),
-    clusterApi: () => grant('joiner-cluster-api', clusterApiRules(clusterApiSecrets), subjects, clusterApiNamespace),
+    clusterApi: () => [
+      ...grant('joiner-cluster-api', clusterApiRules(clusterApiSecrets), subjects, clusterApiNamespace),
+      ...grant('joiner-identity', IDENTITY, subjects),
+    ],
   };
   return holds.flatMap((holding) => grants[holding]());
 }

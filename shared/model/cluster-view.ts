@@ -88,6 +88,14 @@ export interface LimitRange {
   readonly defaultRequests: Resources;
 }
 
+/** A ResourceQuota. Its scopes are not read, so it is taken to bind every pod of its namespace. */
+export interface Quota {
+  readonly namespace: string;
+  readonly name: string;
+  /** What is left: `pods`, requests under the resource's own name, and limits as `limits.cpu`. */
+  readonly room: Resources;
+}
+
 export interface Namespace {
   readonly name: string;
   readonly labels: Labels;
@@ -122,6 +130,7 @@ export interface ClusterView {
   readonly podDisruptionBudgets: readonly PodDisruptionBudget[];
   readonly namespaces: readonly Namespace[];
   readonly limitRanges: readonly LimitRange[];
+  readonly quotas: readonly Quota[];
   readonly volumeClaims: readonly VolumeClaim[];
   readonly volumes: readonly Volume[];
   readonly storageClasses: readonly StorageClass[];

@@ -16,7 +16,7 @@ export const systemClock: Clock = {
 export const doze = (clock: Clock, durationMs: number, signal: AbortSignal): Promise<boolean> =>
   clock.sleep(Math.max(0, durationMs), signal).then(
     () => true,
-    () => false,
+    (error) => (signal.aborted ? false : Promise.reject(error)),
   );
 
 /** Rejects when the time is up or `outer` aborts, whether or not `work` heeds its signal. */
@@ -42,7 +42,7 @@ export function withTimeout<Result>(
     const cancel = (): void => giveUp('it was cancelled');
     if (outer?.aborted) return cancel();
     outer?.addEventListener('abort', cancel);
-    void doze(clock, timeoutMs, timing.signal).then((late) => late && giveUp(`no answer in ${timeoutMs} ms`));
+    doze(clock, timeoutMs, timing.signal).then((late) => late && giveUp('no answer in time'), cancel);
     work(working.signal).finally(finish).then(resolve, reject);
   });
 }

@@ -22,6 +22,7 @@ export const leaseEntry = z.object({
 export type LeaseEntry = z.infer<typeof leaseEntry>;
 
 export const relayEntry = z.object({
+  /** Cleared by a relay that has handed over in good order. */
   holder: z.string().optional(),
   until: z.number(),
   heartbeatAt: z.number(),
@@ -29,6 +30,7 @@ export const relayEntry = z.object({
   currentAt: time,
   /** Its key in the bucket. */
   snapshot: z.string().optional(),
+  snapshotAt: time,
   /** For each kind, a version to watch on from, given the snapshot. */
   versions: z.record(z.string(), z.string()).default({}),
   objects: z.number().default(0),

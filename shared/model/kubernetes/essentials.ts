@@ -4,7 +4,7 @@ import { node } from './node.ts';
 import { type Outline, outlineOf, within } from './outline.ts';
 import { isRecord, valueAt } from './parse.ts';
 import { pod } from './pod.ts';
-import { limitRange, namespace, podDisruptionBudget } from './policies.ts';
+import { limitRange, namespace, podDisruptionBudget, quota } from './policies.ts';
 import { csiNode, storageClass, volume, volumeClaim } from './storage.ts';
 import { namedTemplate, workload } from './workloads.ts';
 
@@ -18,6 +18,7 @@ const SCHEMAS: readonly (readonly [{ kind: string }[], z.ZodType])[] = [
   [[KIND.podTemplate], namedTemplate],
   [[KIND.podDisruptionBudget], podDisruptionBudget],
   [[KIND.limitRange], limitRange],
+  [[KIND.resourceQuota], quota],
   [[KIND.namespace], namespace],
   [[KIND.volumeClaim], volumeClaim],
   [[KIND.volume], volume],

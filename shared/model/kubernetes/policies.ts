@@ -1,6 +1,7 @@
 import { z } from 'zod';
-import type { LimitRange, Namespace, PodDisruptionBudget } from '../cluster-view.ts';
+import type { LimitRange, Namespace, PodDisruptionBudget, Quota } from '../cluster-view.ts';
 import type { KubeObject } from '../kinds.ts';
+import { parseQuantity } from '../quantity.ts';
 import { toResources } from '../resources.ts';
 import { compact, metadata } from './metadata.ts';
 import { parseObject } from './parse.ts';
@@ -54,6 +55,23 @@ export function readLimitRange(object: KubeObject): LimitRange {
     .filter(({ type }) => type === 'Container')
     .map((each) => toResources({ ...each.min, ...each.max, ...each.default, ...each.defaultRequest }));
   return { namespace: meta.namespace, name: meta.name, defaultRequests: Object.assign({}, ...defaults) };
+}
+
+export const quota = z.object({
+  metadata,
+  spec: z.object({ hard: amounts }).prefault({}),
+  status: z.object({ used: amounts }).prefault({}),
+});
+
+export function readQuota(object: KubeObject): Quota {
+  const { metadata: meta, spec, status } = parseObject(quota, object);
+  const room: Record<string, number> = {};
+  for (const [key, hard] of Object.entries(spec.hard ?? {})) {
+    const name = key.replace(/^requests\.|^count\/(?=pods$)/, '');
+    const amount = (value: string | number = 0): number => parseQuantity(name.replace(/^limits\./, ''), value) ?? 0;
+    room[name] = Math.min(room[name] ?? Number.POSITIVE_INFINITY, amount(hard) - amount(status.used?.[key]));
+  }
+  return { namespace: meta.namespace, name: meta.name, room };
 }
 
 export const namespace = z.object({ metadata });

@@ -6,7 +6,7 @@ import { compact } from './metadata.ts';
 import { readNode } from './node.ts';
 import { InvalidObject, valueAt } from './parse.ts';
 import { readPod } from './pod.ts';
-import { readLimitRange, readNamespace, readPodDisruptionBudget } from './policies.ts';
+import { readLimitRange, readNamespace, readPodDisruptionBudget, readQuota } from './policies.ts';
 import { createInterner, type Intern } from './shape.ts';
 import { readCsiNode, readStorageClass, readVolume, readVolumeClaim } from './storage.ts';
 import { readDaemonSet, readPodTemplate, readWorkload } from './workloads.ts';
@@ -38,6 +38,7 @@ const READINGS: readonly Reading[] = [
   [KIND.podDisruptionBudget, 'podDisruptionBudgets', readPodDisruptionBudget],
   [KIND.namespace, 'namespaces', readNamespace],
   [KIND.limitRange, 'limitRanges', readLimitRange],
+  [KIND.resourceQuota, 'quotas', readQuota],
   [KIND.volumeClaim, 'volumeClaims', readVolumeClaim],
   [KIND.volume, 'volumes', readVolume],
   [KIND.storageClass, 'storageClasses', readStorageClass],
@@ -102,6 +103,7 @@ export function viewOfEntries(entries: Iterable<ViewEntry | undefined>, takenAt:
     podDisruptionBudgets: [],
     namespaces: [],
     limitRanges: [],
+    quotas: [],
     volumeClaims: [],
     volumes: [],
     storageClasses: [],

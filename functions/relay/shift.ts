@@ -1,0 +1,82 @@
+import pMap from 'p-map';
+import type { EpochMs } from '../../shared/model/time.ts';
+import type { ClusterConfig } from '../../shared/runtime/cluster-config.ts';
+import { type Ledger, RELAY_SILENCE_MS, type RelayEntry, readLedger } from '../../shared/runtime/ledger.ts';
+import type { Ports } from '../../shared/runtime/ports.ts';
+
+/** Some two dozen watches a cluster, and 1,024 file descriptors a function. */
+const MAX_CLUSTERS = 35;
+const BASE_MB = 140;
+const MB_PER_CLUSTER = 2;
+const OBJECTS_PER_MB = 400;
+
+/** A relay's hold on one cluster. */
+export interface Post {
+  readonly cluster: ClusterConfig;
+  readonly until: EpochMs;
+  /** What the relay before left, to carry on from. */
+  readonly inherited?: RelayEntry;
+  /** A heartbeat. False once another relay has taken the cluster. */
+  write(changes: Partial<RelayEntry>): Promise<boolean>;
+}
+
+const isFree = ({ relay }: Ledger, now: EpochMs): boolean =>
+  !relay?.holder || relay.until <= now || now - relay.heartbeatAt >= RELAY_SILENCE_MS;
+
+/** Undefined if another relay has the cluster. */
+export async function takePost(
+  ports: Ports,
+  cluster: ClusterConfig,
+  until: EpochMs,
+  justRead?: Ledger,
+): Promise<Post | undefined> {
+  let ledger = justRead ?? (await readLedger(ports, cluster.name));
+  const inherited = ledger.relay;
+  const holder = ports.newId(12);
+  const heartbeatAt = ports.clock.now();
+  if (!isFree(ledger, heartbeatAt)) return undefined;
+  let entry: RelayEntry = { versions: {}, objects: 0, wokeAt: {}, ...inherited, holder, until, heartbeatAt };
+  if (!(await ledger.swap('relay', entry))) return takePost(ports, cluster, until);
+
+  async function write(changes: Partial<RelayEntry>): Promise<boolean> {
+    entry = { ...entry, ...changes, heartbeatAt: ports.clock.now() };
+    if (await ledger.swap('relay', entry)) return true;
+    // An emptied table, or a write whose reply was lost, leaves the post still this relay's.
+    ledger = await readLedger(ports, cluster.name);
+    return (!ledger.relay || ledger.relay.holder === holder) && ledger.swap('relay', entry);
+  }
+  return { cluster, until, inherited, write };
+}
+
+/** Takes as many free clusters as the memory will hold: many small ones, or a large one alone. */
+export async function takeClusters(
+  ports: Ports,
+  { until, memoryMb }: { readonly until: EpochMs; readonly memoryMb: number },
+): Promise<{ posts: Post[]; someLeft: boolean }> {
+  const read = async (cluster: ClusterConfig) => ({ cluster, ledger: await readLedger(ports, cluster.name) });
+  const all = await pMap(await ports.clusters.all(), read, { concurrency: 20 });
+  const posts: Post[] = [];
+  let roomMb = memoryMb - BASE_MB;
+  let someLeft = false;
+  for (const { cluster, ledger } of all.filter((each) => isFree(each.ledger, ports.clock.now()))) {
+    const needsMb = MB_PER_CLUSTER + (ledger.relay?.objects ?? 0) / OBJECTS_PER_MB;
+    if (posts.length > 0 && (needsMb > roomMb || posts.length === MAX_CLUSTERS)) {
+      someLeft = true;
+      continue;
+    }
+    const post = await takePost(ports, cluster, until, ledger);
+    // Another successor is one step ahead on the same list. Leaving it all to that one saves a relay.
+    if (!post && posts.length === 0) break;
+    if (!post) continue;
+    if (needsMb > roomMb) {
+      const wantedMb = Math.ceil(BASE_MB + needsMb);
+      ports.logger.warn(`Give the relay at least ${wantedMb} MB for this cluster.`, {
+        cluster: cluster.name,
+        memoryMb,
+      });
+    }
+    posts.push(post);
+    roomMb -= needsMb;
+  }
+  return { posts, someLeft };
+}
