@@ -1,3 +1,4 @@
+#!/usr/bin/env node
 import { runProgram } from './program.ts';
 
 // A reader such as `head` may leave before the output ends.

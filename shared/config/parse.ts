@@ -32,11 +32,14 @@ export function parseDeployment(value: unknown, source: string): Deployment {
   return deployment;
 }
 
+/** Left empty, as by a template's unset variable, these must not fall back to acting on some other cluster. */
+const NEVER_EMPTY = new Set(['mode', 'account', 'region', 'clusterName', 'kubeconfig']);
+
 /** A key with nothing after it, as commenting out its lines leaves it, means the default. */
 function withoutNulls(value: unknown): unknown {
   if (Array.isArray(value)) return value.map(withoutNulls);
   if (value === null || typeof value !== 'object') return value;
-  const entries = Object.entries(value).filter(([, inner]) => inner !== null);
+  const entries = Object.entries(value).filter(([key, inner]) => inner !== null || NEVER_EMPTY.has(key));
   return Object.fromEntries(entries.map(([key, inner]) => [key, withoutNulls(inner)]));
 }
 

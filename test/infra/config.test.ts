@@ -56,7 +56,7 @@ describe('joiner.yaml', () => {
   });
 
   it('reads a bare account id, and a key with nothing after it as its default', () => {
-    const [cluster] = parse({ network: null, ...one({ account: 222222222222, settings: null, mode: null }) }).clusters;
+    const [cluster] = parse({ network: null, ...one({ account: 222222222222, settings: null }) }).clusters;
     expect(cluster).toMatchObject({ account: '222222222222', mode: 'active', settings: undefined });
   });
 
