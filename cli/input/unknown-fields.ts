@@ -34,6 +34,8 @@ const CUSTOM_OUTLINES = new Map(
   }),
 );
 
+const outlineOfKind = (kind?: string): Outline => CUSTOM_OUTLINES.get(kind) ?? modelOutline(`V1${kind}`);
+
 /** YAML 1.1, which kubectl reads, has these spellings too. */
 const YES = /^(y|yes|on)$/i;
 const NO = /^(n|no|off)$/i;
@@ -60,8 +62,7 @@ function adviceFor(field: string, siblings: Iterable<string>, root: Outline): st
 }
 
 /** Fields that the object's kind does not have, each `where` a path. On the way it reads "yes" and "no" as kubectl does. */
-export function unknownFields(object: KubeObject): Problem[] {
-  const root = CUSTOM_OUTLINES.get(object.kind) ?? modelOutline(`V1${object.kind}`);
+export function unknownFields(object: KubeObject, root: Outline = outlineOfKind(object.kind)): Problem[] {
   const found: Problem[] = [];
   function visit(value: unknown, { fields, items }: Outline, path: Path): void {
     if (items && Array.isArray(value))
