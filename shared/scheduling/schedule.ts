@@ -3,6 +3,7 @@ import type { CapacityType } from '../model/market.ts';
 import type { Pod } from '../model/pod.ts';
 import type { Requirement } from '../model/requirements.ts';
 import type { Resources } from '../model/resources.ts';
+import type { Refusal } from './codes.ts';
 
 /** One node to buy. The type, zone and price are the cheapest choice; the claim allows all that `requirements` do. */
 export interface Launch {
@@ -28,11 +29,8 @@ export interface Placement {
   readonly pods: readonly Pod[];
 }
 
-export interface Unplaced {
+export interface Unplaced extends Refusal {
   readonly pod: Pod;
-  readonly code: string;
-  /** A sentence that names the rule, the pool and the nearest miss. */
-  readonly reason: string;
 }
 
 export interface Schedule {

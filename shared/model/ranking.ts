@@ -1,0 +1,26 @@
+/** The first item with the lowest score. An item that scores Infinity is never chosen. */
+export function minBy<Item>(items: Iterable<Item>, scoreOf: (item: Item) => number): Item | undefined {
+  let best: Item | undefined;
+  let lowest = Number.POSITIVE_INFINITY;
+  for (const item of items) {
+    const score = scoreOf(item);
+    if (score < lowest) {
+      best = item;
+      lowest = score;
+    }
+  }
+  return best;
+}
+
+/** Every item that has the lowest score. */
+export function allMinBy<Item>(items: readonly Item[], scoreOf: (item: Item) => number): Item[] {
+  const best = minBy(items, scoreOf);
+  const lowest = best === undefined ? Number.NaN : scoreOf(best);
+  return items.filter((item) => scoreOf(item) === lowest);
+}
+
+export function sumBy<Item>(items: Iterable<Item>, amountOf: (item: Item) => number): number {
+  let total = 0;
+  for (const item of items) total += amountOf(item);
+  return total;
+}

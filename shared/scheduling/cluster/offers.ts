@@ -1,0 +1,114 @@
+import type { NodePool } from '../../model/api/node-pool.ts';
+import { classLabelOf } from '../../model/claim-records.ts';
+import { LABEL, type Labels } from '../../model/labels.ts';
+import { classKey, type InstanceType, type Market, type Offering } from '../../model/market.ts';
+import { memo } from '../../model/memo.ts';
+import type { Requirement, Selector } from '../../model/requirements.ts';
+import { type Resources, subtractResources } from '../../model/resources.ts';
+import type { Taint } from '../../model/taints.ts';
+import { customRequirements, labelChoices, NODE_GROUP_CAPACITY_TYPE } from './custom-labels.ts';
+import type { DaemonLoad, Daemons } from './daemons.ts';
+import { layeredLabels, meets, modernKey, type NodeLike, UNNAMED } from './node-like.ts';
+import { attachmentRoom } from './volumes.ts';
+
+/** One type in one offering, as the node that it would become. */
+export interface Prospect extends NodeLike {
+  readonly type: InstanceType;
+  readonly offering: Offering;
+  readonly daemonRequests: Resources;
+  /** What is left for pods. */
+  readonly room: Resources;
+}
+
+export interface Offer extends Prospect {
+  readonly template: Template;
+}
+
+/** A pool with a value chosen for each of its custom labels. One claim can be any offer of one template. */
+export interface Template {
+  readonly pool: NodePool;
+  readonly customLabels: Labels;
+  /** Cheapest first, unavailable ones included. */
+  readonly offers: readonly Offer[];
+}
+
+const STARTED: Labels = { [LABEL.registered]: 'true', [LABEL.initialized]: 'true' };
+
+export const poolNameOf = ({ template }: Offer): string => template.pool.metadata.name;
+
+function labelsOfPool({ metadata, spec }: NodePool): Labels {
+  const { nodeClassRef } = spec.template.spec;
+  return {
+    ...spec.template.metadata?.labels,
+    ...STARTED,
+    [LABEL.nodePool]: metadata.name,
+    [classLabelOf(nodeClassRef)]: nodeClassRef.name,
+  };
+}
+
+function isTruthful(node: Pick<Prospect, 'label' | 'offering'>, customLabels: Labels): boolean {
+  const claimed = customLabels[NODE_GROUP_CAPACITY_TYPE];
+  return claimed === undefined || (claimed === 'SPOT') === (node.offering.capacityType === 'spot');
+}
+
+/** What the pools can buy. */
+export class Shop {
+  /** Those that launch for pods, heaviest first. */
+  readonly pools: readonly NodePool[];
+  readonly market: Market;
+  readonly #daemonsOn: Daemons['dueOn'];
+  readonly #nextId: () => number;
+  readonly #templates = new Map<string, Template>();
+  readonly #custom = new Map<NodePool, Map<string, Requirement[]>>();
+  readonly #rooms = new Map<DaemonLoad, Map<InstanceType, Resources>>();
+
+  constructor(pools: readonly NodePool[], market: Market, daemonsOn: Daemons['dueOn'], nextId: () => number) {
+    this.pools = pools
+      .filter(({ metadata, spec }) => spec.replicas === undefined && metadata.deletionTimestamp === undefined)
+      .sort((a, b) => (b.spec.weight ?? 0) - (a.spec.weight ?? 0) || (a.metadata.name < b.metadata.name ? 1 : -1));
+    this.market = market;
+    this.#daemonsOn = daemonsOn;
+    this.#nextId = nextId;
+  }
+
+  /** None while the pool's class is not ready. */
+  templatesOf(pool: NodePool, asked: Selector = [], topologyKeys: readonly string[] = []): Template[] {
+    const nodeClass = this.market.get(classKey(pool.spec.template.spec.nodeClassRef));
+    if (!nodeClass || nodeClass.notReady) return [];
+    const custom = memo(this.#custom, pool, () => customRequirements(pool, nodeClass));
+    return labelChoices(custom, asked, topologyKeys).map((labels) => this.template(pool, labels));
+  }
+
+  template(pool: NodePool, customLabels: Labels): Template {
+    return memo(this.#templates, JSON.stringify([pool.metadata.name, customLabels]), () => {
+      const { nodeClassRef, requirements, taints = [] } = pool.spec.template.spec;
+      const ownLabels = { ...customLabels, ...labelsOfPool(pool) };
+      // A template label that names a zone or a type narrows the pool as a requirement would.
+      const selector = [...requirements, ...asRequirements(pool.spec.template.metadata?.labels)];
+      const offers: Offer[] = [];
+      const template = { pool, customLabels, offers };
+      for (const type of this.market.get(classKey(nodeClassRef))?.types ?? []) {
+        for (const offering of type.offerings) {
+          const label = layeredLabels([offering.labels, type.labels, ownLabels], UNNAMED);
+          if (!meets({ label }, selector) || !isTruthful({ label, offering }, customLabels)) continue;
+          offers.push(Object.assign(this.prospect(type, offering, label, taints), { template }));
+        }
+      }
+      offers.sort((a, b) => a.offering.pricePerHour - b.offering.pricePerHour);
+      return template;
+    });
+  }
+
+  prospect(type: InstanceType, offering: Offering, label: Prospect['label'], taints: readonly Taint[]): Prospect {
+    const daemons = this.#daemonsOn({ label, taints });
+    const rooms = memo(this.#rooms, daemons, () => new Map<InstanceType, Resources>());
+    const room = memo(rooms, type, () =>
+      subtractResources({ ...type.allocatable, ...attachmentRoom(type.volumeLimits) }, daemons.requests),
+    );
+    const id = this.#nextId();
+    return { id, label, taints, type, offering, room, daemons: daemons.shapes, daemonRequests: daemons.requests };
+  }
+}
+
+const asRequirements = (labels: Labels = {}): Selector =>
+  Object.entries(labels).map(([key, value]) => ({ key: modernKey(key), operator: 'In', values: [value] }));

@@ -1,0 +1,161 @@
+import type { NodeClaim } from '../../model/api/node-claim.ts';
+import { isDeleting } from '../../model/claim-records.ts';
+import type { ClusterView } from '../../model/cluster-view.ts';
+import { isTrue } from '../../model/conditions.ts';
+import { groupBy } from '../../model/group-by.ts';
+import { LABEL } from '../../model/labels.ts';
+import type { Node } from '../../model/node.ts';
+import { isDaemon, isFinished, type Pod } from '../../model/pod.ts';
+import { type Resources, subtractResources, sumResources, toResources } from '../../model/resources.ts';
+import { DISRUPTED_TAINT, isBootTaint, sameTaint, type Taint } from '../../model/taints.ts';
+import { choicesOfClaim, isLaunched } from '../claim-choices.ts';
+import type { Daemons } from './daemons.ts';
+import { layeredLabels, type NodeLike, UNNAMED } from './node-like.ts';
+import type { Prospect, Shop } from './offers.ts';
+import { attachmentRoom, attachmentsUsed, type MountFinder } from './volumes.ts';
+
+/** A node that is there, or a claim whose node is on its way. */
+export interface Site extends NodeLike {
+  /** The Node's, or the claim's until there is one. */
+  readonly name: string;
+  readonly node?: Node;
+  readonly claim?: NodeClaim;
+  /** A `closed` site still holds pods, but takes no more. */
+  readonly state: 'booting' | 'running' | 'closed';
+  readonly allocatable: Resources;
+  /** With room set aside for daemons that have yet to arrive. */
+  readonly free: Resources;
+  readonly pods: readonly Pod[];
+}
+
+interface Context {
+  readonly shop: Shop;
+  readonly daemonsOn: Daemons['dueOn'];
+  readonly mountsOf: MountFinder;
+  readonly nextId: () => number;
+}
+
+const CORDONED: Taint = { key: 'node.kubernetes.io/unschedulable', effect: 'NoSchedule' };
+const NOT_READY: Taint = { key: 'node.kubernetes.io/not-ready', effect: 'NoSchedule' };
+
+/** A pod that has preempted another holds its nominated node's room already. */
+export const nodeNameOf = (pod: Pod): string | undefined =>
+  isFinished(pod) ? undefined : (pod.nodeName ?? pod.nominatedNodeName);
+
+function stateOf(node: Node, claim: NodeClaim | undefined): Site['state'] {
+  const isGoing = node.deletedAt !== undefined || (claim !== undefined && isDeleting(claim));
+  if (isGoing || node.taints.some((taint) => sameTaint(taint, DISRUPTED_TAINT))) return 'closed';
+  return !claim || isTrue(claim, 'Initialized') || node.labels[LABEL.initialized] === 'true' ? 'running' : 'booting';
+}
+
+function lastingTaints(node: Node, bootingClaim: NodeClaim | undefined): readonly Taint[] {
+  const taints = node.cordoned ? [...node.taints, CORDONED] : node.taints;
+  if (bootingClaim) {
+    const { startupTaints = [] } = bootingClaim.spec;
+    return taints.filter((taint) => !isBootTaint(taint) && !startupTaints.some((each) => sameTaint(each, taint)));
+  }
+  const isDown = node.conditions.some(({ type, status }) => type === 'Ready' && status !== 'True');
+  return isDown ? [...taints, NOT_READY] : taints;
+}
+
+/** A device plugin reports its resource some time after the node registers. */
+const withExpected = (reported: Resources, expected: Resources): Resources => ({
+  ...expected,
+  ...Object.fromEntries(Object.entries(reported).filter(([, amount]) => amount > 0)),
+});
+
+function nodeSite(
+  node: Node,
+  known: { claim?: NodeClaim; pods: readonly Pod[]; volumeLimits?: Resources },
+  { shop, daemonsOn, mountsOf, nextId }: Context,
+): Site {
+  const { claim, pods } = known;
+  const state = stateOf(node, claim);
+  const booting = state === 'booting' ? claim : undefined;
+  const type = booting && choicesOfClaim(shop.market, booting)[0]?.type;
+  const label = layeredLabels(booting ? [node.labels, booting.metadata.labels] : [node.labels], node.name);
+  const taints = lastingTaints(node, booting);
+  const allocatable = booting
+    ? withExpected(node.allocatable, toResources(booting.status.allocatable))
+    : node.allocatable;
+  const daemons = daemonsOn({ label, taints }, pods.filter(isDaemon));
+  const volumeRoom = attachmentRoom({ ...type?.volumeLimits, ...known.volumeLimits });
+  const attached = Object.entries(attachmentsUsed(pods.filter((pod) => pod.volumeClaims).flatMap(mountsOf)));
+  const used = sumResources([
+    daemons.requests,
+    Object.fromEntries(attached.filter(([resource]) => resource in volumeRoom)),
+    ...pods.map(({ shape }) => shape.requests),
+  ]);
+  const free = subtractResources({ ...allocatable, ...volumeRoom }, used);
+  return {
+    id: nextId(),
+    name: node.name,
+    node,
+    claim,
+    state,
+    label,
+    taints,
+    allocatable,
+    free,
+    pods,
+    daemons: daemons.shapes,
+  };
+}
+
+function leastOf(all: readonly Resources[]): Resources {
+  const least = { ...all[0] };
+  for (const each of all) for (const name in least) least[name] = Math.min(least[name] ?? 0, each[name] ?? 0);
+  return least;
+}
+
+/** Until a claim has launched, it promises only what every machine that it allows would give. */
+function claimSite(claim: NodeClaim, { shop, daemonsOn, nextId }: Context): Site {
+  const { metadata, spec, status } = claim;
+  const taints = spec.taints ?? [];
+  const machines: Prospect[] = choicesOfClaim(shop.market, claim).map(({ type, offering }) =>
+    shop.prospect(type, offering, layeredLabels([offering.labels, type.labels, metadata.labels], UNNAMED), taints),
+  );
+  const own = layeredLabels([metadata.labels], metadata.name);
+  const shared = new Map<string, string | undefined>();
+  const label = (key: string) => {
+    if (!shared.has(key)) {
+      const values = new Set(machines.map((machine) => machine.label(key)));
+      shared.set(key, own(key) ?? (values.size === 1 ? machines[0]?.label(key) : undefined));
+    }
+    return shared.get(key);
+  };
+  const daemons = daemonsOn({ label, taints });
+  const reported = status.allocatable && toResources(status.allocatable);
+  const estimate = leastOf([...new Set(machines.map(({ room }) => room))]);
+  return {
+    id: nextId(),
+    name: metadata.name,
+    claim,
+    state: 'booting',
+    label,
+    taints,
+    outcomes: isLaunched(claim) || machines.length === 0 ? undefined : machines,
+    allocatable: reported ?? leastOf([...new Set(machines.map(({ type }) => type.allocatable))]),
+    free: reported ? { ...estimate, ...subtractResources(reported, daemons.requests) } : estimate,
+    pods: [],
+    daemons: daemons.shapes,
+  };
+}
+
+export function sitesOf(view: ClusterView, context: Context): Site[] {
+  const podsByNode = groupBy(view.pods, nodeNameOf);
+  const volumeLimits = new Map(view.csiNodes.map((each) => [each.name, each.volumeLimits]));
+  const claims = new Map(view.claims.map((claim) => [claim.status.providerID, claim]));
+  const sites = view.nodes.map((node) => {
+    const claim = node.providerId === undefined ? undefined : claims.get(node.providerId);
+    return nodeSite(
+      node,
+      { claim, pods: podsByNode.get(node.name) ?? [], volumeLimits: volumeLimits.get(node.name) },
+      context,
+    );
+  });
+  const withNodes = new Set(sites.map(({ claim }) => claim));
+  // The view's claims can be newer than its nodes, so even a Registered claim with no Node is still on its way.
+  const onTheirWay = view.claims.filter((claim) => !withNodes.has(claim) && !isDeleting(claim));
+  return [...sites, ...onTheirWay.map((claim) => claimSite(claim, context))];
+}

@@ -1,0 +1,30 @@
+/** Why a pod has no place. Scripts and alarms match on these names, so none is ever renamed. */
+export const UNPLACED_CODES = {
+  NoNodePool: 'No NodePool launches nodes for pods.',
+  NodeClassNotReady: "The pool's node class is missing or not ready.",
+  NoInstanceTypes: "The pool's own requirements leave no instance type.",
+  UntoleratedTaint: 'The pool has a taint that the pod does not tolerate.',
+  NodeSelectorMismatch: "No node of the pool would meet the pod's nodeSelector or required node affinity.",
+  VolumeZoneMismatch: "No node of the pool could reach the pod's volumes.",
+  HostPortConflict: 'A daemon on every node of the pool holds a host port that the pod needs.',
+  TooLarge: 'The pod asks for more than any node of the pool has left after its daemons.',
+  CapacityUnavailable: 'Every offering that fits is unavailable just now.',
+  MinValuesUnmet: "Too few instance types fit the pod to meet the pool's minValues.",
+  LimitReached: "A node for the pod would pass one of the pool's limits.",
+  PriceCapReached: "A node for the pod would pass the pool's joiner.sh/max-price-per-hour.",
+  TopologySpreadUnmet: 'A topology spread constraint allows no domain in which a node can be had.',
+  PodAffinityUnmet: 'Required pod affinity allows no domain in which a node can be had.',
+  PodAntiAffinityUnmet: "Required pod anti-affinity, its own or another pod's, rules out every domain.",
+  VolumeNotReady: 'A PersistentVolumeClaim is missing, lost, being deleted, or waiting for immediate binding.',
+  SchedulingGated: 'The pod has a scheduling gate.',
+  Unsupported: 'The pod uses a field that Joiner cannot plan for.',
+  NoRoom: 'The pod fits on no node that is there, and no launch was allowed for it.',
+} as const;
+
+export type UnplacedCode = keyof typeof UNPLACED_CODES;
+
+export interface Refusal {
+  readonly code: UnplacedCode;
+  /** A sentence that names the rule, the pool and the nearest miss. */
+  readonly reason: string;
+}
