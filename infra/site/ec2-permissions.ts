@@ -54,18 +54,10 @@ function reading({ partition, account, region, imageParameters }: Fleet): Permis
     describe(['launch', 'terminate', 'interrupt', 'collect'], 'Instances', 'InstanceStatus'),
     describe(['launch', 'terminate', 'interrupt', 'collect', 'resolve'], 'AvailabilityZones'),
     describe(['launch', 'resolve', 'collect'], 'LaunchTemplates'),
-    describe(
-      ['launch', 'resolve'],
-      'CapacityReservations',
-      'InstanceTypeOfferings',
-      'InstanceTypes',
-      'LaunchTemplateVersions',
-      'SpotPriceHistory',
-      'Subnets',
-    ),
-    describe(['resolve'], 'Images', 'PlacementGroups', 'SecurityGroups'),
+    describe(['launch', 'resolve'], 'CapacityReservations', 'LaunchTemplateVersions', 'PlacementGroups', 'Subnets'),
+    describe(['resolve'], 'Images', 'InstanceTypeOfferings', 'InstanceTypes', 'SecurityGroups', 'SpotPriceHistory'),
     { to: ['resolve'], actions: ['ssm:GetParameters'], resources: parameters },
-    { to: ['launch', 'resolve'], actions: ['pricing:GetProducts'], resources: ['*'] },
+    { to: ['resolve'], actions: ['pricing:GetProducts'], resources: ['*'] },
   ];
 }
 

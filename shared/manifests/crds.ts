@@ -2,6 +2,7 @@ import type { z } from 'zod';
 import { capacityBuffer } from '../model/api/capacity-buffer.ts';
 import { clusterApiNodeClass } from '../model/api/cluster-api-node-class.ts';
 import { ec2NodeClass } from '../model/api/ec2-node-class.ts';
+import { launchTemplateNodeClass } from '../model/api/launch-template-node-class.ts';
 import { nodeClaim } from '../model/api/node-claim.ts';
 import { nodeOverlay } from '../model/api/node-overlay.ts';
 import { nodePool } from '../model/api/node-pool.ts';
@@ -74,6 +75,12 @@ export const CUSTOM_KINDS: readonly CustomKind[] = [
     schema: ec2NodeClass,
     shortNames: ['ec2nc', 'ec2ncs'],
     columns: [...READY_AND_AGE, ...wide(column('Role', '.spec.role'), WHY)],
+  },
+  {
+    kind: KIND.launchTemplateNodeClass,
+    schema: launchTemplateNodeClass,
+    shortNames: ['ltnc', 'ltncs'],
+    columns: [...READY_AND_AGE, ...wide(column('Templates', '.status.launchTemplates[*].name'), WHY)],
   },
   {
     kind: KIND.clusterApiNodeClass,

@@ -1,4 +1,5 @@
 import type { NodeClassRef } from './api/node-claim.ts';
+import type { KubeObject } from './kinds.ts';
 import type { Labels } from './labels.ts';
 import type { Selector } from './requirements.ts';
 import type { Resources } from './resources.ts';
@@ -70,3 +71,20 @@ export interface Shortage {
   readonly reason: string;
   readonly forMs: number;
 }
+
+export const classRefOf = ({ apiVersion = '', kind = '', metadata }: KubeObject): NodeClassRef => ({
+  group: apiVersion.split('/')[0] ?? '',
+  kind,
+  name: metadata.name ?? '',
+});
+
+export const generationOf = ({ metadata }: KubeObject): number => Number(metadata.generation ?? 1);
+
+/** It accepts nothing in particular, so no node drifts because its class is broken. */
+export const unusableOffer = (nodeClass: KubeObject, notReady: string): ClassOffer => ({
+  ref: classRefOf(nodeClass),
+  generation: generationOf(nodeClass),
+  notReady,
+  types: [],
+  accepts: {},
+});

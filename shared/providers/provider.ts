@@ -4,6 +4,7 @@ import type { KubeObject } from '../model/kinds.ts';
 import type { Labels } from '../model/labels.ts';
 import type { Machine, MachineFault } from '../model/machine.ts';
 import type { CapacityType, ClassOffer, Shortage } from '../model/market.ts';
+import type { Resources } from '../model/resources.ts';
 import type { Taint } from '../model/taints.ts';
 
 export interface ResolvedClass {
@@ -36,6 +37,8 @@ export interface LaunchRequest {
   readonly choices: readonly LaunchChoice[];
   /** An overlay changed some of their prices, so their order counts for more than the provider's own prices. */
   readonly ranked?: boolean;
+  /** What the claims' pods ask for, which decides whether devices such as EFA are attached. */
+  readonly requests?: Resources;
   /** What the kubelet registers with. */
   readonly labels: Labels;
   readonly taints: readonly Taint[];
@@ -83,7 +86,7 @@ export interface Provider {
   /** The `Machine.id` of a claim's machine, once it has one. */
   machineIdOf(claim: NodeClaim): string | undefined;
   /** Marks a machine with its claim and its Node. */
-  tag(machineId: string, names: { claimName: string; nodeName?: string }): Promise<void>;
+  tag(machineId: string, names: { claimName: string; nodeName?: string; clusterUid?: string }): Promise<void>;
   /** Safe to repeat. */
   terminate(machineIds: readonly string[]): Promise<void>;
   faults(machineIds: readonly string[]): Promise<MachineFault[]>;

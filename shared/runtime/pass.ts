@@ -3,6 +3,8 @@ import { createKube } from '../cluster/client.ts';
 import { mapServers, routeKube } from '../cluster/servers.ts';
 import { InputError } from '../model/input-error.ts';
 import { type EpochMs, SECOND_MS } from '../model/time.ts';
+import type { Providers } from '../providers/provider.ts';
+import { createProviders } from '../providers/providers.ts';
 import { type ClusterConfig, scopeOf } from './cluster-config.ts';
 import { checkIdentity } from './identity.ts';
 import { withCapacityLease } from './leases.ts';
@@ -37,6 +39,14 @@ export async function openPass(ports: Ports, clusterName: string, endsAt: EpochM
   });
 }
 
+/** For asking whose a machine is before a pass is opened. Nothing has checked the cluster, so write nothing with these. */
+export function providersOf(ports: Ports, cluster: ClusterConfig): Providers {
+  const { aws, clock, logger } = ports;
+  const servers = mapServers(ports.connections.serversOf(cluster), (each) => createKube(each, { clock }));
+  const [store, blobs] = [createStore(ports, cluster.name), createBlobs(ports.bucket, cluster.name)];
+  return createProviders({ cluster, aws, store, blobs, clock, logger, kube: routeKube(servers, scopeOf(cluster)) });
+}
+
 export async function beginPass(
   ports: Ports,
   cluster: ClusterConfig,
@@ -64,7 +74,7 @@ export async function beginPass(
   const kube = guardKube(unguarded, checkWrite);
   const store = createStore(ports, cluster.name);
   const blobs = createBlobs(ports.bucket, cluster.name);
-  const providers = { all: [], forClass: () => undefined, forClaim: () => undefined };
+  const providers = createProviders({ cluster, aws: ports.aws, store, blobs, clock, kube, logger });
   const reports: Report[] = [];
   return {
     ...standing,

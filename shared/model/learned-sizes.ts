@@ -1,0 +1,111 @@
+import { z } from 'zod';
+import type { NodeClaim } from './api/node-claim.ts';
+import { traitsOf } from './claim-records.ts';
+import type { ClusterView } from './cluster-view.ts';
+import { LABEL } from './labels.ts';
+import { type AcceptedTraits, type ClassOffer, classKey, type InstanceType, type Market } from './market.ts';
+import type { Node } from './node.ts';
+import type { Resources } from './resources.ts';
+
+/** Devices are left out: their plugins report them late, and a node without them is a fault, not a smaller size. */
+const LEARNABLE = ['cpu', 'memory', 'ephemeral-storage', 'pods'];
+
+/** Traits that say where a machine is, and nothing of its size. */
+const OF_PLACE = new Set([
+  'SubnetDrift',
+  'SecurityGroupDrift',
+  'CapacityReservationDrift',
+  'PlacementGroupDrift',
+  'ClusterCADrift',
+]);
+const OF_IMAGE = 'AMIDrift';
+
+const amounts = z.record(z.string(), z.number());
+const learnedSize = z.object({
+  /** The configuration that it was seen under. It means nothing under another. */
+  setup: z.string(),
+  /** A new image changes a size but little, so the figure holds until a node with that image reports. */
+  image: z.string(),
+  capacity: amounts,
+  allocatable: amounts,
+});
+type LearnedSize = z.infer<typeof learnedSize>;
+
+/** What real nodes of one class have reported, by instance type. */
+export const learnedSizes = z.record(z.string(), learnedSize);
+export type LearnedSizes = Readonly<z.infer<typeof learnedSizes>>;
+
+const acceptsOf = (offer: ClassOffer, type: InstanceType): AcceptedTraits => ({ ...offer.accepts, ...type.accepts });
+
+const setupOf = (accepts: AcceptedTraits): string =>
+  Object.entries(accepts)
+    .filter(([reason]) => !OF_PLACE.has(reason) && reason !== OF_IMAGE)
+    .map(([, [current]]) => current)
+    .sort()
+    .join(' ');
+
+const isCurrent = (claim: NodeClaim, accepts: AcceptedTraits): boolean =>
+  Object.entries(traitsOf(claim) ?? {}).every(
+    ([reason, has]) => OF_PLACE.has(reason) || (accepts[reason]?.includes(has) ?? true),
+  );
+
+function least(seen: Resources, before: Resources = {}): Resources {
+  const amountOf = (name: string) => Math.min(seen[name] || Infinity, before[name] ?? Infinity);
+  return Object.fromEntries(LEARNABLE.map((name) => [name, amountOf(name)] as const).filter(([, n]) => n < Infinity));
+}
+
+function withNode(before: LearnedSize | undefined, node: Node, accepts: AcceptedTraits): LearnedSize {
+  const basis = { setup: setupOf(accepts), image: accepts[OF_IMAGE]?.[0] ?? '' };
+  const kept = before?.setup === basis.setup && before.image === basis.image ? before : undefined;
+  const teaches = (name: string) => (node.allocatable[name] || Infinity) < (kept?.allocatable[name] ?? Infinity);
+  if (kept && !LEARNABLE.some(teaches)) return kept;
+  return {
+    ...basis,
+    capacity: least(node.capacity, kept?.capacity),
+    allocatable: least(node.allocatable, kept?.allocatable),
+  };
+}
+
+/**
+ * Adds to `known` the smallest size among the nodes that run their class as it is now.
+ * A class about which nothing is new keeps the same object.
+ */
+export function learnedFrom(
+  view: ClusterView,
+  market: Market,
+  known: ReadonlyMap<string, LearnedSizes>,
+): Map<string, LearnedSizes> {
+  const learned = new Map(known);
+  if (view.nodes.length === 0) return learned;
+  const nodes = new Map(view.nodes.map((node) => [node.providerId, node]));
+  const types = new Map(
+    [...market].map(([key, offer]) => [key, new Map(offer.types.map((type) => [type.name, type]))]),
+  );
+  for (const claim of view.claims) {
+    const node = claim.status.providerID ? nodes.get(claim.status.providerID) : undefined;
+    const key = classKey(claim.spec.nodeClassRef);
+    const offer = market.get(key);
+    const type = types.get(key)?.get(claim.metadata.labels[LABEL.instanceType] ?? '');
+    if (!node?.allocatable.memory || !offer || offer.notReady || !type) continue;
+    const accepts = acceptsOf(offer, type);
+    const before = learned.get(key)?.[type.name];
+    const after = withNode(before, node, accepts);
+    if (after !== before && isCurrent(claim, accepts)) learned.set(key, { ...learned.get(key), [type.name]: after });
+  }
+  return learned;
+}
+
+/** Puts what nodes have reported in place of the estimates. */
+export function withLearned(offer: ClassOffer, sizes: LearnedSizes | undefined): ClassOffer {
+  if (!sizes) return offer;
+  const types = offer.types.map((type) => {
+    const size = sizes[type.name];
+    if (!size || size.setup !== setupOf(acceptsOf(offer, type))) return type;
+    return {
+      ...type,
+      capacity: { ...type.capacity, ...size.capacity },
+      allocatable: { ...type.allocatable, ...size.allocatable },
+    };
+  });
+  return { ...offer, types };
+}

@@ -1,0 +1,112 @@
+import type { NodeOverlay } from './api/node-overlay.ts';
+import type { NodePool } from './api/node-pool.ts';
+import { UNPRICED } from './catalog/instance-types.ts';
+import type { ClusterView } from './cluster-view.ts';
+import { LABEL, type Labels } from './labels.ts';
+import { type ClassOffer, classKey, type InstanceType, type Market, type Offering } from './market.ts';
+import { selectsNode } from './requirements.ts';
+import { toResources } from './resources.ts';
+
+type Overlaid = Pick<ClusterView, 'overlays' | 'pools'>;
+
+/** Why an overlay is not applied, for its `ValidationSucceeded` condition. */
+export interface OverlayFault {
+  readonly reason: 'Conflict' | 'PoolsShareClass';
+  readonly message: string;
+}
+
+const nameOf = ({ metadata }: NodeOverlay): string => metadata.name;
+const weightOf = ({ spec }: NodeOverlay): number => spec.weight ?? 0;
+const priceRuleOf = ({ spec }: NodeOverlay): string | undefined => spec.price ?? spec.priceAdjustment;
+
+/** Between equals the later name wins, as it does among pools. */
+const heaviestFirst = (overlays: readonly NodeOverlay[]): NodeOverlay[] =>
+  overlays.toSorted((a, b) => weightOf(b) - weightOf(a) || (nameOf(a) < nameOf(b) ? 1 : -1));
+
+const poolLabels = ({ metadata, spec }: NodePool): Labels => ({
+  ...spec.template.metadata?.labels,
+  [LABEL.nodePool]: metadata.name,
+});
+
+/** For each offering, the overlays that select it. One that selects it for only some of the class's pools is split. */
+function matcher(offer: ClassOffer, { overlays, pools }: Overlaid, onSplit: (overlay: NodeOverlay) => void) {
+  const users = pools.filter(({ spec }) => classKey(spec.template.spec.nodeClassRef) === classKey(offer.ref));
+  const ofPools = users.length > 0 ? users.map(poolLabels) : [{}];
+  const ordered = heaviestFirst(overlays);
+  return (type: InstanceType, offering: Offering): NodeOverlay[] => {
+    const nodes = ofPools.map((labels) => ({ ...labels, ...type.labels, ...offering.labels }));
+    return ordered.filter((overlay) => {
+      const selected = nodes.filter((labels) => selectsNode(overlay.spec.requirements, labels));
+      if (selected.length > 0 && selected.length < nodes.length) onSplit(overlay);
+      return selected.length === nodes.length;
+    });
+  };
+}
+
+function clashOf(a: NodeOverlay, b: NodeOverlay): string | undefined {
+  if (weightOf(a) !== weightOf(b)) return undefined;
+  if (priceRuleOf(a) && priceRuleOf(b) && priceRuleOf(a) !== priceRuleOf(b)) return 'the price';
+  const [ours, theirs] = [toResources(a.spec.capacity), toResources(b.spec.capacity)];
+  return Object.keys(ours).find((name) => name in theirs && ours[name] !== theirs[name]);
+}
+
+function faultsIn(offer: ClassOffer, view: Overlaid): Map<string, OverlayFault> {
+  const faults = new Map<string, OverlayFault>();
+  const matching = matcher(offer, view, (overlay) => {
+    const message =
+      `It selects only some of the pools that use ${offer.ref.kind} ${offer.ref.name}, and a class has one set of ` +
+      'prices and resources. Give those pools a class of their own.';
+    faults.set(nameOf(overlay), { reason: 'PoolsShareClass', message });
+  });
+  for (const type of offer.types) {
+    for (const offering of type.offerings) {
+      const kept: NodeOverlay[] = [];
+      for (const overlay of matching(type, offering).filter((each) => !faults.has(nameOf(each)))) {
+        const rival = kept.find((other) => clashOf(overlay, other));
+        if (!rival) {
+          kept.push(overlay);
+          continue;
+        }
+        const message = `It and NodeOverlay ${nameOf(rival)} both set ${clashOf(overlay, rival)} of ${type.name}, at one weight. Give them different weights.`;
+        faults.set(nameOf(overlay), { reason: 'Conflict', message });
+      }
+    }
+  }
+  return faults;
+}
+
+/** By overlay name. */
+export const overlayFaults = (market: Market, view: Overlaid): Map<string, OverlayFault> =>
+  new Map(view.overlays.length === 0 ? [] : [...market.values()].flatMap((offer) => [...faultsIn(offer, view)]));
+
+function repriced(offering: Offering, overlay: NodeOverlay | undefined): Offering {
+  const { price, priceAdjustment: change } = overlay?.spec ?? {};
+  if (price !== undefined) {
+    const unavailable = offering.unavailable === UNPRICED ? undefined : offering.unavailable;
+    return { ...offering, pricePerHour: Number(price), adjusted: true, unavailable };
+  }
+  if (change === undefined) return offering;
+  const amount = Number.parseFloat(change) * (change.endsWith('%') ? offering.pricePerHour / 100 : 1);
+  return { ...offering, pricePerHour: Math.max(0, offering.pricePerHour + amount), adjusted: true };
+}
+
+/** The offer as NodeOverlays would have it. The heaviest wins each field, and one with a fault is left out whole. */
+export function withOverlays(offer: ClassOffer, view: Overlaid): ClassOffer {
+  if (view.overlays.length === 0) return offer;
+  const faults = faultsIn(offer, view);
+  const overlays = view.overlays.filter((overlay) => !faults.has(nameOf(overlay)));
+  const matching = matcher(offer, { overlays, pools: view.pools }, () => {});
+  const types = offer.types.map((type) => {
+    const matches = type.offerings.map((offering) => matching(type, offering));
+    const lightestFirst = heaviestFirst([...new Set(matches.flat())]).reverse();
+    if (lightestFirst.length === 0) return type;
+    const added = Object.fromEntries(lightestFirst.flatMap(({ spec }) => Object.entries(toResources(spec.capacity))));
+    return {
+      ...type,
+      capacity: { ...type.capacity, ...added },
+      allocatable: { ...type.allocatable, ...added },
+      offerings: type.offerings.map((offering, index) => repriced(offering, matches[index]?.find(priceRuleOf))),
+    };
+  });
+  return { ...offer, types };
+}

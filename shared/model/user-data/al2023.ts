@@ -1,0 +1,46 @@
+import { parseDocument, stringify } from 'yaml';
+import { type Bootstrap, nodeLabelsFlag, UserDataError } from './bootstrap.ts';
+import { contentTypeOf, formatMime, isMime, type MimePart, mimePart, parseMime, plainPart } from './mime.ts';
+
+const NODE_CONFIG = 'application/node.eks.aws';
+
+function checkNodeConfig(part: MimePart): void {
+  if (!contentTypeOf(part).startsWith(NODE_CONFIG) || /^Content-Transfer-Encoding:\s*base64/im.test(part.headers))
+    return;
+  const [error] = parseDocument(part.body).errors;
+  if (!error) return;
+  const reason = error.message.split('\n')[0]?.replace(/:$/, '');
+  throw new UserDataError(`Its NodeConfig is not valid YAML: ${reason}.`, 'Correct it, or no node can join.');
+}
+
+function customParts(text: string): MimePart[] {
+  if (text.trim() === '') return [];
+  const isNodeConfig = !/^\s*#(!|cloud-config)/.test(text) && /^\s*\{|^\s*(apiVersion|kind|spec):/m.test(text);
+  const parts = isMime(text) ? parseMime(text) : [isNodeConfig ? mimePart(NODE_CONFIG, text) : plainPart(text)];
+  for (const part of parts) checkNodeConfig(part);
+  return parts;
+}
+
+/** nodeadm merges NodeConfigs in order, so the generated one goes last and wins. */
+export function al2023UserData({ cluster, labels, taints, kubelet, usesLocalDisks, custom }: Bootstrap): string {
+  const nodeConfig = {
+    apiVersion: 'node.eks.aws/v1alpha1',
+    kind: 'NodeConfig',
+    spec: {
+      cluster: {
+        name: cluster.name,
+        apiServerEndpoint: cluster.endpoint,
+        certificateAuthority: cluster.caBundle,
+        cidr: cluster.serviceCidr,
+      },
+      instance: usesLocalDisks ? { localStorage: { strategy: 'RAID0' } } : undefined,
+      kubelet: {
+        config: { ...kubelet, registerWithTaints: taints.map(({ key, value, effect }) => ({ key, value, effect })) },
+        flags: [nodeLabelsFlag(labels)],
+      },
+    },
+  };
+  // nodeadm reads YAML 1.1, where a bare `no` or `on` is a boolean.
+  const yaml = stringify(nodeConfig, { version: '1.1', lineWidth: 0, aliasDuplicateObjects: false });
+  return formatMime([...customParts(custom), mimePart(NODE_CONFIG, yaml)]);
+}

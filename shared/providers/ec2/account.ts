@@ -1,0 +1,52 @@
+import type { Logger } from '@aws-lambda-powertools/logger';
+import { EC2Client } from '@aws-sdk/client-ec2';
+import type { Settings } from '../../model/settings.ts';
+import type { AwsAccess, AwsTarget } from '../../runtime/aws.ts';
+import type { Clock } from '../../runtime/clock.ts';
+import type { Ec2Config } from '../../runtime/cluster-config.ts';
+import type { Blobs, Store } from '../../runtime/store.ts';
+
+/** One cluster's place in one AWS account, and the ports that lead there. */
+export interface Account {
+  /** See `Provider.scope`. */
+  readonly scope: string;
+  /** Absent for the cluster's own account. */
+  readonly alias?: string;
+  readonly target: AwsTarget;
+  readonly config: Ec2Config;
+  /** Set when the API server is reached as an EKS cluster. */
+  readonly eksName?: string;
+  readonly settings: Settings;
+  readonly aws: AwsAccess;
+  readonly store: Store;
+  readonly blobs: Blobs;
+  readonly clock: Clock;
+  readonly logger: Logger;
+}
+
+export const ec2Of = ({ aws, target }: Account): EC2Client => aws.client(EC2Client, target);
+
+/** The account that holds the control plane. */
+export const homeOf = (account: Account): Account => ({
+  ...account,
+  scope: 'ec2',
+  alias: undefined,
+  target: { region: account.config.region, roleArn: account.config.roleArn },
+});
+
+/** Every item of every page. A page that fails, fails the whole. */
+export async function everyItem<Page, Item>(
+  pages: AsyncIterable<Page>,
+  itemsOf: (page: Page) => readonly Item[] | undefined,
+): Promise<Item[]> {
+  const items: Item[] = [];
+  for await (const page of pages) items.push(...(itemsOf(page) ?? []));
+  return items;
+}
+
+export function chunksOf<Item>(items: readonly Item[], size: number): Item[][] {
+  return Array.from({ length: Math.ceil(items.length / size) }, (_, at) => items.slice(at * size, (at + 1) * size));
+}
+
+/** EC2 takes at most 200 filter values in one call, over all its filters. */
+export const FILTER_VALUES_PER_CALL = 190;

@@ -1,0 +1,97 @@
+import type {
+  _InstanceType,
+  CreateFleetRequest,
+  DefaultTargetCapacityType,
+  FleetLaunchTemplateSpecificationRequest,
+} from '@aws-sdk/client-ec2';
+import { groupBy } from '../../model/group-by.ts';
+import type { Labels } from '../../model/labels.ts';
+import type { Traits } from '../../model/market.ts';
+import type { LaunchChoice, LaunchRequest } from '../provider.ts';
+import type { Subnet } from './subnet-picker.ts';
+import { TAG, type Tags, toTagList } from './tags.ts';
+
+/** One choice, the template that launches it, and what is then known of the machine. */
+export interface Target {
+  readonly choice: LaunchChoice;
+  readonly template: FleetLaunchTemplateSpecificationRequest;
+  readonly maxPods: number;
+  readonly imageId?: string;
+  readonly labels: Labels;
+  readonly traits: Traits;
+}
+
+/** What a node class makes of a launch request. */
+export interface FleetPlan {
+  /** Best first. */
+  readonly targets: readonly Target[];
+  readonly subnets: readonly Subnet[];
+  readonly tags: Tags;
+  readonly market: DefaultTargetCapacityType;
+  readonly context?: string;
+}
+
+export interface PlacedTarget extends Target {
+  readonly subnet: Subnet;
+}
+
+/** A fleet takes one subnet for each zone, so a large launch goes as several fleets, one after another. */
+export interface FleetPart {
+  readonly index: number;
+  readonly of: number;
+  readonly count: number;
+}
+
+export const MAX_TEMPLATES_PER_FLEET = 50;
+const SMALLEST_PART = 5;
+
+/** It depends on nothing that changes between a launch and its replay. */
+export function partsOf(count: number, subnets: readonly Subnet[]): FleetPart[] {
+  const mostInOneZone = Math.max(...[...groupBy(subnets, ({ zone }) => zone).values()].map(({ length }) => length));
+  const of = Math.max(1, Math.min(mostInOneZone, Math.floor(count / SMALLEST_PART)));
+  return Array.from({ length: of }, (_, index) => ({ index, of, count: Math.ceil((count - index) / of) }));
+}
+
+export function fleetRequest(
+  request: LaunchRequest,
+  plan: FleetPlan,
+  targets: readonly PlacedTarget[],
+  part: FleetPart,
+): CreateFleetRequest {
+  const isSpot = plan.market === 'spot';
+  // On demand, Joiner's order is the price order, overlays included. For spot, EC2 knows better where capacity is deep.
+  const isRanked = !isSpot || request.ranked;
+  const ranking = [...new Set(targets.map(({ choice }) => choice.instanceType))];
+  const byTemplate = groupBy(targets, ({ template }) => template.LaunchTemplateName ?? template.LaunchTemplateId);
+  const tags = {
+    ...plan.tags,
+    [TAG.nodePool]: request.nodePool ?? '',
+    [TAG.clusterUid]: request.clusterUid,
+    [TAG.launchId]: request.launchId,
+  };
+  const fleetTags = part.of > 1 ? { ...tags, [TAG.launchPart]: `${part.index + 1}/${part.of}` } : tags;
+  return {
+    Type: 'instant',
+    ClientToken: part.index === 0 ? request.launchId : `${request.launchId}-${part.index}`,
+    Context: plan.context,
+    TargetCapacitySpecification: { TotalTargetCapacity: part.count, DefaultTargetCapacityType: plan.market },
+    SpotOptions: isSpot
+      ? { AllocationStrategy: isRanked ? 'capacity-optimized-prioritized' : 'price-capacity-optimized' }
+      : undefined,
+    OnDemandOptions: plan.market === 'on-demand' ? { AllocationStrategy: 'prioritized' } : undefined,
+    LaunchTemplateConfigs: [...byTemplate.values()].map((group) => ({
+      LaunchTemplateSpecification: group[0]?.template,
+      Overrides: group.map(({ choice, subnet }) => ({
+        InstanceType: choice.instanceType as _InstanceType,
+        SubnetId: subnet.id,
+        Priority: isRanked ? ranking.indexOf(choice.instanceType) : undefined,
+      })),
+    })),
+    TagSpecifications: [
+      { ResourceType: 'instance', Tags: toTagList(tags) },
+      { ResourceType: 'volume', Tags: toTagList(tags) },
+      { ResourceType: 'network-interface', Tags: toTagList(tags) },
+      { ResourceType: 'fleet', Tags: toTagList(fleetTags) },
+    ],
+  };
+}

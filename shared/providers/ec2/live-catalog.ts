@@ -1,0 +1,138 @@
+import { paginateDescribeInstanceTypeOfferings, paginateDescribeInstanceTypes } from '@aws-sdk/client-ec2';
+import { z } from 'zod';
+import { BUNDLED_PRICES_DATE, bundledCatalog } from '../../model/catalog/bundled.ts';
+import {
+  ASSUMED_SPOT_DISCOUNT,
+  type Catalog,
+  type InstanceSpec,
+  instanceSpec,
+} from '../../model/catalog/instance-spec.ts';
+import { HOUR_MS, MINUTE_MS } from '../../model/time.ts';
+import { type ShelfType, shelve, unshelve } from '../../runtime/shelf.ts';
+import type { RecordType } from '../../runtime/store.ts';
+import { type Account, ec2Of, everyItem, homeOf } from './account.ts';
+import { codeOf } from './aws-error.ts';
+import { fetchOnDemandPrices, fetchSpotPrices, pricingRegionFor } from './prices.ts';
+import { readInstanceType } from './read-instance-type.ts';
+
+/** One part of the catalog, fetched and kept apart from the others so that each can fail alone. */
+interface Part<Value> extends ShelfType<Value> {
+  readonly maxAgeMs: number;
+  fetch(account: Account): Promise<Value>;
+}
+
+const FETCHES: RecordType<{ digest?: string; dueAt: number; failure?: string }> = {
+  name: 'ec2-catalog-fetch',
+  version: 1,
+  schema: z.object({ digest: z.string().optional(), dueAt: z.number(), failure: z.string().optional() }),
+};
+const RETRY_MS = 5 * MINUTE_MS;
+
+const SPECS: Part<InstanceSpec[]> = {
+  name: 'ec2-types',
+  version: 1,
+  schema: z.array(instanceSpec),
+  maxAgeMs: 12 * HOUR_MS,
+  async fetch(account) {
+    const bundled = new Map(bundledCatalog().specs.map((spec) => [spec.name, spec]));
+    const pages = paginateDescribeInstanceTypes({ client: ec2Of(account), pageSize: 100 }, {});
+    const specs = await everyItem(pages, (page) =>
+      page.InstanceTypes?.flatMap((info) => readInstanceType(info, bundled.get(info.InstanceType ?? '')) ?? []),
+    );
+    return specs.sort((a, b) => (a.name < b.name ? -1 : 1));
+  },
+};
+
+const ZONE_IDS: Part<Record<string, string[]>> = {
+  name: 'ec2-offerings',
+  version: 1,
+  schema: z.record(z.string(), z.array(z.string())),
+  maxAgeMs: 12 * HOUR_MS,
+  async fetch(account) {
+    const pages = paginateDescribeInstanceTypeOfferings(
+      { client: ec2Of(account), pageSize: 1000 },
+      { LocationType: 'availability-zone-id' },
+    );
+    const zoneIds: Record<string, string[]> = {};
+    for (const { InstanceType: type, Location } of await everyItem(pages, (page) => page.InstanceTypeOfferings)) {
+      if (type && Location) zoneIds[type] = [...(zoneIds[type] ?? []), Location];
+    }
+    return zoneIds;
+  },
+};
+
+const ON_DEMAND_PRICES: Part<Record<string, number>> = {
+  name: 'ec2-on-demand-prices',
+  version: 1,
+  schema: z.record(z.string(), z.number()),
+  maxAgeMs: 12 * HOUR_MS,
+  fetch: fetchOnDemandPrices,
+};
+
+const SPOT_PRICES: Part<Record<string, Record<string, number>>> = {
+  name: 'ec2-spot-prices',
+  version: 1,
+  schema: z.record(z.string(), z.record(z.string(), z.number())),
+  maxAgeMs: HOUR_MS,
+  fetch: fetchSpotPrices,
+};
+
+/** The latest value that AWS gave, however old, or why there is none. */
+async function latest<Value extends object>(
+  account: Account,
+  part: Part<Value>,
+): Promise<{ value?: Value; failure?: string }> {
+  const { store, blobs, clock, logger, scope: key } = account;
+  const recordKey = `${key}/${part.name}`;
+  let record = await store.get(FETCHES, recordKey);
+  if (!record || record.dueAt <= clock.now()) {
+    try {
+      const value = await part.fetch(account);
+      // No region is without types or prices, so an empty answer is a fault, and must not replace a good one.
+      if (Object.keys(value).length === 0) throw Object.assign(new Error('AWS listed nothing.'), { name: 'EmptyList' });
+      const digest = await shelve(blobs, part, { key, value, storedDigest: record?.digest });
+      record = { digest, dueAt: clock.now() + part.maxAgeMs };
+    } catch (error) {
+      logger.warn('Could not refresh the catalog', { part: part.name, scope: key, error });
+      record = { ...record, dueAt: clock.now() + RETRY_MS, failure: codeOf(error) };
+    }
+    await store.put(FETCHES, recordKey, record);
+  }
+  return { value: await unshelve(blobs, part, { key, digest: record.digest }), failure: record.failure };
+}
+
+/** The account's catalog, with the bundled one standing in for any part that AWS has never given. */
+export async function liveCatalog(account: Account): Promise<{ catalog: Catalog; assumptions: string[] }> {
+  const { region } = account.config;
+  const asksPrices = !account.settings.isolatedVpc && pricingRegionFor(region) !== undefined;
+  const [specs, zoneIds, spot, onDemand] = await Promise.all([
+    latest(account, SPECS),
+    latest(account, ZONE_IDS),
+    latest(account, SPOT_PRICES),
+    asksPrices ? latest(homeOf(account), ON_DEMAND_PRICES) : undefined,
+  ]);
+  const lacking = (what: string, part: { value?: object; failure?: string } | undefined, standIn: string) =>
+    part && !part.value ? [`AWS has not given ${what} (${part.failure ?? 'lost'}), so ${standIn}.`] : [];
+  return {
+    catalog: {
+      region,
+      specs: specs.value ?? bundledCatalog().specs,
+      onDemandPrices: onDemand?.value ?? bundledCatalog().onDemandPrices,
+      spotPrices: spot.value,
+      zoneIds: zoneIds.value,
+    },
+    assumptions: [
+      ...lacking('instance types', specs, "us-east-1's bundled list is used"),
+      ...lacking('offerings', zoneIds, 'every zone is taken to offer every type'),
+      ...lacking('on-demand prices', onDemand, `us-east-1's of ${BUNDLED_PRICES_DATE} are used`),
+      ...lacking('spot prices', spot, `spot is taken to save ${ASSUMED_SPOT_DISCOUNT * 100}%`),
+    ],
+  };
+}
+
+/** The types that classes were last resolved against. A launch never waits for a refresh. */
+export async function knownSpecs({ store, blobs, scope: key }: Account): Promise<Map<string, InstanceSpec>> {
+  const record = await store.get(FETCHES, `${key}/${SPECS.name}`);
+  const specs = (await unshelve(blobs, SPECS, { key, digest: record?.digest })) ?? bundledCatalog().specs;
+  return new Map(specs.map((spec) => [spec.name, spec]));
+}
