@@ -31,7 +31,9 @@ export interface PodTemplate {
   readonly podLevel?: { readonly requests: Resources; readonly limits: Resources };
   readonly overhead?: Resources;
   /** What else its pods are born with. */
-  readonly pod?: Partial<Pick<Pod, 'graceSeconds' | 'gated' | 'doNotDisrupt' | 'nodeName' | 'volumeClaims'>>;
+  readonly pod?: Partial<
+    Pick<Pod, 'graceSeconds' | 'gated' | 'doNotDisrupt' | 'doNotEvict' | 'nodeName' | 'volumeClaims'>
+  >;
   /** Claims made for each pod: ephemeral volumes, and a StatefulSet's own. */
   readonly claimTemplates?: readonly ClaimTemplate[];
 }

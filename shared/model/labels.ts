@@ -17,8 +17,9 @@ export const LABEL = {
 } as const;
 
 export const DO_NOT_DISRUPT = 'karpenter.sh/do-not-disrupt';
-/** Its forerunners, on pods and on nodes, which v1 no longer obeys. */
-export const LEGACY_ANNOTATIONS: readonly string[] = ['karpenter.sh/do-not-evict', 'karpenter.sh/do-not-consolidate'];
+export const DO_NOT_EVICT = 'karpenter.sh/do-not-evict';
+/** The forerunners of do-not-disrupt, on pods and on nodes, which v1 no longer obeys. */
+export const LEGACY_ANNOTATIONS: readonly string[] = [DO_NOT_EVICT, 'karpenter.sh/do-not-consolidate'];
 export const TERMINATION_FINALIZER = 'karpenter.sh/termination';
 
 /** Older names for a label, which a node carries or a requirement may use in its place. */

@@ -88,6 +88,8 @@ export interface Pod {
   readonly nominatedNodeName?: string;
   /** The text of `karpenter.sh/do-not-disrupt`. */
   readonly doNotDisrupt?: string;
+  /** It carries the old `karpenter.sh/do-not-evict`, which is reported but not obeyed. */
+  readonly doNotEvict?: boolean;
   readonly deletionCost?: number;
   /** Names of its PersistentVolumeClaims, ephemeral ones included. */
   readonly volumeClaims?: readonly string[];

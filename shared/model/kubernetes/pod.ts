@@ -1,6 +1,6 @@
 import { z } from 'zod';
 import type { KubeObject } from '../kinds.ts';
-import { DO_NOT_DISRUPT, LABEL, type Labels } from '../labels.ts';
+import { DO_NOT_DISRUPT, DO_NOT_EVICT, LABEL, type Labels } from '../labels.ts';
 import type { Pod, PodOwner } from '../pod.ts';
 import { toResources } from '../resources.ts';
 import { compact, controllerOf, epochMs, metadata } from './metadata.ts';
@@ -78,6 +78,7 @@ export function readPod(object: KubeObject, intern: Intern = identify): Pod {
     gated: spec.schedulingGates?.length ? true : undefined,
     nominatedNodeName: status.nominatedNodeName || undefined,
     doNotDisrupt: annotations[DO_NOT_DISRUPT],
+    doNotEvict: annotations[DO_NOT_EVICT] === 'true' || undefined,
     deletionCost: Number(annotations['controller.kubernetes.io/pod-deletion-cost']) || undefined,
     volumeClaims: claims.length > 0 ? claims : undefined,
   });

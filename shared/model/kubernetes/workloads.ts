@@ -1,7 +1,7 @@
 import { z } from 'zod';
 import type { ClaimTemplate, DaemonSet, NamedTemplate, PodTemplate, Workload } from '../cluster-view.ts';
 import type { KubeObject } from '../kinds.ts';
-import { DO_NOT_DISRUPT } from '../labels.ts';
+import { DO_NOT_DISRUPT, DO_NOT_EVICT } from '../labels.ts';
 import { compact, controllerOf, metadata } from './metadata.ts';
 import { parseObject } from './parse.ts';
 import { type PodSpec, type PodTemplateSpec, podTemplateSpec, volumeClaimSpec } from './pod-spec.ts';
@@ -63,6 +63,7 @@ function templateOf(
       graceSeconds: spec.terminationGracePeriodSeconds,
       gated: spec.schedulingGates?.length ? true : undefined,
       doNotDisrupt: annotations[DO_NOT_DISRUPT],
+      doNotEvict: annotations[DO_NOT_EVICT] === 'true' || undefined,
       nodeName: spec.nodeName || undefined,
       volumeClaims: volumeClaims.length > 0 ? volumeClaims : undefined,
     }),
