@@ -125,6 +125,8 @@ function orderAfresh(claims: readonly NodeClaim[], dueAt: (claim: NodeClaim) => 
       labelsOfClaim(claim),
       claim.spec.taints,
       claim.spec.startupTaints,
+      // Devices such as EFA are attached at launch.
+      Object.entries(claim.spec.resources?.requests ?? {}).filter(([name]) => name.includes('/')),
       verdictOn(claim).gist,
     ]);
   for (const alike of groupBy(due, identity).values()) {

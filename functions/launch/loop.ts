@@ -1,0 +1,111 @@
+import { factsOfClaim, patchClaim, regardingClaim } from '../../shared/claims/claim-writes.ts';
+import { eachProvider, findMachines } from '../../shared/claims/find-machines.ts';
+import { removeClaim } from '../../shared/claims/remove-claim.ts';
+import { recordStrikes } from '../../shared/claims/streaks.ts';
+import { strikesAgainst } from '../../shared/decisions/brake.ts';
+import { MOVE_ANNOTATION } from '../../shared/decisions/disruption/records.ts';
+import {
+  decideLaunch,
+  isHalfRecorded,
+  type LaunchDecision,
+  type LaunchInput,
+} from '../../shared/decisions/launch/decide.ts';
+import { type GiveUp, mayRepeat } from '../../shared/decisions/launch/give-up.ts';
+import { openLaunches, type Sighting } from '../../shared/decisions/launch/orders.ts';
+import type { NodeClaim } from '../../shared/model/api/node-claim.ts';
+import { CLAIM_ANNOTATION, isDeleting, isServed, LAUNCH, MACHINE } from '../../shared/model/claim-records.ts';
+import { type EpochMs, earliest } from '../../shared/model/time.ts';
+import { eachAlone } from '../../shared/runtime/each-alone.ts';
+import type { Loop, Pass } from '../../shared/runtime/loop.ts';
+import { loadMarket } from '../../shared/runtime/market.ts';
+import { adopt, bind } from './bind.ts';
+import { join } from './join.ts';
+import { launchRecordOf, placeOrders } from './place-order.ts';
+
+async function lookByLaunchId(pass: Pass, claims: readonly NodeClaim[]): Promise<Map<string, Sighting>> {
+  const sightings = new Map<string, Sighting>();
+  await eachProvider(pass, [...openLaunches(claims).values()].flat(), async (provider, own) => {
+    const launchIds = [...openLaunches(own).keys()];
+    const at = pass.clock.now();
+    const machines = await provider.list({ launchIds });
+    for (const id of launchIds) {
+      sightings.set(id, { at, lagMs: provider.lagMs, machines: machines.filter(({ launchId }) => launchId === id) });
+    }
+  });
+  return sightings;
+}
+
+async function giveUp(pass: Pass, all: readonly GiveUp[], { view }: LaunchInput): Promise<EpochMs | undefined> {
+  if (all.length === 0) return undefined;
+  // Before the deletion, which is what prompts provision to buy again.
+  await recordStrikes(
+    pass,
+    all.filter(mayRepeat).flatMap(({ claim }) => strikesAgainst(claim, view)),
+  );
+  const retryAt = await eachAlone(pass, all, async ({ claim, reason, message }) => {
+    if ((await removeClaim(pass, claim, { reason, message })) !== 'removed') return pass.wake('launch');
+    pass.report({
+      reason,
+      message: `Gave up NodeClaim ${claim.metadata.name}. ${message}`,
+      regarding: [regardingClaim(claim)],
+      facts: factsOfClaim(claim),
+    });
+  });
+  await Promise.all([pass.wake('provision'), pass.wake('terminate')]);
+  return retryAt;
+}
+
+async function tag(pass: Pass, { claim, names }: LaunchDecision['tag'][number]): Promise<void> {
+  const provider = pass.providers.forClaim(claim);
+  const machineId = MACHINE.read(claim)?.id;
+  if (!provider || machineId === undefined) return;
+  const nodeName = names === 'node' ? claim.status.nodeName : undefined;
+  await provider.tag(machineId, { claimName: claim.metadata.name, nodeName, clusterUid: pass.clusterUid });
+  await patchClaim(pass, claim, { annotations: { [CLAIM_ANNOTATION.tagged]: names } });
+}
+
+/** Wakes the loops that wait on these claims, in case no relay does. */
+async function wakeWaiters(pass: Pass, { join, giveUp, found, release }: LaunchDecision): Promise<void> {
+  const settled = [...join, ...giveUp].map(({ claim }) => claim);
+  if (settled.some(({ metadata }) => MOVE_ANNOTATION.replacementFor in metadata.annotations))
+    await pass.wake('disrupt');
+  if ([...found.map(({ claim }) => claim), ...release].some(isDeleting)) await pass.wake('terminate');
+}
+
+/** A NodeClaim gets a machine, then a Node, and is Initialized; or it is given up. */
+export const launch: Loop<LaunchInput, LaunchDecision> = {
+  loop: 'launch',
+
+  async read(pass) {
+    const view = await pass.view();
+    const claims = view.claims.filter(isServed);
+    const [market, sightings, machines] = await Promise.all([
+      loadMarket(pass, view),
+      lookByLaunchId(pass, claims),
+      findMachines(pass, claims.filter(isHalfRecorded)),
+    ]);
+    return { view: { ...view, claims }, market, sightings, machines, paused: pass.paused };
+  },
+
+  decide: decideLaunch,
+
+  async apply(pass, decision, input) {
+    const now = pass.clock.now();
+    const rewrite = (claim: NodeClaim, change: object) =>
+      patchClaim(pass, claim, { annotations: LAUNCH.write({ ...launchRecordOf(claim), ...change }) });
+    const times = await Promise.all([
+      placeOrders(pass, decision.orders, input.market),
+      eachAlone(pass, decision.found, ({ claim, machine }) => bind(pass, claim, machine, input.market)),
+      eachAlone(pass, decision.join, async ({ claim, node }) => (await join(pass, claim, node)) || pass.wake('launch')),
+      eachAlone(pass, decision.doubt, (claim) => rewrite(claim, { doubtSince: now })),
+      eachAlone(pass, decision.release, (claim) => rewrite(claim, { id: undefined, doubtSince: undefined })),
+      giveUp(pass, decision.giveUp, input),
+    ]);
+    await wakeWaiters(pass, decision);
+    times.push(
+      await eachAlone(pass, decision.adopt, ({ claim, machine }) => adopt(pass, claim, machine, input.market)),
+    );
+    times.push(await eachAlone(pass, decision.tag, (each) => tag(pass, each)));
+    return { lookAgainAt: earliest(times) };
+  },
+};

@@ -1,0 +1,54 @@
+import { createClaims } from '../../shared/claims/create-claims.ts';
+import { DISPLACED } from '../../shared/claims/displaced.ts';
+import { recordStrikes, STREAK } from '../../shared/claims/streaks.ts';
+import { withForeseenPods } from '../../shared/decisions/foreseen-pods.ts';
+import { decidePurchases, type PurchaseInput, type Purchases } from '../../shared/decisions/purchases.ts';
+import { type EpochMs, earliest, SECOND_MS } from '../../shared/model/time.ts';
+import { eachAlone } from '../../shared/runtime/each-alone.ts';
+import type { Loop, Pass } from '../../shared/runtime/loop.ts';
+import { loadMarket } from '../../shared/runtime/market.ts';
+import type { Launch } from '../../shared/scheduling/schedule.ts';
+import { braked, failedScheduling, nominated, wouldLaunch } from './reports.ts';
+
+async function readDisplaced(pass: Pass): Promise<Map<string, number>> {
+  const records = await pass.store.list(DISPLACED);
+  return new Map([...records].map(([shapeId, { pods }]) => [shapeId, pods.length]));
+}
+
+async function buy(pass: Pass, launches: readonly Launch[], input: PurchaseInput): Promise<EpochMs | undefined> {
+  if (launches.length === 0) return undefined;
+  const result = await createClaims(pass, launches, input);
+  if (result === 'busy') return pass.clock.now() + SECOND_MS;
+  for (const { launch, claim } of result.created) pass.report(nominated(launch, claim));
+  if (result.heldBack.length === 0) return undefined;
+  return pass.clock.now() + (result.created.length > 0 ? 0 : 3 * SECOND_MS);
+}
+
+/** Pods without a place become NodeClaims. */
+export const provision: Loop<PurchaseInput, Purchases> = {
+  loop: 'provision',
+
+  async read(pass) {
+    const [view, streaks, displaced] = await Promise.all([
+      pass.view(),
+      pass.store.list(STREAK),
+      pass.paused ? readDisplaced(pass) : undefined,
+    ]);
+    return { view: withForeseenPods(view, pass.clock.now()), streaks, displaced, market: await loadMarket(pass, view) };
+  },
+
+  decide: decidePurchases,
+
+  async apply(pass, decision, input) {
+    const times = [
+      await buy(pass, decision.launch, input),
+      await recordStrikes(pass, decision.strikes),
+      await eachAlone(pass, decision.ended, (key) => pass.store.delete(STREAK, key)),
+    ];
+    for (const report of failedScheduling(decision.unschedulable)) pass.report(report);
+    for (const report of braked(decision, input.view.pools)) pass.report(report);
+    return { lookAgainAt: earliest(times) };
+  },
+
+  preview: ({ launch, unschedulable }) => [...launch.map(wouldLaunch), ...failedScheduling(unschedulable)],
+};

@@ -1,0 +1,93 @@
+import { isDeleting, isInterrupted } from '../model/claim-records.ts';
+import type { ClusterView } from '../model/cluster-view.ts';
+import { groupBy } from '../model/group-by.ts';
+import type { Market } from '../model/market.ts';
+import type { Pod } from '../model/pod.ts';
+import { earliest } from '../model/time.ts';
+import type { Launch, Unplaced } from '../scheduling/schedule.ts';
+import { type BrakeReview, brakeKey, reviewBrakes, type Streak } from './brake.ts';
+import { decideLaunches, type LaunchPlan, type ProvisionMoment } from './provision.ts';
+
+export interface PurchaseInput {
+  readonly view: ClusterView;
+  readonly market: Market;
+  readonly streaks: ReadonlyMap<string, Streak>;
+  /** Set while the cluster is paused: how many pods of each shape were drained off interrupted nodes. */
+  readonly displaced?: ReadonlyMap<string, number>;
+}
+
+interface BrakedPlan extends Omit<LaunchPlan, 'unschedulable'> {
+  readonly unschedulable: readonly (Unplaced | (Omit<Unplaced, 'code'> & { readonly code: 'LaunchesBraked' }))[];
+}
+
+export type Purchases = BrakedPlan & BrakeReview;
+
+/** The view without the pods that a paused cluster buys nothing for. */
+function onlyInterrupted(view: ClusterView, displaced: ReadonlyMap<string, number>): ClusterView {
+  const leaving = view.claims.filter((claim) => isDeleting(claim) && !isInterrupted(claim));
+  const onHold = new Set(leaving.map(({ status }) => status.nodeName));
+  const left = new Map(displaced);
+  const counts = ({ nodeName, shape }: Pod): boolean => {
+    if (nodeName) return !onHold.has(nodeName);
+    const count = left.get(shape.id) ?? 0;
+    left.set(shape.id, count - 1);
+    return count > 0;
+  };
+  return { ...view, pods: view.pods.filter(counts), capacityBuffers: [] };
+}
+
+/** Keeps one launch for each pool and shape whose probe is due, and none for one whose probe is not. */
+function underBrakes(
+  launches: readonly Launch[],
+  brakes: BrakeReview['brakes'],
+  barred: ReadonlySet<string>,
+): Launch[] {
+  const spent = new Set(barred);
+  return launches.filter(({ nodePool, pods }) => {
+    const keys = pods.map(({ shape }) => brakeKey(nodePool, shape.id)).filter((key) => brakes.has(key));
+    if (keys.some((key) => spent.has(key))) return false;
+    for (const key of keys) spent.add(key);
+    return true;
+  });
+}
+
+/** Barred pods are planned apart with their braked pools closed, so that they may use others and hold up no other pod. */
+function planAround(barred: ReadonlySet<string>, view: ClusterView, market: Market, at: ProvisionMoment): BrakedPlan {
+  const [pools, shapes] = [0, 1].map((part) => new Set([...barred].map((key) => key.split('/')[part])));
+  const leaving = new Set(view.claims.filter(isDeleting).map(({ status }) => status.nodeName));
+  const sides = groupBy(view.pods, ({ nodeName, shape }) =>
+    nodeName && !leaving.has(nodeName) ? 'staying' : shapes?.has(shape.id) ? 'barred' : 'free',
+  );
+  const podsOn = (side: 'barred' | 'free') => [...(sides.get('staying') ?? []), ...(sides.get(side) ?? [])];
+  if (!sides.has('barred')) return decideLaunches(view, market, at);
+  const free = decideLaunches({ ...view, pods: podsOn('free') }, market, at);
+  const closed = view.pools.map((pool) =>
+    pools?.has(pool.metadata.name) ? { ...pool, spec: { ...pool.spec, limits: { nodes: 0 } } } : pool,
+  );
+  const held = decideLaunches({ ...view, pods: podsOn('barred'), pools: closed, capacityBuffers: [] }, market, at);
+  const reason = 'The last claims that were bought for it ran no pod, so they are now tried one at a time.';
+  return {
+    launch: [...free.launch, ...held.launch],
+    existing: [...free.existing, ...held.existing],
+    unschedulable: [
+      ...free.unschedulable,
+      ...held.unschedulable.map(({ pod }) => ({ pod, code: 'LaunchesBraked' as const, reason })),
+    ],
+    lookAgainAt: earliest([free.lookAgainAt, held.lookAgainAt]),
+  };
+}
+
+/** The scheduler's plan, under the runaway brake and the cluster's pause. */
+export function decidePurchases(input: PurchaseInput, at: ProvisionMoment): Purchases {
+  const review = reviewBrakes(input.view, input.streaks, at.now);
+  const waiting = [...review.brakes].filter(([, { probeAt }]) => probeAt === undefined || probeAt > at.now);
+  const barred = new Set(waiting.map(([key]) => key));
+  const view = input.displaced ? onlyInterrupted(input.view, input.displaced) : input.view;
+  const plan = barred.size > 0 ? planAround(barred, view, input.market, at) : decideLaunches(view, input.market, at);
+  return {
+    ...plan,
+    ...review,
+    launch: underBrakes(plan.launch, review.brakes, barred),
+    lookAgainAt: earliest([plan.lookAgainAt, ...waiting.map(([, { probeAt }]) => probeAt)]),
+  };
+}
