@@ -5,7 +5,7 @@ import { get } from 'node:https';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { freePort, LOOPBACK } from './loopback.ts';
-import { isInstalled, type Program, startProgram } from './programs.ts';
+import { locate, type Program, startProgram } from './programs.ts';
 import { type Authenticate, serveTokenReviews, type User } from './token-review.ts';
 import { until } from './until.ts';
 
@@ -53,7 +53,7 @@ const CONTROLLERS = [
 ];
 const START_ATTEMPTS = 3;
 
-export const hasControlPlane = (): boolean => PROGRAMS.every(isInstalled);
+export const hasControlPlane = (): boolean => PROGRAMS.every(locate);
 
 /** Real etcd, kube-apiserver, kube-scheduler and kube-controller-manager, on loopback and free ports. */
 export async function startControlPlane(options: ControlPlaneOptions = {}): Promise<ControlPlane> {

@@ -14,8 +14,11 @@ const LOG_TAIL_CHARS = 2000;
 // The shell leaves behind a watcher on our pipe, so the program ends even if this process is killed outright.
 const TETHER = 'exec 3<&0; (read _ <&3; kill -9 0) & exec "$@" 3<&- </dev/null';
 
-export const isInstalled = (name: string): boolean =>
-  (process.env.PATH ?? '').split(delimiter).some((directory) => existsSync(join(directory, name)));
+export const locate = (name: string): string | undefined =>
+  (process.env.PATH ?? '')
+    .split(delimiter)
+    .map((directory) => join(directory, name))
+    .find(existsSync);
 
 /** Runs a program from PATH for no longer than this process lives. Flags are given without their dashes. */
 export function startProgram(name: string, flags: Readonly<Record<string, string | number>>, logDir: string): Program {

@@ -38,6 +38,9 @@ export interface World extends Cluster {
   deploy(): Promise<Deployed>;
   /** On giving up, it adds what has gone wrong lately. */
   until: typeof until;
+  /** Each distinct call that IAM has refused, as a sentence. */
+  refusals(): string[];
+  readonly stopped: AbortSignal;
   stop(): Promise<void>;
 }
 
@@ -67,10 +70,11 @@ export async function startWorld(options: SandboxOptions = {}): Promise<World> {
   const started = await Promise.allSettled(wanted.map((cluster) => startCluster(aws, cluster, options.nodes)));
   const clusters = started.flatMap((each) => (each.status === 'fulfilled' ? each.value : []));
   let deployed: Deployed | undefined;
-  let stopped = false;
+  const stopping = new AbortController();
+  const stopped = stopping.signal;
   const stop = async (): Promise<void> => {
-    if (stopped) return;
-    stopped = true;
+    if (stopped.aborted) return;
+    stopping.abort();
     aws.stop();
     for (const { nodes } of clusters) nodes.stop();
     await deployed?.stop();
@@ -91,7 +95,7 @@ export async function startWorld(options: SandboxOptions = {}): Promise<World> {
   const logs: string[] = [];
   const logPath = join(first.controlPlane.directory, 'functions.log');
   const log = (source: string, line: string): void => {
-    if (stopped) return;
+    if (stopped.aborted) return;
     logs.push(`${source} ${line}`);
     appendFileSync(logPath, `${source} ${line}\n`);
   };
@@ -104,6 +108,8 @@ export async function startWorld(options: SandboxOptions = {}): Promise<World> {
     events,
     logs,
     logPath,
+    refusals: () => refusalsIn(aws),
+    stopped,
     stop,
     async deploy() {
       const place = { account: aws.accountId, region: aws.region };
@@ -125,13 +131,16 @@ export async function startWorld(options: SandboxOptions = {}): Promise<World> {
   };
 }
 
+const refusalsIn = ({ denials }: Aws): string[] => [
+  ...new Set(
+    denials.map(({ caller, action, resource }) => `${caller.role?.sessionName} may not call ${action} on ${resource}.`),
+  ),
+];
+
 function troublesIn(aws: Aws, clusters: readonly Cluster[], logs: readonly string[]): string[] {
-  const denials = aws.denials.map(
-    ({ caller, action, resource }) => `${caller.role?.sessionName} may not ${action} on ${resource}`,
-  );
   const failures = clusters.flatMap(({ nodes }) =>
     [...nodes.failures].map(([id, why]) => `${id} did not join: ${why}`),
   );
   const complaints = logs.filter((line) => !/"level":"INFO"|"_aws"/.test(line)).map((line) => line.slice(0, 1000));
-  return [[...new Set(denials)], failures, complaints].flatMap((lines) => lines.slice(-TROUBLE_LINES));
+  return [refusalsIn(aws), failures, complaints].flatMap((lines) => lines.slice(-TROUBLE_LINES));
 }

@@ -1,0 +1,71 @@
+import { Readable } from 'node:stream';
+import { buffer } from 'node:stream/consumers';
+import { fileURLToPath } from 'node:url';
+import type { Host } from '../../cli/host.ts';
+import { recognise } from '../../cli/input/known-kinds.ts';
+import { applyFiles } from '../../cli/input/manifests.ts';
+import { readObjects } from '../../cli/input/objects.ts';
+import { InputError } from '../../shared/model/input-error.ts';
+import { CLASS_KINDS, type KubeObject } from '../../shared/model/kinds.ts';
+import { viewOf, withWorkloadPods } from '../../shared/model/kubernetes/index.ts';
+
+/** The manifests that a story applies. */
+export interface Script {
+  /** Pools, classes, namespaces, daemons and the like, which stay. */
+  readonly settings: readonly KubeObject[];
+  /** What makes pods, and is deleted at the end. */
+  readonly workloads: readonly KubeObject[];
+  /** How many pods the workloads ask for. */
+  readonly pods: number;
+}
+
+export const QUICKSTART: string = fileURLToPath(new URL('../../examples/quickstart.yaml', import.meta.url));
+
+const WORKLOADS = ['Deployment', 'ReplicaSet', 'ReplicationController', 'StatefulSet', 'Job', 'Pod', 'CapacityBuffer'];
+/** The first two need what the sandbox lacks: metrics, and time. The rest describe another cluster's machines. */
+const LEFT_OUT = ['HorizontalPodAutoscaler', 'CronJob', 'Node', 'NodeClaim', 'CSINode', 'ClusterSnapshot'];
+
+const isClass = ({ kind }: KubeObject): boolean => CLASS_KINDS.some((each) => each.kind === kind);
+const isPool = ({ kind }: KubeObject): boolean => kind === 'NodePool';
+
+/** Only the kinds that bear on scheduling, after the checks that `joiner plan` makes. */
+async function readManifests(host: Host, filename: readonly string[], warn: (sentence: string) => void) {
+  const piped = filename.includes('-') ? await buffer(host.stdin) : Buffer.alloc(0);
+  const { stdout, stderr, env } = host;
+  const reader = (): Host => ({ stdin: Readable.from([piped]), stdout, stderr, env });
+  await applyFiles(reader(), { filename }, [], { warn, assume() {} });
+  const objects: KubeObject[] = [];
+  for await (const found of readObjects(reader(), { filename }, () => {})) {
+    const object = recognise(found, () => {});
+    if (object && LEFT_OUT.includes(object.kind))
+      warn(`${object.kind}/${object.metadata.name} is left out of the sandbox.`);
+    else if (object) objects.push(object);
+  }
+  return objects;
+}
+
+/** Files with no pool, class or workload borrow the quickstart's. */
+export async function readScript(
+  host: Host,
+  files: readonly string[],
+  warn: (sentence: string) => void,
+): Promise<Script> {
+  const isWorkload = ({ kind = '' }: KubeObject) => WORKLOADS.includes(kind);
+  const own = await readManifests(host, files, warn);
+  const quickstart = await readManifests(host, [QUICKSTART], warn);
+  const borrowed = [isPool, isClass, isWorkload].flatMap((is) => (own.some(is) ? [] : quickstart.filter(is)));
+  const objects = [...borrowed, ...own];
+
+  const placed = objects.map((object) => ({ ...object, metadata: { namespace: 'default', ...object.metadata } }));
+  const pods = withWorkloadPods(viewOf(placed, 0)).pods.length;
+  if (pods === 0) {
+    const fix = 'Give a workload at least one replica.';
+    throw new InputError({ where: files.join(', '), problem: 'Nothing in it asks for a pod.', fix });
+  }
+  const namespaces = [...new Set(objects.flatMap(({ metadata }) => metadata.namespace ?? []))];
+  const settings = [
+    ...namespaces.map((name) => ({ apiVersion: 'v1', kind: 'Namespace', metadata: { name } })),
+    ...objects.filter((object) => !isWorkload(object)),
+  ];
+  return { settings, workloads: objects.filter(isWorkload), pods };
+}

@@ -1,0 +1,96 @@
+import { counted } from '../../cli/terminal.ts';
+import type { Reason } from '../../events/report.ts';
+import type { KubeObject } from '../../shared/model/kinds.ts';
+import { valueAt } from '../../shared/model/kubernetes/parse.ts';
+import { dollars, type Narrator } from './narrator.ts';
+import type { Script } from './script.ts';
+import type { Census, Stage } from './stage.ts';
+
+export interface Performance {
+  readonly stage: Stage;
+  readonly narrator: Narrator;
+  readonly script: Script;
+}
+
+/** Each act ends only when what it promises is true of the cluster and the cloud, and throws if it never is. */
+export type Act = (performance: Performance) => Promise<void>;
+
+const REPLICAS_AFTER_SCALE_DOWN = 6;
+
+const atRest = ({ waiting, nodes, claims, machines }: Census): boolean =>
+  waiting === 0 && nodes === claims && nodes === machines;
+
+const saidSince = ({ events }: Stage, start: number, reason: Reason): boolean =>
+  events.some((event, index) => index >= start && event.reason === reason);
+
+export const scaleUp: Act = async ({ stage, narrator, script }) => {
+  narrator.act('Pods arrive in a cluster with no nodes');
+  await stage.apply([...script.settings, ...script.workloads]);
+  narrator.say(
+    `Applied ${counted(script.settings.length + script.workloads.length, 'object')}, which ask for ${counted(script.pods, 'pod')}.`,
+  );
+  await narrator.until('the pods to appear', ({ running, waiting }) => running + waiting > 0);
+  await narrator.until('every pod to run', (census) => census.running >= script.pods && atRest(census));
+};
+
+export const spotWarning: Act = async ({ stage, narrator, script }) => {
+  narrator.act('EC2 wants a spot instance back');
+  const { ec2 } = stage.aws;
+  const victim = ec2.alive.find(({ capacityType }) => capacityType === 'spot');
+  if (!victim) throw new Error('No spot instance was bought.');
+  ec2.reclaim(victim.id);
+  narrator.say(`Sent the two-minute warning for ${victim.id} (${victim.spec.name} in ${victim.zone.name}).`);
+  await narrator.until(
+    'its pods to run elsewhere',
+    (census) => victim.state === 'terminated' && census.running === script.pods && atRest(census),
+  );
+  if (victim.endedBy === 'aws') throw new Error(`The warning ran out before ${victim.id} was drained.`);
+};
+
+export const scaleDown: Act = async ({ stage, narrator, script }) => {
+  narrator.act('The load falls');
+  const replicasOf = (workload: KubeObject) => Number(valueAt(workload, ['spec', 'replicas']));
+  const [largest] = script.workloads.toSorted((a, b) => replicasOf(b) - replicasOf(a));
+  if (!largest) throw new Error('There is no workload to scale down.');
+  const [before, start] = [stage.census().pricePerHour, stage.events.length];
+  const pods = script.pods - replicasOf(largest) + REPLICAS_AFTER_SCALE_DOWN;
+  await stage.patch(largest, { spec: { replicas: REPLICAS_AFTER_SCALE_DOWN } });
+  narrator.say(`Scaled ${largest.metadata.name} from ${replicasOf(largest)} replicas to ${REPLICAS_AFTER_SCALE_DOWN}.`);
+  const { pricePerHour } = await narrator.until(
+    'a move to lower the bill',
+    (census) =>
+      saidSince(stage, start, 'Terminated') &&
+      census.running === pods &&
+      atRest(census) &&
+      census.pricePerHour < before,
+  );
+  narrator.say(
+    `That saves ${dollars(before - pricePerHour)}, ${Math.round(100 * (1 - pricePerHour / before))}% of the bill.`,
+  );
+};
+
+/** A user's pool may keep empty nodes for an hour, or a fixed number for ever. */
+export const stopWaiting: Act = async ({ stage, narrator, script }) => {
+  for (const pool of script.settings.filter(({ kind }) => kind === 'NodePool')) {
+    const isStatic = valueAt(pool, ['spec', 'replicas']) !== undefined;
+    const disruption = { consolidateAfter: '0s', consolidationPolicy: 'WhenEmpty', budgets: [{ nodes: '100%' }] };
+    await stage.patch(pool, { spec: isStatic ? { replicas: 0 } : { disruption } });
+  }
+  narrator.say('So that the story can end, each pool is now set to give up its empty nodes at once.');
+};
+
+export const scaleToZero: Act = async ({ stage, narrator, script }) => {
+  narrator.act('The workload goes');
+  await stage.remove(script.workloads);
+  narrator.say(`Deleted ${counted(script.workloads.length, 'workload')}.`);
+  await narrator.until(
+    'every node to go',
+    ({ running, nodes, claims, machines }) => running + nodes + claims + machines === 0,
+  );
+};
+
+export async function perform(acts: readonly Act[], performance: Performance): Promise<void> {
+  for (const act of acts) await act(performance);
+  const troubles = await performance.stage.troubles();
+  if (troubles.length > 0) throw new Error(troubles.join('\n'));
+}
