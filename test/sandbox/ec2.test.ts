@@ -1,11 +1,14 @@
 import { EC2, paginateDescribeInstanceTypes } from '@aws-sdk/client-ec2';
 import { afterAll, beforeAll, beforeEach, describe, expect, it } from 'vitest';
-import { createAws } from '../../sandbox/aws/aws.ts';
+import { type Aws, createAws } from '../../sandbox/aws/aws.ts';
 import { SANDBOX_CREDENTIALS } from '../../sandbox/aws/sts.ts';
-import { serve } from '../../sandbox/live/loopback.ts';
+import { type Listener, serve } from '../../sandbox/live/loopback.ts';
 import { VirtualClock } from '../../sandbox/memory/virtual-clock.ts';
 
-let clock, aws, listener, client;
+let clock: VirtualClock;
+let aws: Aws;
+let listener: Listener;
+let client: EC2;
 
 const clientFor = (credentials) =>
   new EC2({ endpoint: listener.url, region: 'us-east-1', credentials: { ...credentials }, maxAttempts: 1 });
