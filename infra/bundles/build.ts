@@ -7,26 +7,29 @@ import { BUNDLE_NAMES, type BundleName, bundleFolder, PACKAGE_ROOT } from './loc
 const REQUIRE_BANNER =
   "import{createRequire as __createRequire}from'node:module';const require=__createRequire(import.meta.url);";
 
-/** Builds each function's bundle, unless none of its sources has changed. */
-export async function buildBundles(): Promise<void> {
-  await Promise.all(BUNDLE_NAMES.filter((name) => !isFresh(name)).map(buildBundle));
-}
+const SOURCE_LIST = join(PACKAGE_ROOT, '.cache/bundles/sources.txt');
 
 const bundleFile = (name: BundleName): string => join(bundleFolder(name), 'index.mjs');
-const sourceList = (name: BundleName): string => join(PACKAGE_ROOT, '.cache/bundles', `${name}.txt`);
 const changedAt = (path: string): number | undefined => statSync(path, { throwIfNoEntry: false })?.mtimeMs;
 
-function isFresh(name: BundleName): boolean {
-  const builtAt = changedAt(bundleFile(name));
-  if (builtAt === undefined || changedAt(sourceList(name)) === undefined) return false;
-  const sources = readFileSync(sourceList(name), 'utf8').split('\n');
+function areFresh(): boolean {
+  const builtAt = Math.min(...[SOURCE_LIST, ...BUNDLE_NAMES.map(bundleFile)].map((path) => changedAt(path) ?? 0));
+  if (builtAt === 0) return false;
+  const sources = readFileSync(SOURCE_LIST, 'utf8').split('\n');
   return sources.every((source) => (changedAt(join(PACKAGE_ROOT, source)) ?? Number.POSITIVE_INFINITY) < builtAt);
 }
 
-async function buildBundle(name: BundleName): Promise<void> {
+/** Builds each function's bundle, unless no source has changed. One build for all of them parses the SDK once. */
+export async function buildBundles(): Promise<void> {
+  if (areFresh()) return;
   const { outputFiles, metafile } = await build({
     absWorkingDir: PACKAGE_ROOT,
-    entryPoints: [`functions/${name}/index.ts`],
+    entryPoints: BUNDLE_NAMES.map((name) => ({
+      in: `functions/${name}/index.ts`,
+      out: join(bundleFolder(name), 'index'),
+    })),
+    outdir: PACKAGE_ROOT,
+    outExtension: { '.js': '.mjs' },
     bundle: true,
     platform: 'node',
     target: 'node24',
@@ -42,8 +45,8 @@ async function buildBundle(name: BundleName): Promise<void> {
     write: false,
   });
   const sources = Object.keys(metafile.inputs).filter((path) => !path.includes('node_modules/'));
-  replaceFile(sourceList(name), [...sources, 'package-lock.json', 'infra/bundles/build.ts'].join('\n'));
-  for (const { contents } of outputFiles) replaceFile(bundleFile(name), contents);
+  for (const { path, contents } of outputFiles) replaceFile(path, contents);
+  replaceFile(SOURCE_LIST, [...sources, 'package-lock.json', 'infra/bundles/build.ts'].join('\n'));
 }
 
 /** Whole or not at all, since another process may be synthesizing from the same folder. */

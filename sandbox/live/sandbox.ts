@@ -1,6 +1,7 @@
 import { appendFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { EVENT_SOURCE, type Outgoing, outgoing } from '../../events/outgoing.ts';
+import { buildBundles } from '../../infra/bundles/build.ts';
 import { namesOf } from '../../shared/config/names.ts';
 import type { DeploymentInput } from '../../shared/config/schema.ts';
 import { systemClock } from '../../shared/runtime/clock.ts';
@@ -65,6 +66,8 @@ export async function startSandbox(options: SandboxOptions = {}): Promise<Sandbo
 /** The same world before Joiner is deployed to it. */
 export async function startWorld(options: SandboxOptions = {}): Promise<World> {
   const { clusters: wanted = [{ name: 'sandbox' }], relay = true } = options;
+  // esbuild works while the control planes start. Any failure comes again at `deploy`.
+  const building = buildBundles().catch(() => {});
   const aws = createAws({ ...options, clock: systemClock });
   const endpoint = await serveAws(aws);
   const started = await Promise.allSettled(wanted.map((cluster) => startCluster(aws, cluster, options.nodes)));
@@ -119,6 +122,7 @@ export async function startWorld(options: SandboxOptions = {}): Promise<World> {
         relay,
         clusters: clusters.map(({ entry }) => entry),
       };
+      await building;
       const stacks = await synthesize(config);
       options.editStacks?.(stacks);
       deployed = await deploy({ aws, endpoint, log }, stacks, options);
