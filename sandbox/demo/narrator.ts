@@ -1,5 +1,4 @@
 import { counted, type Paint, printable } from '../../cli/terminal.ts';
-import type { Reason } from '../../events/report.ts';
 import { SECOND_MS } from '../../shared/model/time.ts';
 import type { Census, Stage } from './stage.ts';
 
@@ -16,7 +15,7 @@ export interface Audience {
 }
 
 /** True, but they would bury the story. */
-const UNTOLD: readonly string[] = ['Registered', 'Unconsolidatable', 'DisruptionBlocked'] satisfies Reason[];
+const UNTOLD: readonly string[] = ['Registered', 'Unconsolidatable', 'DisruptionBlocked'];
 
 /** A pod that Joiner says it cannot place will not be placed later, unless something else is still changing. */
 const HOPELESS_AFTER_MS = 20 * SECOND_MS;
