@@ -71,6 +71,8 @@ export class Cluster {
   readonly hub: Hub;
   readonly controlPlane: MemoryControlPlane;
   readonly store: ObjectStore;
+  /** Where its pools and claims are. */
+  readonly pools: ObjectStore;
   readonly endpoint: Endpoint;
   readonly ec2: Ec2;
   readonly machines: Nodes;
@@ -88,6 +90,7 @@ export class Cluster {
     this.#accounts = places.map(({ ec2 }) => ec2);
     this.controlPlane = createControlPlane(hub.clock, hub.random.fork(), options.volumeDetachSeconds);
     this.store = this.controlPlane.store;
+    this.pools = this.store;
     this.endpoint = new Endpoint(name, this.controlPlane, hub.network);
     hub.endpoints.set(name, this.endpoint);
     home.eks.clusters.set(name, { endpoint: address, caBundle: 'Y2E=', version: '1.34', serviceCidr: '172.20.0.0/16' });
@@ -157,7 +160,7 @@ export class Cluster {
   }
 
   get claims(): Claim[] {
-    return (this.store.find({ group: 'karpenter.sh', plural: 'nodeclaims' })?.list() ?? []) as Claim[];
+    return (this.pools.find({ group: 'karpenter.sh', plural: 'nodeclaims' })?.list() ?? []) as Claim[];
   }
 
   /** Daemons' pods are left out. */

@@ -16,6 +16,8 @@ export type Handler = (event: SQSEvent, context: Context) => Promise<SQSBatchRes
 export interface Invocation {
   readonly functionName: FunctionName;
   readonly startedAt: EpochMs;
+  /** The cold start before it, if there was one. */
+  readonly initMs: number;
   readonly messages: readonly Message[];
   endedAt?: EpochMs;
   /** `failed` means that it threw, or reported a message as failed. */
@@ -110,8 +112,8 @@ export class Lambda {
     const warm = this.#warm.pop();
     const container = warm?.container ?? new Container(this.#name, clock, random.fork());
     const handler = warm?.handler ?? container.enter(() => load(container));
-    const startInMs = warm ? 0 : COLD_START_MS;
-    const invocation: Invocation = { functionName: this.#name, startedAt: clock.now() + startInMs, messages };
+    const initMs = warm ? 0 : COLD_START_MS;
+    const invocation: Invocation = { functionName: this.#name, startedAt: clock.now() + initMs, initMs, messages };
     const deadline = invocation.startedAt + FUNCTIONS[this.#name].timeoutSeconds * SECOND_MS;
     const visibleAt = clock.now() + visibilitySeconds(this.#name) * SECOND_MS;
 
@@ -135,7 +137,7 @@ export class Lambda {
     this.#running.add(container);
     this.invocations.push(invocation);
     container.thaw();
-    container.after(startInMs, () => {
+    container.after(initMs, () => {
       const result = container.enter(async () => handler({ Records: messages.map(recordOf) }, this.#context(deadline)));
       result.then(finish, (error) => end('failed', messages, error));
     });

@@ -14,6 +14,8 @@ const LATENCY_MS: Readonly<Record<string, number>> = {
   dynamodb: 5,
 };
 const USUAL_LATENCY_MS = 10;
+/** Headers both ways, most of it a signature or a bearer token. */
+const OVERHEAD_BYTES = 2500;
 
 /** One request from a function to AWS or to an API server. */
 export interface Call {
@@ -59,14 +61,19 @@ export interface Destination<Answer extends Reply> {
   refuse(refusal: Refusal): Answer;
 }
 
+const serviceOf = (action: string): string => action.slice(0, action.indexOf(':'));
+
 export const connectionError = (code: 'ECONNRESET' | 'ECONNREFUSED'): Error =>
   Object.assign(new Error(`the connection failed with ${code}`), { code });
 
 /** Carries every call that a function makes, and is where faults strike. */
 export class Network {
   readonly crashes: Call[] = [];
+  /** Carried either way, by service. */
+  readonly bytes = new Map<string, number>();
   /** The call that is taking effect at this instant, so that whoever sees a change can tell whose it is. */
   landing: Call | undefined;
+  onMishap = (_call: Call, _mishap: Mishap): void => {};
   readonly #clock: VirtualClock;
   readonly #meddlers = new Set<Meddler>();
   readonly #listeners: ((call: Call, reply: Reply) => void)[] = [];
@@ -86,6 +93,10 @@ export class Network {
     this.#listeners.push(listener);
   }
 
+  count(service: string, bytes: number): void {
+    this.bytes.set(service, (this.bytes.get(service) ?? 0) + bytes);
+  }
+
   send<Answer extends Reply>(
     from: Container,
     request: Omit<Call, 'by' | 'at'>,
@@ -93,7 +104,7 @@ export class Network {
     signal?: AbortSignal,
   ): Promise<Answer> {
     const { action } = request;
-    const usualMs = LATENCY_MS[action] ?? LATENCY_MS[action.slice(0, action.indexOf(':'))] ?? USUAL_LATENCY_MS;
+    const usualMs = LATENCY_MS[action] ?? LATENCY_MS[serviceOf(action)] ?? USUAL_LATENCY_MS;
     return from.wait((resolve, reject) => {
       if (from.isDead) return undefined;
       const land = (call: Call, mishap: Mishap) => {
@@ -111,6 +122,7 @@ export class Network {
         const call = { ...request, by: from.functionName, at: this.#clock.now() };
         const mishap: Mishap = {};
         for (const meddler of this.#meddlers) Object.assign(mishap, meddler(call));
+        if (mishap.crash || mishap.lose || mishap.refuse || mishap.delayMs) this.onMishap(call, mishap);
         if (mishap.delayMs) this.#clock.after(mishap.delayMs, () => land(call, mishap));
         else land(call, mishap);
       });
@@ -124,6 +136,7 @@ export class Network {
     const body = mishap.editRequest?.(call.body.toString()) ?? call.body;
     const answer = mishap.refuse ? to.refuse(mishap.refuse) : to.perform(body);
     this.landing = undefined;
+    this.count(serviceOf(call.action), OVERHEAD_BYTES + body.length + (Object(answer.body).length ?? 0));
     for (const listener of this.#listeners) listener(call, answer);
     mishap.afterwards?.();
     const isText = typeof answer.body === 'string';

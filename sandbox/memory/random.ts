@@ -1,18 +1,13 @@
-/** A seeded source of chance. The same seed gives the same numbers on every machine. */
+import { seededRandom } from '../../shared/model/random.ts';
+
+/** Draws from a seeded source. The same seed gives the same draws on every machine. */
 export class Random {
-  #state: number;
+  /** From 0 up to, but not including, 1. */
+  readonly next: () => number;
 
   constructor(seed: number) {
-    this.#state = seed >>> 0;
+    this.next = seededRandom(seed);
   }
-
-  /** From 0 up to, but not including, 1. A Weyl sequence through an integer hash. */
-  readonly next = (): number => {
-    this.#state = (this.#state + 0x9e3779b9) >>> 0;
-    let mixed = Math.imul(this.#state ^ (this.#state >>> 16), 0x21f0aaad);
-    mixed = Math.imul(mixed ^ (mixed >>> 15), 0x735a2d97);
-    return ((mixed ^ (mixed >>> 15)) >>> 0) / 2 ** 32;
-  };
 
   /** Both ends are included. */
   between(least: number, most: number): number {

@@ -84,6 +84,7 @@ export class Endpoint {
     try {
       for await (const piece of pieces) {
         await container.clock.sleep(WATCH_LATENCY_MS + this.watchLagMs, signal);
+        this.#network.count('kube', piece.length);
         yield piece;
       }
     } catch (error) {

@@ -1,0 +1,73 @@
+import type { World } from '../../sandbox/memory/world.ts';
+import { DAY_MS, SECOND_MS } from '../../shared/model/time.ts';
+import { FUNCTIONS } from '../../shared/runtime/functions.ts';
+
+/** Lambda gives a whole core at this size, and a fraction below it. So CPU costs the same at any size. */
+const ONE_CORE_GB = 1769 / 1024;
+/** The START, END and REPORT lines that Lambda adds to the log. */
+const PLATFORM_LOG_BYTES = 400;
+
+/** All that AWS would meter. */
+export interface Usage {
+  readonly invocations: number;
+  readonly relayGbSeconds: number;
+  /** The other functions' time on the virtual clock, which is their waiting for calls. */
+  readonly waitingGbSeconds: number;
+  /** The whole process's CPU time, so the stand-ins' too. */
+  readonly computingGbSeconds: number;
+  readonly messages: number;
+  readonly tableReadUnits: number;
+  readonly tableWriteUnits: number;
+  readonly bucketReads: number;
+  readonly bucketWrites: number;
+  readonly bucketBytes: number;
+  readonly events: number;
+  readonly logBytes: number;
+  /** Both ways and uncompressed, less what goes to S3 and DynamoDB, whose gateway endpoints are free. */
+  readonly networkBytes: number;
+}
+
+const sum = (amounts: readonly number[]): number => amounts.reduce((total, amount) => total + amount, 0);
+
+function usageSoFar(world: World): Usage {
+  const { hub, invocations, now } = world;
+  const gbSeconds = (isRelay: boolean) =>
+    sum(
+      invocations
+        .filter(({ functionName }) => (functionName === 'relay') === isRelay)
+        .map(
+          ({ functionName, startedAt, endedAt = now, initMs }) =>
+            ((endedAt - startedAt + initMs) / SECOND_MS) * (FUNCTIONS[functionName].memoryMb / 1024),
+        ),
+    );
+  const { user, system } = process.cpuUsage();
+  const metered = [...hub.network.bytes].filter(([service]) => service !== 's3' && service !== 'dynamodb');
+  return {
+    invocations: invocations.length,
+    relayGbSeconds: gbSeconds(true),
+    waitingGbSeconds: gbSeconds(false),
+    computingGbSeconds: ((user + system) / 1e6) * ONE_CORE_GB,
+    messages: sum(invocations.map(({ messages }) => messages.length)),
+    tableReadUnits: hub.table.units.read,
+    tableWriteUnits: hub.table.units.write,
+    bucketReads: world.calls('s3:GetObject').length,
+    bucketWrites: world.calls('s3:PutObject').length,
+    bucketBytes: sum([...hub.bucket.objects.values()].map(({ length }) => length)),
+    events: hub.reports.length,
+    logBytes: sum(hub.logs.map(({ length }) => length)) + invocations.length * PLATFORM_LOG_BYTES,
+    networkBytes: sum(metered.map(([, bytes]) => bytes)),
+  };
+}
+
+export function combine(a: Usage, b: Usage, how: (a: number, b: number) => number): Usage {
+  const combined = { ...a };
+  for (const name of Object.keys(a) as (keyof Usage)[]) combined[name] = how(a[name], b[name]);
+  return combined;
+}
+
+/** What is used while `play` runs, scaled to one day of the world's time. */
+export async function dailyUsage(world: World, play: () => Promise<void>): Promise<Usage> {
+  const [before, from] = [usageSoFar(world), world.now];
+  await play();
+  return combine(usageSoFar(world), before, (after, earlier) => ((after - earlier) * DAY_MS) / (world.now - from));
+}

@@ -1,0 +1,85 @@
+import { LABEL } from '../../shared/model/labels.ts';
+import { SECOND_MS } from '../../shared/model/time.ts';
+import { isReady } from '../memory/kube/objects.ts';
+import { simulate } from '../memory/world.ts';
+import type { Happening, Story } from './story.ts';
+import { EVERYDAY, oneOf, somePool, someWorkloads } from './workloads.ts';
+
+const INSTANCE_TYPES = ['c6i.large', 'c6i.xlarge', 'c6i.2xlarge', 'm6i.xlarge'];
+
+const templateFor = (capacityTypes: readonly string[], expireAfter?: string) => ({
+  nodeClassRef: { group: 'karpenter.k8s.aws', kind: 'EC2NodeClass', name: 'default' },
+  requirements: [{ key: LABEL.capacityType, operator: 'In', values: capacityTypes }],
+  expireAfter,
+});
+
+const reclaim: Happening = ({ ec2 }, random) =>
+  oneOf(
+    ec2.alive.filter(({ capacityType }) => capacityType === 'spot'),
+    random,
+    ({ id }) => {
+      ec2.reclaim(id);
+      return `${id} gets a spot warning`;
+    },
+  );
+
+const kill: Happening = ({ ec2 }, random) =>
+  oneOf(ec2.alive, random, ({ id }) => {
+    ec2.kill(id);
+    return `${id} dies`;
+  });
+
+const runShort: Happening = ({ ec2, hub }, random) => {
+  const limit = random.pick([
+    { capacityType: 'spot' },
+    { instanceType: 'c6i.*' },
+    { zone: 'us-east-1a' },
+    { remaining: 1 },
+  ] as const);
+  hub.clock.after(random.between(20, 90) * SECOND_MS, ec2.limit(limit));
+  return `EC2 runs short of ${JSON.stringify(limit)}`;
+};
+
+/** What an operator does to a claim that seems stuck. Its instance runs on, with a Ready Node and no claim. */
+const ripOutClaim: Happening = (world, random) => {
+  const joined = world.claims.filter(({ status }) =>
+    world.nodes.some((node) => node.metadata.name === status?.nodeName && isReady(node)),
+  );
+  return oneOf(joined, random, ({ metadata: { name } }) => {
+    world.patch('NodeClaim', name, { metadata: { finalizers: null } });
+    if (world.get('NodeClaim', name)) world.delete('NodeClaim', name);
+    return `NodeClaim ${name} is deleted with its finalizer taken off`;
+  });
+};
+
+export const EC2_STORY: Story = {
+  begin(random, seed) {
+    const capacityTypes = random.pick([['spot', 'on-demand'], ['spot', 'on-demand'], ['on-demand']]);
+    const isLimited = random.chance(0.25);
+    const pools = [
+      somePool(random, 'main', templateFor(capacityTypes), isLimited ? { weight: 10, limits: { nodes: 1 } } : {}),
+      ...(isLimited ? [somePool(random, 'overflow', templateFor(['on-demand']))] : []),
+    ];
+    return simulate([...pools, ...someWorkloads(random)], {
+      seed,
+      relay: random.chance(0.8),
+      instanceTypes: INSTANCE_TYPES,
+      settings: { spotToSpotConsolidation: random.chance(0.5) },
+      nodes: { registerMs: random.between(3, 15) * SECOND_MS, readyMs: 2 * SECOND_MS },
+      volumeDetachSeconds: 5,
+    });
+  },
+  happenings: [
+    ...EVERYDAY,
+    ...EVERYDAY,
+    reclaim,
+    reclaim,
+    kill,
+    runShort,
+    reclaim,
+    reclaim,
+    kill,
+    runShort,
+    ripOutClaim,
+  ],
+};

@@ -1,0 +1,25 @@
+import type { World } from '../../memory/world.ts';
+import { movesAreSafe, podsAreProtected } from './disruption.ts';
+import { nothingEndsWrongly, oneClaimOneMachine } from './machines.ts';
+import { limitsHold, onePodCapacityOnce, updatesAreGuarded } from './purchases.ts';
+import { Witness } from './witness.ts';
+
+const INVARIANTS = [
+  oneClaimOneMachine,
+  nothingEndsWrongly,
+  onePodCapacityOnce,
+  limitsHold,
+  updatesAreGuarded,
+  podsAreProtected,
+  movesAreSafe,
+];
+
+/** From now on, the step that breaks one of the design's promises throws. */
+export function holdToInvariants(world: World): Witness {
+  const witness = new Witness(world);
+  for (const watch of INVARIANTS) watch(witness);
+  world.checks.push(() => {
+    if (witness.violations.length > 0) throw new Error(witness.violations.join('\n'));
+  });
+  return witness;
+}

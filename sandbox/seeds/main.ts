@@ -1,0 +1,67 @@
+import { Command, InvalidArgumentError, Option } from 'commander';
+import { MINUTE_MS } from '../../shared/model/time.ts';
+import { narrator } from './narration.ts';
+import { runSeed, type SeedOptions, STORIES } from './run-seed.ts';
+import { SABOTAGE } from './sabotage.ts';
+
+const PROGRESS_EVERY = 500;
+
+interface Flags extends SeedOptions {
+  readonly seed?: number;
+  readonly from: number;
+  readonly count: number;
+  readonly calls?: boolean;
+}
+
+function wholeNumber(text: string): number {
+  if (!/^\d{1,9}$/.test(text)) throw new InvalidArgumentError('Give a whole number.');
+  return Number(text);
+}
+
+async function replay(seed: number, flags: Flags): Promise<boolean> {
+  const { failure } = await runSeed(seed, { ...flags, narrate: (world) => narrator(world, flags.calls ?? false) });
+  console.log(failure ? `Seed ${seed} fails. ${failure}` : `Seed ${seed} passes.`);
+  return !failure;
+}
+
+async function runMany(flags: Flags): Promise<boolean> {
+  const { from, count, provider, sabotage } = flags;
+  const totals = { failed: 0, calls: 0, crashes: 0, instances: 0, 'simulated minutes': 0 };
+  const reasons = new Map<string, number>();
+  for (let seed = from; seed < from + count; seed++) {
+    const { world, failure } = await runSeed(seed, flags);
+    totals.calls += world.calls().length;
+    totals.crashes += world.crashes.length;
+    totals.instances += world.everLaunched.length;
+    totals['simulated minutes'] += (world.now - world.startedAt) / MINUTE_MS;
+    for (const { reason } of world.hub.reports) reasons.set(reason, (reasons.get(reason) ?? 0) + 1);
+    if (failure) {
+      totals.failed++;
+      const again = `npm run seeds -- --seed ${seed} --provider ${provider}${sabotage ? ` --sabotage ${sabotage}` : ''}`;
+      console.log(`FAIL ${failure.split('\n').slice(0, 2).join(' ').slice(0, 400)}\n     ${again}`);
+    }
+    if ((seed - from + 1) % PROGRESS_EVERY === 0) console.log(`${seed - from + 1} run, ${totals.failed} failed`);
+  }
+  const list = (counts: Iterable<[string, number]>) =>
+    [...counts].map(([name, n]) => `${Math.round(n)} ${name}`).join(', ');
+  const { user, system } = process.cpuUsage();
+  console.log(`Reports: ${list([...reasons].sort(([, a], [, b]) => b - a))}.`);
+  console.log(
+    `Seeds ${from} to ${from + count - 1}: ${list(Object.entries(totals))}, ${Math.round((user + system) / 1000 / count)} ms of CPU a seed.`,
+  );
+  return totals.failed === 0;
+}
+
+const flags = new Command('npm run seeds --')
+  .description('Runs the real handlers through seeded faults, and checks the invariants after every step.')
+  .option('--seed <number>', 'replay one seed, and tell its story', wholeNumber)
+  .option('--calls', 'with --seed, show every call and its body')
+  .option('--from <number>', 'the first seed', wholeNumber, 1)
+  .option('--count <number>', 'how many seeds', wholeNumber, 200)
+  .addOption(new Option('--provider <name>', 'what the machines are').choices(Object.keys(STORIES)).default('ec2'))
+  .addOption(new Option('--sabotage <name>', 'take a safeguard away').choices(Object.keys(SABOTAGE)))
+  .parse()
+  .opts<Flags>();
+
+const passed = flags.seed === undefined ? await runMany(flags) : await replay(flags.seed, flags);
+process.exitCode = passed ? 0 : 1;
