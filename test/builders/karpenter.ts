@@ -47,7 +47,7 @@ export interface PoolOptions extends MetaOptions, TemplateOptions {
 export function nodePool(name = 'default', options: PoolOptions = {}) {
   const { consolidationPolicy, consolidateAfter = '0s', budgets, limits, weight, replicas, status } = options;
   const given = requirementList(options.requirements);
-  const namesCapacityType = given.some(({ key }) => key === 'karpenter.sh/capacity-type');
+  const namesCapacityType = given.some((each) => Object(each).key === 'karpenter.sh/capacity-type');
   const shorthand = requirementList({
     ...(!namesCapacityType && { 'karpenter.sh/capacity-type': options.capacityTypes ?? ['on-demand'] }),
     ...(options.instanceTypes && { 'node.kubernetes.io/instance-type': options.instanceTypes }),
