@@ -16,6 +16,8 @@ export interface Allowance {
   take(nodes: readonly Candidate[]): void;
 }
 
+const MOST_FORGOTTEN = 10_000;
+
 interface Account {
   readonly size: number;
   /** Nodes that are leaving, moving or not Ready. One that is here already costs no more to remove. */
@@ -75,9 +77,11 @@ export const nextWindowEdge = ({ budgets, windows }: Policy, now: EpochMs): Epoc
 
 function openAccount(policy: Policy, members: readonly Member[], history: History, now: EpochMs): Account {
   const counted = members.filter((member) => isInitialized(member) && !isTrue(member.claim, 'InstanceTerminating'));
-  const removals = history.removals.filter(({ pool }) => pool === policy.name).map(({ at }) => at);
+  const removals = history.rounds.flatMap(({ at, pools }) =>
+    pools.filter((pool) => pool === policy.name).map(() => at),
+  );
   // What a lost table held is unknown, so it is taken to have been the whole cap.
-  const forgotten = Array.from({ length: Math.min(policy.maxPerHour ?? 0, counted.length) }, () => history.lostAt ?? 0);
+  const forgotten = Array.from({ length: Math.min(policy.maxPerHour ?? 0, MOST_FORGOTTEN) }, () => history.lostAt ?? 0);
   return {
     size: counted.length,
     unavailable: new Set(counted.filter((member) => isLeaving(member) || (member.node && !isReady(member.node)))),

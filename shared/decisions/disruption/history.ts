@@ -1,21 +1,21 @@
 import { z } from 'zod';
 import type { EpochMs } from '../../model/time.ts';
-import { MOVE_REASONS } from './records.ts';
 
-export const removal = z.object({
+/** What one pass removed by choice. */
+export const round = z.object({
   at: z.number(),
-  pool: z.string(),
-  reason: z.enum(MOVE_REASONS),
-  /** The shapes of the pods that consolidation evicted from it. */
+  /** The pool of each node. */
+  pools: z.array(z.string()),
+  /** The shapes of the pods that consolidation evicted. */
   shapes: z.array(z.string()),
 });
-export type Removal = z.infer<typeof removal>;
+export type Round = z.infer<typeof round>;
 
-/** Nodes that voluntary moves removed in the last hour. Their claims are gone, so only the store knows. */
+/** The last hour's removals. Their claims are gone, so only the store knows of them. */
 export interface History {
-  readonly removals: readonly Removal[];
+  readonly rounds: readonly Round[];
   /** When the store was last found emptied. */
   readonly lostAt?: EpochMs;
 }
 
-export const NO_HISTORY: History = { removals: [] };
+export const NO_HISTORY: History = { rounds: [] };

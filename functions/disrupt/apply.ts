@@ -1,0 +1,72 @@
+import { removeClaim } from '../../shared/claims/remove-claim.ts';
+import type { Disruption } from '../../shared/decisions/disruption/decide.ts';
+import type { History } from '../../shared/decisions/disruption/history.ts';
+import type { Move } from '../../shared/decisions/disruption/move.ts';
+import type { Underway } from '../../shared/decisions/disruption/underway.ts';
+import { type EpochMs, earliest, SECOND_MS } from '../../shared/model/time.ts';
+import { eachAlone } from '../../shared/runtime/each-alone.ts';
+import type { NextLook, Pass } from '../../shared/runtime/loop.ts';
+import { advance } from './advance.ts';
+import { beginMove } from './begin.ts';
+import { isStillBroken } from './live.ts';
+import { writeClaimNote, writePoolNote } from './notes.ts';
+import { terminatingReport } from './reports.ts';
+import { untaint } from './taint.ts';
+import { undoMove } from './undo.ts';
+
+/** kube-scheduler may have chosen the node just before the taint. This lets such a binding land before the second look. */
+const BINDING_MS = 2 * SECOND_MS;
+const FOLLOW_UP_MS = 5 * SECOND_MS;
+
+/** What one pass takes on, so that it ends well within its deadline. The next does the rest. */
+const PER_PASS = { removals: 200, launches: 25, notes: 200 };
+
+export async function applyDisruption(pass: Pass, decision: Disruption, history: History): Promise<NextLook> {
+  const { moves, underway, strayTaints, claimNotes, poolNotes } = decision;
+  const retries = [
+    await eachAlone(pass, underway, async ({ move, step }) => step.action === 'undo' && undoMove(pass, move, step)),
+    await eachAlone(pass, strayTaints, (member) => untaint(pass, member)),
+    await removeForced(pass, moves.filter(({ forced }) => forced).slice(0, PER_PASS.removals)),
+    await carryOut(pass, decision, history),
+    await eachAlone(pass, poolNotes, (note) => writePoolNote(pass, note)),
+    await eachAlone(pass, claimNotes.slice(0, PER_PASS.notes), (note) => writeClaimNote(pass, note)),
+  ];
+  const unfinished = moves.length > 0 || underway.length > 0 || claimNotes.length > PER_PASS.notes;
+  return { lookAgainAt: earliest([...retries, unfinished ? pass.clock.now() + FOLLOW_UP_MS : undefined]) };
+}
+
+async function removeForced(pass: Pass, moves: readonly Move[]): Promise<EpochMs | undefined> {
+  const retryAt = await eachAlone(pass, moves, async (move) => {
+    const { reason, message } = move;
+    // A broken node cannot be relied on to stop its pods.
+    const deadline = reason === 'Unhealthy' ? pass.clock.now() : undefined;
+    for (const member of move.members) {
+      if (reason === 'Unhealthy' && !(await isStillBroken(pass, member))) continue;
+      const outcome = await removeClaim(pass, member.claim, { reason, message, deadline });
+      if (outcome === 'removed') pass.report(terminatingReport(move, [member]));
+    }
+  });
+  if (moves.length > 0) await Promise.all([pass.wake('terminate'), pass.wake('provision')]);
+  return retryAt;
+}
+
+async function carryOut(pass: Pass, decision: Disruption, history: History): Promise<EpochMs | undefined> {
+  const voluntary = decision.moves.filter(({ forced }) => !forced);
+  const starting = [
+    ...voluntary.filter(({ replacements }) => replacements.length === 0).slice(0, PER_PASS.removals),
+    ...voluntary.filter(({ replacements }) => replacements.length > 0).slice(0, PER_PASS.launches),
+  ];
+  const begun: Underway[] = [];
+  const toLaunch = new Map<string, Move>();
+  const retryAt = await eachAlone(pass, starting, async (move) => {
+    const underway = await beginMove(pass, move);
+    if (underway) begun.push(underway);
+    if (underway && move.replacements.length > 0) toLaunch.set(underway.record.id, move);
+  });
+  if (begun.length > 0) await pass.clock.sleep(BINDING_MS);
+
+  const ready = decision.underway.filter(({ step }) => step.action === 'proceed').map(({ move }) => move);
+  const moves = [...ready, ...begun];
+  if (moves.length > 0) await advance(pass, decision.fleet, history, { moves, toLaunch });
+  return retryAt;
+}

@@ -1,0 +1,24 @@
+import { decideDisruption } from '../../shared/decisions/disruption/decide.ts';
+import { standDownOf } from '../../shared/decisions/disruption/stand-down.ts';
+import type { Pass } from '../../shared/runtime/loop.ts';
+import { createLoopHandler } from '../../shared/runtime/loop-handler.ts';
+import { loadMarket } from '../../shared/runtime/market.ts';
+import type { Ports } from '../../shared/runtime/ports.ts';
+import type { SqsHandler } from '../../shared/runtime/sqs-handler.ts';
+import { applyDisruption } from './apply.ts';
+import { readHistory } from './history.ts';
+import { plannedReport } from './reports.ts';
+
+async function read(pass: Pass) {
+  const [view, history] = await Promise.all([pass.view(), readHistory(pass)]);
+  return { view, history, market: await loadMarket(pass, view), standDown: standDownOf(pass) };
+}
+
+export const createHandler = (ports: Ports): SqsHandler =>
+  createLoopHandler(ports, {
+    loop: 'disrupt',
+    read,
+    decide: ({ view, market, history, standDown }, at) => decideDisruption(view, market, { ...at, history, standDown }),
+    apply: (pass, decision, { history }) => applyDisruption(pass, decision, history),
+    preview: ({ moves }) => moves.map((move) => plannedReport('DisruptionProposed', move)),
+  });

@@ -1,0 +1,46 @@
+import { patchClaim } from '../../shared/claims/claim-writes.ts';
+import { removeClaim } from '../../shared/claims/remove-claim.ts';
+import { nextBackoff } from '../../shared/decisions/disruption/backoff.ts';
+import { isMovable, type Member } from '../../shared/decisions/disruption/fleet.ts';
+import { BACKOFF, MOVE_ANNOTATION } from '../../shared/decisions/disruption/records.ts';
+import type { Underway, Undo } from '../../shared/decisions/disruption/underway.ts';
+import { readPod } from '../../shared/model/kubernetes/index.ts';
+import type { Pass } from '../../shared/runtime/loop.ts';
+import { liveClaim, podsOn } from './live.ts';
+import { undoneReport } from './reports.ts';
+import { returnSurged } from './surge.ts';
+import { taint, untaint } from './taint.ts';
+
+/** The record goes last, so a pass that dies here leaves the rest to the next. */
+export async function undoMove(pass: Pass, underway: Underway, { why, backOff }: Undo): Promise<void> {
+  const { record, members, replacements } = underway;
+  await Promise.all(members.map((member) => untaint(pass, member)));
+  for (const member of members) if (member.node) await returnSurged(pass, await podsOn(pass, member));
+  // If one of its nodes is draining already, those pods need the replacements.
+  if (members.length === record.claims.length) {
+    for (const replacement of replacements) await discard(pass, replacement, why);
+  }
+  for (const member of members) {
+    const claim = await liveClaim(pass, member);
+    const backoff = backOff && BACKOFF.write(nextBackoff(member, backOff, why, pass.clock.now()));
+    if (claim) await patchClaim(pass, claim, { annotations: { ...backoff, [MOVE_ANNOTATION.move]: null } });
+  }
+  if (members.length > 0) pass.report(undoneReport(record, members, why));
+}
+
+/** Removes a replacement, unless pods have found it. Then it is a node like any other. */
+async function discard(pass: Pass, replacement: Member, why: string): Promise<void> {
+  const claim = await liveClaim(pass, replacement);
+  if (!claim) return;
+  const { nodeName } = claim.status;
+  if (nodeName !== undefined) {
+    const member = { ...replacement, claim, name: nodeName };
+    await taint(pass, member);
+    if ((await podsOn(pass, member)).some((pod) => isMovable(readPod(pod)))) return untaint(pass, member);
+  }
+  const message = `The move that launched it was undone. ${why}`;
+  if ((await removeClaim(pass, claim, { reason: 'DisruptionUndone', message })) === 'conflict') {
+    throw new Error(`NodeClaim ${claim.metadata.name} changed while it was being discarded.`);
+  }
+  await pass.wake('terminate');
+}

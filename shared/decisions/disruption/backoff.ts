@@ -1,0 +1,66 @@
+import { createdAtOf } from '../../model/claim-records.ts';
+import { type EpochMs, HOUR_MS, MINUTE_MS, toTimestamp } from '../../model/time.ts';
+import type { Fleet, Member } from './fleet.ts';
+import type { History } from './history.ts';
+import { type Hold, poolNamed } from './kept.ts';
+import { podsDigest } from './quiet.ts';
+import { BACKOFF, type Backoff, MOVE_ANNOTATION } from './records.ts';
+
+const FIRST_WAIT_MS = { launch: 5 * MINUTE_MS, objection: MINUTE_MS };
+const LONGEST_WAIT_MS = 6 * HOUR_MS;
+/** This many nodes whose replacements failed point at the pool rather than at the nodes. */
+const POOL_FAILURES = 3;
+/** A node bought this soon after a consolidation, for the same pods, is taken to have been bought because of it. */
+const BOUGHT_BACK_WITHIN_MS = 3 * MINUTE_MS;
+
+export const attemptsOf = ({ claim }: Member): number => BACKOFF.read(claim)?.attempts ?? 0;
+
+export function nextBackoff(node: Member, cause: 'launch' | 'objection', message: string, now: EpochMs): Backoff {
+  const before = BACKOFF.read(node.claim);
+  const attempts = before && now < before.until + LONGEST_WAIT_MS ? before.attempts + 1 : 1;
+  const waitMs = Math.min(LONGEST_WAIT_MS, FIRST_WAIT_MS[cause] * 2 ** (attempts - 1));
+  return { attempts, cause, message, until: now + waitMs };
+}
+
+/** A wait that was about replacements, or about pods, means nothing for a node that is now empty. */
+export function backoffHold(node: Member, now: EpochMs, backoff = BACKOFF.read(node.claim)): Hold | undefined {
+  if (!backoff || backoff.until <= now) return undefined;
+  if (node.movable.length === 0 && backoff.cause !== 'objection' && !node.policy?.isStatic) return undefined;
+  if (backoff.pods !== undefined && backoff.pods !== podsDigest(node)) return undefined;
+  const { cause, message, until } = backoff;
+  const holder = { kind: 'NodeClaim', name: node.claim.metadata.name };
+  const next = `The next try is at ${toTimestamp(until)}.`;
+  return cause === 'bought-back'
+    ? { code: 'BoughtBack', reason: `${message} ${next}`, holder, until }
+    : { code: 'BackingOff', reason: `Its last move was undone. ${message} ${next}`, holder, until };
+}
+
+/** Keeps a pool that cannot launch from trying each of its nodes in turn. */
+export function poolBackoffHold(fleet: Fleet, pool: string, now: EpochMs): Hold | undefined {
+  const failures = fleet
+    .inPool(pool)
+    .flatMap(({ claim }) => BACKOFF.read(claim) ?? [])
+    .filter(({ cause, until }) => cause === 'launch' && until > now)
+    .sort((a, b) => b.until - a.until);
+  const until = failures[POOL_FAILURES - 1]?.until;
+  if (until === undefined) return undefined;
+  const reason = `Replacements for several nodes of NodePool ${pool} have failed, so it launches no more until ${toTimestamp(until)}.`;
+  return { code: 'BackingOff', reason, holder: poolNamed(pool), until };
+}
+
+/**
+ * kube-scheduler can strand pods that a move had found room for, and provisioning then buys a node for them.
+ * Left alone, consolidation would remove that node and the two would go round for ever.
+ */
+export function boughtBack(node: Member, { rounds }: History, now: EpochMs): Backoff | undefined {
+  const { claim, movable } = node;
+  if (BACKOFF.read(claim) || MOVE_ANNOTATION.replacementFor in claim.metadata.annotations) return undefined;
+  // The API server keeps whole seconds.
+  const createdAt = createdAtOf(claim) + 999;
+  const cause = rounds
+    .filter(({ at }) => at <= createdAt && createdAt < at + BOUGHT_BACK_WITHIN_MS)
+    .find(({ shapes }) => movable.some(({ shape }) => shapes.includes(shape.id)));
+  if (!cause) return undefined;
+  const message = 'It was bought for pods that found no place after a consolidation.';
+  return { attempts: 1, cause: 'bought-back', message, until: now + LONGEST_WAIT_MS, pods: podsDigest(node) };
+}

@@ -1,0 +1,63 @@
+import { traitsOf } from '../../model/claim-records.ts';
+import { LABEL_ALIASES } from '../../model/labels.ts';
+import { classKey } from '../../model/market.ts';
+import { once } from '../../model/memo.ts';
+import { poolHash, recordedPoolHash } from '../../model/pool-hash.ts';
+import { selectsNode } from '../../model/requirements.ts';
+import { daemonDriftFinder } from './daemon-drift.ts';
+import type { Candidate, Fleet } from './fleet.ts';
+
+export interface Drift {
+  /** For the claim's `Drifted` condition. */
+  readonly reason: string;
+  readonly message: string;
+}
+
+/** Finds a real difference between a node and its pool or class. What is unknown on either side is no drift. */
+export function driftFinder(fleet: Fleet): (node: Candidate) => Drift | undefined {
+  const hashes = new Map(fleet.policies.map((policy) => [policy, poolHash(policy.pool)]));
+  const generations = new Map(fleet.view.nodeClasses.map(({ ref, metadata }) => [classKey(ref), metadata.generation]));
+
+  function templateDrift({ claim, policy }: Candidate): Drift | undefined {
+    const recorded = recordedPoolHash(claim);
+    if (recorded === undefined || recorded === hashes.get(policy)) return undefined;
+    return {
+      reason: 'NodePoolDrifted',
+      message: `The template of NodePool ${policy.name} has changed since it was launched.`,
+    };
+  }
+
+  function classDrift({ claim, type }: Candidate): Drift | undefined {
+    const { kind, name } = claim.spec.nodeClassRef;
+    const key = classKey(claim.spec.nodeClassRef);
+    const offer = fleet.market.get(key);
+    // An offer from before the class's last edit would call a node launched since then drifted.
+    if (!offer || offer.notReady || offer.generation !== generations.get(key)) return undefined;
+    const accepts = { ...offer.accepts, ...type?.accepts };
+    for (const [reason, has] of Object.entries(traitsOf(claim) ?? {})) {
+      const accepted = accepts[reason] ?? [];
+      if (accepted.length === 0 || accepted.includes(has)) continue;
+      return { reason, message: `${kind} ${name} now gives ${accepted.join(' or ')}, and it has ${has} (${reason}).` };
+    }
+    return undefined;
+  }
+
+  const daemonDrift = once(() => daemonDriftFinder(fleet.view));
+  // A static pool's replacement is chosen without regard to its pods, so it would be no roomier.
+  const outgrown = (node: Candidate) =>
+    node.policy.daemonDrift && !node.policy.isStatic ? daemonDrift()(node) : undefined;
+
+  return (node) => templateDrift(node) ?? requirementsDrift(node) ?? classDrift(node) ?? outgrown(node);
+}
+
+function requirementsDrift({ policy, type, labels: own }: Candidate): Drift | undefined {
+  // A node that another controller or an older release launched may lack a label that its type has.
+  const labels = { ...type?.labels, ...own };
+  const unmet = policy.pool.spec.template.spec.requirements.find((requirement) => !selectsNode([requirement], labels));
+  if (!unmet) return undefined;
+  const has = labels[unmet.key] ?? labels[LABEL_ALIASES[unmet.key] ?? unmet.key];
+  if (has === undefined && !type) return undefined;
+  const rule = [unmet.key, unmet.operator, unmet.values?.join(', ')].filter(Boolean).join(' ');
+  const actual = has === undefined ? 'no such label' : `"${has}"`;
+  return { reason: 'RequirementsDrifted', message: `NodePool ${policy.name} requires ${rule}, and it has ${actual}.` };
+}

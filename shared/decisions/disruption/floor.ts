@@ -1,0 +1,74 @@
+import { memo } from '../../model/memo.ts';
+import { type Pod, podKey } from '../../model/pod.ts';
+import type { Settings } from '../../model/settings.ts';
+import type { EpochMs } from '../../model/time.ts';
+import { createPlanner, type Planner } from '../../scheduling/planner.ts';
+import type { Placement, Schedule } from '../../scheduling/schedule.ts';
+import { isBufferPod, reservesOf } from '../buffers.ts';
+import { decideLaunches } from '../provision.ts';
+import { type Fleet, isLeaving, type Member, namesOf, podsOf } from './fleet.ts';
+import type { Hold } from './kept.ts';
+import type { Departure } from './rehome.ts';
+
+/** The cluster's room, less all that is spoken for: by waiting pods, by buffers, and by moves. */
+export interface Floor {
+  readonly planner: Planner;
+  /** Why a node must stay for pods that are on their way to it. */
+  awaits(node: Member): Hold | undefined;
+  /** What would need a place if these nodes went: their pods, and any that this pass has put there on paper. */
+  departureOf(nodes: readonly Member[]): Departure;
+  /** For nodes that are going already. Those that will take their pods must stay. */
+  expect(nodes: readonly Member[], schedule?: Schedule): void;
+  /** For a move of this pass. A node that would take its pods may still go, if they have somewhere else. */
+  vacate(nodes: readonly Member[], schedule: Schedule): void;
+}
+
+export function surveyFloor(fleet: Fleet, at: { readonly now: EpochMs; readonly settings: Settings }): Floor {
+  const { view, market } = fleet;
+  const planner = createPlanner(view, market, at.settings);
+  const awaited = new Map<string, Pod>();
+  const guests = new Map<string, Pod[]>();
+
+  function promise(existing: readonly Placement[], leaving: readonly string[] = []): void {
+    planner.commit({ existing, launch: [], unschedulable: [] }, leaving);
+    for (const { node, pods } of existing) if (pods[0]) awaited.set(node, pods[0]);
+  }
+
+  function vacate(nodes: readonly Member[], schedule: Schedule): void {
+    planner.commit(schedule, namesOf(nodes));
+    for (const { node, pods } of schedule.existing) memo(guests, node, () => []).push(...pods);
+  }
+
+  const unbound = view.pods.some(({ nodeName, phase }) => !nodeName && phase === 'Pending');
+  if (unbound || fleet.members.some(isLeaving))
+    promise(decideLaunches(view, market, { ...at, untried: true }).existing);
+  const reserved = reservesOf(view).flatMap(({ pods }) => pods);
+  if (reserved.length > 0) vacate([], planner.place({ pods: reserved, launch: false }));
+
+  return {
+    planner,
+    vacate,
+    awaits({ name }) {
+      const pod = awaited.get(name);
+      return pod && awaitingHold(pod);
+    },
+    departureOf(nodes) {
+      const extra = nodes.flatMap(({ name }) => guests.get(name) ?? []);
+      // Another move's pods may be evicted at once, so they cannot wait for a node to be launched.
+      const evicted = extra.find((pod) => !isBufferPod(pod));
+      const crowded = evicted && awaitingHold(evicted);
+      return { pods: [...podsOf(nodes), ...extra], leaving: namesOf(nodes), launch: !evicted, crowded };
+    },
+    expect(nodes, schedule) {
+      const [pods, leaving] = [podsOf(nodes), namesOf(nodes)];
+      const placed = schedule ?? (pods.length > 0 ? planner.place({ pods, leaving, launch: false }) : undefined);
+      promise(placed?.existing ?? [], leaving);
+    },
+  };
+}
+
+const awaitingHold = (pod: Pod): Hold => ({
+  code: 'AwaitingPods',
+  reason: `Its room is needed for pod ${podKey(pod)}.`,
+  holder: { kind: 'Pod', namespace: pod.namespace, name: pod.name },
+});

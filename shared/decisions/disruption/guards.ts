@@ -1,0 +1,90 @@
+import type { Rejected } from '../../model/cluster-view.ts';
+import { describeProblem } from '../../model/input-error.ts';
+import { DO_NOT_DISRUPT } from '../../model/labels.ts';
+import { type Pod, podKey } from '../../model/pod.ts';
+import type { EpochMs } from '../../model/time.ts';
+import { type Blocker, blockerFinder, budgetFinder } from '../blockers.ts';
+import type { Candidate, Fleet } from './fleet.ts';
+import { type Hold, poolNamed } from './kept.ts';
+import { loneReplicaFinder } from './lone-replicas.ts';
+import type { MoveReason } from './records.ts';
+
+export interface Objection extends Hold {
+  /** It is likely to lift by itself, as a PDB does once an evicted pod's successor is Ready. */
+  readonly passing?: boolean;
+}
+
+/** What protects a node from a voluntary move. It is asked when a move is planned, and again after the taint. */
+export interface Guards {
+  objection(node: Candidate, reason: MoveReason): Objection | undefined;
+  /** Whether the pod will stay until a drain's deadline forces it out. */
+  isStuck(pod: Pod): boolean;
+  /** Whether the pod's successor is started before it is evicted. */
+  surges(node: Candidate, pod: Pod): boolean;
+}
+
+export function createGuards({ view }: Fleet, now: EpochMs): Guards {
+  const blockerOf = blockerFinder(view.podDisruptionBudgets, now);
+  const budgetsOf = budgetFinder(view.podDisruptionBudgets);
+  const isLoneReplica = loneReplicaFinder(view);
+  const unreadableBudgets = view.rejected.filter(({ kind }) => kind === 'PodDisruptionBudget');
+  const unreadableOn = new Map(view.rejected.map((rejected) => [rejected.nodeName, rejected]));
+  const surges = (node: Candidate, pod: Pod): boolean => node.policy.surge && isLoneReplica(pod);
+
+  function objectionOf(pod: Pod, { code, reason, lasting, until }: Blocker): Objection {
+    const [kind, { name, namespace }] =
+      code === 'DoNotDisrupt' ? ['Pod', pod] : ['PodDisruptionBudget', budgetsOf(pod)[0] ?? pod];
+    return { code, reason, until, passing: !lasting, holder: { kind, name, namespace } };
+  }
+
+  function podObjection(node: Candidate): Objection | undefined {
+    let passing: Objection | undefined;
+    for (const pod of node.pods) {
+      const blocker = blockerOf(pod);
+      if (blocker?.lasting) return objectionOf(pod, blocker);
+      // A second replica is what lets such a budget allow the eviction.
+      if (blocker && !surges(node, pod)) passing ??= objectionOf(pod, blocker);
+    }
+    const unreadable = unreadableBudgets.find(({ namespace }) =>
+      node.movable.some((pod) => pod.namespace === namespace),
+    );
+    return unreadable ? unreadableHold(unreadable) : passing;
+  }
+
+  return {
+    objection(node, reason) {
+      const unreadable = unreadableOn.get(node.name);
+      if (unreadable) return unreadableHold(unreadable);
+      return nodeObjection(node) ?? (outlastsPods(node, reason) ? undefined : podObjection(node));
+    },
+    isStuck: (pod) => blockerOf(pod)?.lasting ?? false,
+    surges,
+  };
+}
+
+export function unreadableHold({ kind, namespace, name, problems }: Rejected): Hold {
+  const object = `${kind} ${namespace === undefined ? name : podKey({ namespace, name })}`;
+  const reason = [`Joiner cannot read ${object}.`, ...problems.slice(0, 1).map(describeProblem)].join(' ');
+  return { code: 'Unreadable', reason, holder: { kind, namespace, name } };
+}
+
+export function nodeProtection({ node, claim }: Candidate): Hold | undefined {
+  if (node.annotations[DO_NOT_DISRUPT] === 'true') {
+    const reason = `The node is annotated ${DO_NOT_DISRUPT}.`;
+    return { code: 'NodeDoNotDisrupt', reason, holder: { kind: 'Node', name: node.name } };
+  }
+  if (claim.metadata.annotations[DO_NOT_DISRUPT] !== 'true') return undefined;
+  const { name } = claim.metadata;
+  const reason = `NodeClaim ${name} is annotated ${DO_NOT_DISRUPT}.`;
+  return { code: 'NodeDoNotDisrupt', reason, holder: { kind: 'NodeClaim', name } };
+}
+
+function nodeObjection(node: Candidate): Hold | undefined {
+  const [error] = node.policy.errors;
+  if (error) return { code: 'InvalidPolicy', reason: describeProblem(error), holder: poolNamed(node.policy.name) };
+  return nodeProtection(node);
+}
+
+/** A grace period is the owner's word that a node which must go may wait for its pods only so long. */
+const outlastsPods = ({ claim }: Candidate, reason: MoveReason): boolean =>
+  (reason === 'Drifted' || reason === 'Expired') && claim.spec.terminationGracePeriod !== undefined;

@@ -1,0 +1,81 @@
+import type { NodePool } from '../../model/api/node-pool.ts';
+import { type ConditionChange, conditionOf } from '../../model/conditions.ts';
+import { describeProblem, type Problem } from '../../model/input-error.ts';
+import type { Labels } from '../../model/labels.ts';
+import { type EpochMs, MINUTE_MS } from '../../model/time.ts';
+import type { Drift } from './drift.ts';
+import type { Candidate } from './fleet.ts';
+import type { Hold } from './kept.ts';
+import type { Policy } from './policy.ts';
+import { podsSeenUpdate, quietHold } from './quiet.ts';
+import { BACKOFF, type Backoff, PODS_SEEN } from './records.ts';
+
+/** On a claim: its reason is the code, and its message the sentence, that `joiner plan` gives. */
+export const KEPT_CONDITION = 'Kept';
+export const POLICY_CONDITION = 'DisruptionPolicyValid';
+export const CLAIM_CONDITIONS: readonly string[] = ['Consolidatable', 'Drifted', KEPT_CONDITION];
+
+/** A sentence whose figures move with every pod is not worth a write each time. */
+const REWORD_AFTER_MS = 2 * MINUTE_MS;
+
+/** What a claim should say and does not yet. */
+export interface ClaimNote {
+  readonly node: Candidate;
+  readonly annotations?: Labels;
+  /** All of `CLAIM_CONDITIONS` that it should have. */
+  readonly conditions?: readonly ConditionChange[];
+  /** Set when the code has changed. */
+  readonly news?: Hold;
+  readonly lastPodEventAt?: EpochMs;
+}
+
+export interface Findings {
+  readonly hold: Hold;
+  readonly drift?: Drift;
+  readonly backoff?: Backoff;
+}
+
+export function claimNote(node: Candidate, { hold, drift, backoff }: Findings, now: EpochMs): ClaimNote | undefined {
+  const seen = podsSeenUpdate(node, now);
+  const annotations = (seen || backoff) && {
+    ...(seen && PODS_SEEN.write(seen)),
+    ...(backoff && BACKOFF.write(backoff)),
+  };
+  const quiet = quietHold(node, now);
+  const wanted: ConditionChange[] = [
+    { type: 'Consolidatable', status: quiet ? 'False' : 'True', reason: quiet?.code ?? 'Consolidatable' },
+    { type: KEPT_CONDITION, status: 'True', reason: hold.code, message: hold.reason },
+    // Never False: Karpenter, if it takes the cluster back, knows only True and absent.
+    ...(drift ? [{ type: 'Drifted', status: 'True' as const, ...drift }] : []),
+  ];
+  const before = conditionOf(node.claim, KEPT_CONDITION);
+  const reworded =
+    before?.message !== hold.reason && Date.parse(before?.lastTransitionTime ?? '') + REWORD_AFTER_MS <= now;
+  const changed = CLAIM_CONDITIONS.some(
+    (type) => conditionOf(node.claim, type)?.reason !== wanted.find((each) => each.type === type)?.reason,
+  );
+  const conditions = changed || reworded ? wanted : undefined;
+  if (!annotations && !conditions) return undefined;
+  const news = before?.reason === hold.code ? undefined : hold;
+  return { node, annotations, conditions, news, lastPodEventAt: seen?.since };
+}
+
+export interface PoolNote {
+  readonly pool: NodePool;
+  readonly condition: ConditionChange;
+  readonly problems: readonly Problem[];
+}
+
+export function poolNote({ pool, errors }: Policy, warnings: readonly Problem[]): PoolNote | undefined {
+  const problems = [...errors, ...warnings];
+  const condition = {
+    type: POLICY_CONDITION,
+    status: errors.length > 0 ? 'False' : 'True',
+    reason: errors.length > 0 ? 'InvalidPolicy' : warnings.length > 0 ? 'ValidWithWarnings' : POLICY_CONDITION,
+    message: problems.map(describeProblem).join(' ').slice(0, 4000),
+    observedGeneration: pool.metadata.generation,
+  } as const;
+  const before = conditionOf(pool, POLICY_CONDITION);
+  const same = before?.message === condition.message && before.observedGeneration === condition.observedGeneration;
+  return same ? undefined : { pool, condition, problems };
+}

@@ -1,0 +1,54 @@
+import type { Drift } from './drift.ts';
+import { type Candidate, isCandidate, namesOf, podsOf } from './fleet.ts';
+import { type Hold, isHold } from './kept.ts';
+import { isConsolidation } from './move.ts';
+import { rehearse } from './rehome.ts';
+import { NOTHING_TO_PLACE, type Slate } from './slate.ts';
+import { movesUnderway, nextStep, type Step, type Underway, undo } from './underway.ts';
+
+export interface Resumed {
+  readonly move: Underway;
+  readonly step: Step;
+}
+
+interface Circumstances {
+  readonly standDown?: Hold;
+  driftOf(node: Candidate): Drift | undefined;
+}
+
+/** The next step of every move that has begun. Those that go on take their budget and their room before any new one. */
+export function resumeMoves(slate: Slate, { standDown, driftOf }: Circumstances): Resumed[] {
+  return movesUnderway(slate.fleet).map((move) => {
+    const why = standDown?.reason ?? noLongerWanted(move, driftOf);
+    const next = why === undefined ? nextStep(move, slate.now) : undo(why);
+    const step = next.action === 'undo' ? next : takeRoom(slate, move, next);
+    if (step.action !== 'undo') slate.allowance.take(move.members.filter(isCandidate));
+    return { move, step };
+  });
+}
+
+function noLongerWanted({ record, members }: Underway, driftOf: Circumstances['driftOf']): string | undefined {
+  for (const node of members.filter(isCandidate)) {
+    const { name, consolidateAfterMs, consolidation } = node.policy;
+    if (record.reason === 'Drifted' && !driftOf(node)) return 'The node is no longer drifted.';
+    const off = !Number.isFinite(consolidateAfterMs) || (consolidation === 'WhenEmpty' && record.reason !== 'Empty');
+    if (isConsolidation(record.reason) && off) return `NodePool ${name} no longer allows it.`;
+  }
+  return undefined;
+}
+
+/** Other pods may have taken the room since the move was planned. A consolidation would then only buy it back. */
+function takeRoom({ floor }: Slate, { record, members }: Underway, step: Step): Step {
+  const { planner, expect } = floor();
+  if (step.action !== 'proceed' || !isConsolidation(record.reason)) {
+    expect(members);
+    return step;
+  }
+  // A pod that surge has released has no owner, and its successor already has a place.
+  const surging = members.some(({ policy }) => policy?.surge);
+  const pods = podsOf(members).filter(({ owner }) => owner || !surging);
+  const outcome = rehearse(planner, { pods, leaving: namesOf(members), launch: false }, NOTHING_TO_PLACE);
+  if (isHold(outcome)) return undo('The room that its pods were to move into has been taken.', 'objection');
+  expect(members, outcome);
+  return step;
+}

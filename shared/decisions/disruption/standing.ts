@@ -1,0 +1,58 @@
+import { removalOf } from '../../model/claim-records.ts';
+import { LABEL } from '../../model/labels.ts';
+import type { Node } from '../../model/node.ts';
+import { toTimestamp } from '../../model/time.ts';
+import { type Fleet, isInitialized, isLeaving, type Member } from './fleet.ts';
+import { unreadableHold } from './guards.ts';
+import { type Hold, poolNamed } from './kept.ts';
+import { replacesMove } from './underway.ts';
+
+/** Why a node without a claim that Joiner serves is left alone. */
+export function strangerHold({ view }: Fleet, { providerId, labels }: Node): Hold {
+  const rejected = providerId && view.rejected.find((each) => each.providerId === providerId);
+  if (rejected) return unreadableHold(rejected);
+  const claim = providerId && view.claims.find(({ status }) => status.providerID === providerId);
+  if (claim) {
+    const { group, kind } = claim.spec.nodeClassRef;
+    const holder = { kind: 'NodeClaim', name: claim.metadata.name };
+    return { code: 'Unmanaged', reason: `Its class is a ${kind}.${group}, which Joiner does not serve.`, holder };
+  }
+  const pool = labels[LABEL.nodePool];
+  const reason = pool ? `It is labelled as part of NodePool ${pool}, but has no NodeClaim.` : 'It has no NodeClaim.';
+  return { code: 'Unmanaged', reason };
+}
+
+/** A node that is on its way out, or is part of a move, is no subject for another. */
+export function busyHold(member: Member, liveMoves: ReadonlySet<string | undefined>): Hold | undefined {
+  const { claim, move } = member;
+  const holder = { kind: 'NodeClaim', name: claim.metadata.name };
+  if (isLeaving(member)) {
+    const removal = removalOf(claim);
+    const reason = removal ? `It is being removed (${removal.reason}). ${removal.message}` : 'It is being removed.';
+    return { code: 'Terminating', reason, holder };
+  }
+  if (move) {
+    const reason = `It is tainted for removal (${move.reason}), with a deadline of ${toTimestamp(move.deadline)}. ${move.message}`;
+    return { code: 'Moving', reason, holder };
+  }
+  const replaces = replacesMove(member);
+  if (replaces === undefined || !liveMoves.has(replaces)) return undefined;
+  return { code: 'Replacement', reason: 'It was launched to take the pods of a node that has not yet gone.', holder };
+}
+
+/** Why a member is not a candidate. */
+export function unfitHold({ view }: Fleet, member: Member): Hold {
+  const { claim, labels } = member;
+  const holder = { kind: 'NodeClaim', name: claim.metadata.name };
+  if (!isInitialized(member)) {
+    const unreadable = view.rejected.find(({ providerId }) => providerId && providerId === claim.status.providerID);
+    if (unreadable) return unreadableHold(unreadable);
+    const lack = member.node ? 'is not Initialized yet' : 'has no Node';
+    return { code: 'NotInitialized', reason: `NodeClaim ${holder.name} ${lack}.`, holder };
+  }
+  const pool = labels[LABEL.nodePool];
+  if (pool === undefined) return { code: 'NoPool', reason: `NodeClaim ${holder.name} belongs to no NodePool.`, holder };
+  const unreadable = view.rejected.find(({ kind, name }) => kind === 'NodePool' && name === pool);
+  if (unreadable) return unreadableHold(unreadable);
+  return { code: 'NoPool', reason: `Its NodePool, ${pool}, was not found.`, holder: poolNamed(pool) };
+}

@@ -1,0 +1,79 @@
+import { groupBy } from '../../model/group-by.ts';
+import { isReady } from '../../model/node.ts';
+import { fitsIn, sumResources } from '../../model/resources.ts';
+import { DISRUPTED_TAINT, sameTaint } from '../../model/taints.ts';
+import { type EpochMs, toTimestamp } from '../../model/time.ts';
+import type { Allowance } from './allowance.ts';
+import { type Fleet, isCandidate, isInitialized, isLeaving, type Member, podsOf, totalPrice } from './fleet.ts';
+import type { Guards } from './guards.ts';
+import { dollars } from './move.ts';
+import { MOVE_ANNOTATION, type MoveRecord } from './records.ts';
+
+/** A move that has begun, as its claims tell it. */
+export interface Underway {
+  readonly record: MoveRecord;
+  /** Its nodes that have not begun to drain. */
+  readonly members: readonly Member[];
+  readonly replacements: readonly Member[];
+}
+
+export interface Undo {
+  readonly action: 'undo';
+  /** A sentence. */
+  readonly why: string;
+  /** Whose fault it was, if the nodes should wait before another try. */
+  readonly backOff?: 'launch' | 'objection';
+}
+export type Step = Undo | { readonly action: 'wait'; readonly why: string } | { readonly action: 'proceed' };
+
+export const undo = (why: string, backOff?: Undo['backOff']): Undo => ({ action: 'undo', why, backOff });
+
+export const replacesMove = ({ claim }: Member): string | undefined =>
+  claim.metadata.annotations[MOVE_ANNOTATION.replacementFor];
+
+export const isTainted = ({ node }: Member): boolean =>
+  node?.taints.some((taint) => sameTaint(taint, DISRUPTED_TAINT)) ?? false;
+
+export function movesUnderway({ members }: Fleet): Underway[] {
+  const staying = members.filter((member) => !isLeaving(member));
+  const replacements = groupBy(staying, replacesMove);
+  return [...groupBy(staying, ({ move }) => move?.id).values()].flatMap((inMove) => {
+    const record = inMove[0]?.move;
+    return record ? { record, members: inMove, replacements: replacements.get(record.id) ?? [] } : [];
+  });
+}
+
+/** What a move should do next, going by its replacements and its deadline. */
+export function nextStep({ record, replacements }: Underway, now: EpochMs): Step {
+  if (replacements.length < record.replacements) return undo('A replacement could not be launched.', 'launch');
+  const price = totalPrice(replacements);
+  if (price > (record.maxPricePerHour ?? price) + 1e-9) {
+    return undo(`Its replacements came to ${dollars(price)} an hour, too dear to keep the saving.`, 'launch');
+  }
+  const starting = replacements.find((each) => !isInitialized(each) || !(each.node && isReady(each.node)));
+  if (now >= record.deadline) {
+    const by = toTimestamp(record.deadline);
+    return starting
+      ? undo(`Replacement ${starting.claim.metadata.name} was not Initialized by ${by}.`, 'launch')
+      : undo(`Its pods were not free to move by ${by}.`, 'objection');
+  }
+  return starting ? { action: 'wait', why: 'Its replacements are starting.' } : { action: 'proceed' };
+}
+
+/** The second look, at objects read after the taint. `proceed` takes the nodes from the allowance. */
+export function secondLook({ record, members }: Underway, guards: Guards, allowance: Allowance): Step {
+  if (!members.every(isCandidate)) return undo('One of its nodes has lost its Node or its NodePool.');
+  if (!members.every(isTainted)) return undo(`One of its nodes does not have the ${DISRUPTED_TAINT.key} taint.`);
+
+  const objections = members.flatMap((node) => guards.objection(node, record.reason) ?? []);
+  const lasting = objections.find(({ passing }) => !passing) ?? allowance.objection(members, record.reason);
+  const worthWaiting = record.replacements > 0 || members.some(({ policy }) => policy.surge);
+  const objection = lasting ?? (worthWaiting ? undefined : objections[0]);
+  if (objection) return undo(objection.reason, record.replacements > 0 ? 'objection' : undefined);
+
+  const requests = sumResources(podsOf(members).map(({ shape }) => shape.requests));
+  if (record.requests && !fitsIn(requests, record.requests)) return undo('More pods arrived before the taint.');
+  if (objections[0]) return { action: 'wait', why: objections[0].reason };
+  allowance.take(members);
+  return { action: 'proceed' };
+}
