@@ -1,5 +1,7 @@
 import { z } from 'zod';
 import type { EpochMs } from '../../model/time.ts';
+import { podsOf } from './fleet.ts';
+import { isConsolidation, type Move } from './move.ts';
 
 /** What one pass removed by choice. */
 export const round = z.object({
@@ -19,3 +21,12 @@ export interface History {
 }
 
 export const NO_HISTORY: History = { rounds: [] };
+
+/** Keeps a stored round well within the table's limit on size. */
+const MOST_SHAPES = 2000;
+
+export function roundOf(moves: readonly Pick<Move, 'reason' | 'members'>[], at: EpochMs): Round {
+  const pools = moves.flatMap(({ members }) => members.flatMap(({ policy }) => policy?.name ?? []));
+  const evicted = moves.flatMap(({ reason, members }) => (isConsolidation(reason) ? podsOf(members) : []));
+  return { at, pools, shapes: [...new Set(evicted.map(({ shape }) => shape.id))].slice(0, MOST_SHAPES) };
+}

@@ -23,7 +23,7 @@ const REPAIRS = 2;
 const sizeOf = ({ shape: { requests } }: Pod): number => (requests.cpu ?? 0) + (requests.memory ?? 0) / 2 ** 22;
 
 /** The order in which a drain evicts, and so roughly the order in which kube-scheduler meets their successors. */
-const inEvictionOrder = (pods: readonly Pod[]): Pod[] => pods.toSorted((a, b) => sizeOf(b) - sizeOf(a));
+export const inEvictionOrder = (pods: readonly Pod[]): Pod[] => pods.toSorted((a, b) => sizeOf(b) - sizeOf(a));
 
 /** The cheapest places for the pods on paper. */
 export function pack(planner: Planner, { pods, leaving, launch, crowded }: Departure): Schedule | Hold {
