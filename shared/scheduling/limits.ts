@@ -91,6 +91,10 @@ export class Allowance {
     return new Allowance(this.#limits, new Map(this.#left), new Map(this.#drawn));
   }
 
+  get hasLimits(): boolean {
+    return this.#limits.size > 0;
+  }
+
   /** By limit. Undefined for a pool that has none. */
   left(pool: string): Resources | undefined {
     return this.#left.get(pool);

@@ -10,7 +10,7 @@ import type { Site } from './cluster/sites.ts';
 import { explain } from './explain.ts';
 import { replay } from './kube-scheduler.ts';
 import { launchesOf, launchOf, limitCheck } from './launches.ts';
-import { pack } from './packing/pack.ts';
+import { search } from './packing/search.ts';
 import type { Board, Host } from './problem/board.ts';
 import type { Group } from './problem/groups.ts';
 import { Notes, Problem, type WhatIf } from './problem/problem.ts';
@@ -79,7 +79,7 @@ function place(problem: Problem, request: PlaceRequest): Schedule {
   const start = problem.start(isAwaited);
   noteRefusals(problem, start, request);
   keepPromises(problem, start, isAwaited, request);
-  const board = pack(problem, start);
+  const board = search(problem, start, request.maxSteps ?? DEFAULT_MAX_STEPS);
   const { deal, podsOf, existing } = outcomeOf(board);
   const launch = launchesOf(problem, board, podsOf);
   const waiting = [...board.waiting].flatMap(([need, count]) => {

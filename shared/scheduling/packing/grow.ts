@@ -68,10 +68,11 @@ export function grow(problem: Problem, board: Board, needs: readonly Need[]): vo
 const hostTalliesWanted = ({ affinities }: Need) =>
   affinities.flatMap(({ tallies }) => tallies).filter(({ key }) => key === LABEL.hostname);
 
+export const needsCompany = (need: Need): boolean => hostTalliesWanted(need).length > 0;
+
 /** Where the pod has nobody to join, first brings a waiting companion to a node with room to grow. */
 function placeWithCompanion(problem: Problem, board: Board, need: Need, chain: readonly Need[]): boolean {
-  if (placeOne(problem, board, need, chain.length > 0 && hostTalliesWanted(need).length === 0 ? [] : board.bought))
-    return true;
+  if (placeOne(problem, board, need, chain.length > 0 && !needsCompany(need) ? [] : board.bought)) return true;
   const wanted = hostTalliesWanted(need);
   const isCompanion = (other: Need) =>
     other !== need && !chain.includes(other) && other.feeds.some((each) => wanted.includes(each));
@@ -85,7 +86,7 @@ function placeWithCompanion(problem: Problem, board: Board, need: Need, chain: r
 
 /** Pods that must share a node go first. Packed with the rest, their companions would leave them no room. */
 export function placeCompanions(problem: Problem, board: Board, needs: readonly Need[]): void {
-  for (const need of needs.filter((each) => hostTalliesWanted(each).length > 0)) {
+  for (const need of needs.filter(needsCompany)) {
     while (board.waiting.has(need) && placeWithCompanion(problem, board, need, []));
   }
 }
