@@ -57,11 +57,13 @@ async function currentShortages({ store, clock }: Pick<Pass, 'store' | 'clock'>)
 export const nextShortageEnd = async (pass: Pick<Pass, 'store' | 'clock'>): Promise<EpochMs | undefined> =>
   earliest((await currentShortages(pass)).map(({ until }) => until));
 
-export async function publishOffer({ store, blobs }: Ports, value: StoredOffer): Promise<void> {
+/** True if it differs from the offer before it. */
+export async function publishOffer({ store, blobs }: Ports, value: StoredOffer): Promise<boolean> {
   const key = classKey(value.offer.ref);
   const storedDigest = await store.get(OFFER_DIGESTS, key);
   const fresh = await shelve(blobs, STORED_OFFER, { key, value, storedDigest });
   if (fresh !== storedDigest) await store.put(OFFER_DIGESTS, key, fresh);
+  return fresh !== storedDigest;
 }
 
 /** The offers as they were published, by `classKey`. They outlive the table, which only spares fetching them. */

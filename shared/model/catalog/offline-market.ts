@@ -35,6 +35,8 @@ export interface OfflineOptions {
   readonly view?: ClusterView;
   /** In place of the bundled one. */
   readonly catalog?: Catalog;
+  /** Of classes whose status names none. A live catalog needs these, to tell each zone's id. */
+  readonly zones?: readonly Zone[];
 }
 
 interface Offline extends Shop {
@@ -90,13 +92,15 @@ const OFFERS: readonly (readonly [Kind, (object: KubeObject, offline: Offline) =
   [KIND.launchTemplateNodeClass, templateOffer],
 ];
 
+const regionOf = (zone = ''): string | undefined => /^[a-z]{2}(-[a-z]+)+-\d+(?=[a-z-])/.exec(zone)?.[0];
+
 /** Zones a, b and c and any others that nodes are in, or only the nodes' zones if they are in another region. */
 function placeOf(view: ClusterView | undefined, catalog: Catalog): { region: string; zones: Zone[] } {
   const zones = new Map<string, Zone>();
   let region: string | undefined;
   for (const { labels } of view?.nodes ?? []) {
     const name = labels[LABEL.zone] ?? '';
-    const [inRegion] = /^[a-z]{2}(-[a-z]+)+-\d+(?=[a-z-])/.exec(name) ?? [];
+    const inRegion = regionOf(name);
     if (inRegion) zones.set(name, { name, id: labels[LABEL.zoneId] ?? name });
     region ??= inRegion;
   }
@@ -124,9 +128,11 @@ function priceAssumptions(catalog: Catalog, region: string): string[] {
 export function offlineMarket(
   objects: Iterable<KubeObject>,
   settings: SizingSettings,
-  { view, catalog = bundledCatalog() }: OfflineOptions = {},
+  { view, catalog = bundledCatalog(), zones: given }: OfflineOptions = {},
 ): OfflineMarket {
-  const { region, zones } = placeOf(view, catalog);
+  const place = placeOf(view, catalog);
+  const zones = given?.length ? given : place.zones;
+  const region = regionOf(zones[0]?.name) ?? place.region;
   const offline: Offline = { catalog: { ...catalog, region }, settings, zones, assumptions: new Set(), warnings: [] };
   const offers = new Map<string, ClassOffer>();
   for (const object of objects) {

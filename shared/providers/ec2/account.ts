@@ -6,25 +6,29 @@ import type { Clock } from '../../runtime/clock.ts';
 import type { Ec2Config } from '../../runtime/cluster-config.ts';
 import type { Blobs, Store } from '../../runtime/store.ts';
 
+/** A way into one region of one account. */
+export interface Reach {
+  readonly aws: AwsAccess;
+  readonly target: AwsTarget & { readonly region: string };
+  readonly clock: Clock;
+}
+
 /** One cluster's place in one AWS account, and the ports that lead there. */
-export interface Account {
+export interface Account extends Reach {
   /** See `Provider.scope`. */
   readonly scope: string;
   /** Absent for the cluster's own account. */
   readonly alias?: string;
-  readonly target: AwsTarget;
   readonly config: Ec2Config;
   /** Set when the API server is reached as an EKS cluster. */
   readonly eksName?: string;
   readonly settings: Settings;
-  readonly aws: AwsAccess;
   readonly store: Store;
   readonly blobs: Blobs;
-  readonly clock: Clock;
   readonly logger: Logger;
 }
 
-export const ec2Of = ({ aws, target }: Account): EC2Client => aws.client(EC2Client, target);
+export const ec2Of = ({ aws, target }: Reach): EC2Client => aws.client(EC2Client, target);
 
 /** The account that holds the control plane. */
 export const homeOf = (account: Account): Account => ({

@@ -10,7 +10,7 @@ import {
 import { HOUR_MS, MINUTE_MS } from '../../model/time.ts';
 import { type ShelfType, shelve, unshelve } from '../../runtime/shelf.ts';
 import type { RecordType } from '../../runtime/store.ts';
-import { type Account, ec2Of, everyItem, homeOf } from './account.ts';
+import { type Account, ec2Of, everyItem, homeOf, type Reach } from './account.ts';
 import { codeOf } from './aws-error.ts';
 import { fetchOnDemandPrices, fetchSpotPrices, pricingRegionFor } from './prices.ts';
 import { readInstanceType } from './read-instance-type.ts';
@@ -18,7 +18,7 @@ import { readInstanceType } from './read-instance-type.ts';
 /** One part of the catalog, fetched and kept apart from the others so that each can fail alone. */
 interface Part<Value> extends ShelfType<Value> {
   readonly maxAgeMs: number;
-  fetch(account: Account): Promise<Value>;
+  fetch(reach: Reach): Promise<Value>;
 }
 
 const FETCHES: RecordType<{ digest?: string; dueAt: number; failure?: string }> = {
@@ -33,9 +33,9 @@ const SPECS: Part<InstanceSpec[]> = {
   version: 1,
   schema: z.array(instanceSpec),
   maxAgeMs: 12 * HOUR_MS,
-  async fetch(account) {
+  async fetch(reach) {
     const bundled = new Map(bundledCatalog().specs.map((spec) => [spec.name, spec]));
-    const pages = paginateDescribeInstanceTypes({ client: ec2Of(account), pageSize: 100 }, {});
+    const pages = paginateDescribeInstanceTypes({ client: ec2Of(reach), pageSize: 100 }, {});
     const specs = await everyItem(pages, (page) =>
       page.InstanceTypes?.flatMap((info) => readInstanceType(info, bundled.get(info.InstanceType ?? '')) ?? []),
     );
@@ -48,9 +48,9 @@ const ZONE_IDS: Part<Record<string, string[]>> = {
   version: 1,
   schema: z.record(z.string(), z.array(z.string())),
   maxAgeMs: 12 * HOUR_MS,
-  async fetch(account) {
+  async fetch(reach) {
     const pages = paginateDescribeInstanceTypeOfferings(
-      { client: ec2Of(account), pageSize: 1000 },
+      { client: ec2Of(reach), pageSize: 1000 },
       { LocationType: 'availability-zone-id' },
     );
     const zoneIds: Record<string, string[]> = {};
@@ -128,6 +128,17 @@ export async function liveCatalog(account: Account): Promise<{ catalog: Catalog;
       ...lacking('spot prices', spot, `spot is taken to save ${ASSUMED_SPOT_DISCOUNT * 100}%`),
     ],
   };
+}
+
+/** A region's catalog straight from AWS, for a caller with no store. Without prices from AWS, it throws. */
+export async function fetchCatalog(reach: Reach): Promise<Catalog> {
+  const [specs, zoneIds, spotPrices, onDemandPrices] = await Promise.all([
+    SPECS.fetch(reach),
+    ZONE_IDS.fetch(reach),
+    SPOT_PRICES.fetch(reach),
+    ON_DEMAND_PRICES.fetch(reach),
+  ]);
+  return { region: reach.target.region, specs, zoneIds, spotPrices, onDemandPrices };
 }
 
 /** The types that classes were last resolved against. A launch never waits for a refresh. */

@@ -1,8 +1,8 @@
 import { paginateDescribeSpotPriceHistory } from '@aws-sdk/client-ec2';
 import { PricingClient, paginateGetProducts } from '@aws-sdk/client-pricing';
 import { z } from 'zod';
-import { type Account, ec2Of, everyItem, homeOf } from './account.ts';
-import { zoneNamesOf } from './zones.ts';
+import { ec2Of, everyItem, type Reach } from './account.ts';
+import { describeZones } from './zones.ts';
 
 const product = z.object({
   product: z.object({ attributes: z.object({ instanceType: z.string() }) }),
@@ -29,9 +29,9 @@ export function pricingRegionFor(region: string): string | undefined {
   return { cn: 'cn-northwest-1', eu: 'eu-central-1', ap: 'ap-south-1' }[region.slice(0, 2)] ?? 'us-east-1';
 }
 
-export async function fetchOnDemandPrices(account: Account): Promise<Record<string, number>> {
-  const { region } = account.config;
-  const client = account.aws.client(PricingClient, { ...homeOf(account).target, region: pricingRegionFor(region) });
+export async function fetchOnDemandPrices({ aws, target }: Reach): Promise<Record<string, number>> {
+  const { region } = target;
+  const client = aws.client(PricingClient, { ...target, region: pricingRegionFor(region) });
   const pricesOf = (productFamily: string, tenancy: string) => {
     const terms = {
       regionCode: region,
@@ -55,17 +55,17 @@ export async function fetchOnDemandPrices(account: Account): Promise<Record<stri
 }
 
 /** By type, then zone id. */
-export async function fetchSpotPrices(account: Account): Promise<Record<string, Record<string, number>>> {
-  const zones = await zoneNamesOf(account);
+export async function fetchSpotPrices(reach: Reach): Promise<Record<string, Record<string, number>>> {
+  const zones = new Map((await describeZones(reach)).map(({ name, id }) => [name, id]));
   const pages = paginateDescribeSpotPriceHistory(
-    { client: ec2Of(account), pageSize: 1000 },
-    { StartTime: new Date(account.clock.now()), ProductDescriptions: ['Linux/UNIX', 'Linux/UNIX (Amazon VPC)'] },
+    { client: ec2Of(reach), pageSize: 1000 },
+    { StartTime: new Date(reach.clock.now()), ProductDescriptions: ['Linux/UNIX', 'Linux/UNIX (Amazon VPC)'] },
   );
   const history = await everyItem(pages, (page) => page.SpotPriceHistory);
   history.sort((a, b) => Number(a.Timestamp) - Number(b.Timestamp));
   const prices: Record<string, Record<string, number>> = {};
   for (const { InstanceType: type, AvailabilityZone = '', SpotPrice } of history) {
-    const zoneId = zones.idOf(AvailabilityZone);
+    const zoneId = zones.get(AvailabilityZone);
     if (type && zoneId && Number(SpotPrice) > 0) prices[type] = { ...prices[type], [zoneId]: Number(SpotPrice) };
   }
   return prices;

@@ -1,18 +1,18 @@
 import { DescribeAvailabilityZonesCommand } from '@aws-sdk/client-ec2';
 import { z } from 'zod';
+import type { Zone } from '../../model/catalog/instance-spec.ts';
 import { HOUR_MS } from '../../model/time.ts';
-import { type Account, ec2Of, homeOf } from './account.ts';
+import { type Account, ec2Of, homeOf, type Reach } from './account.ts';
 import { datedRecord, recent } from './recent.ts';
 
 const ZONES = datedRecord('ec2-zones', z.array(z.object({ name: z.string(), id: z.string() })));
 
-const zonesOf = (account: Account) =>
-  recent(account, ZONES, HOUR_MS, async () => {
-    const { AvailabilityZones = [] } = await ec2Of(account).send(
-      new DescribeAvailabilityZonesCommand({ AllAvailabilityZones: true }),
-    );
-    return AvailabilityZones.map(({ ZoneName = '', ZoneId = '' }) => ({ name: ZoneName, id: ZoneId }));
-  });
+export async function describeZones(reach: Reach): Promise<Zone[]> {
+  const { AvailabilityZones = [] } = await ec2Of(reach).send(new DescribeAvailabilityZonesCommand({}));
+  return AvailabilityZones.map(({ ZoneName = '', ZoneId = '' }) => ({ name: ZoneName, id: ZoneId }));
+}
+
+const zonesOf = (account: Account) => recent(account, ZONES, HOUR_MS, () => describeZones(account));
 
 /** One account's `us-east-1a` can be another's `us-east-1c`. Labels always use the names of the cluster's own. */
 export interface ZoneNames {
