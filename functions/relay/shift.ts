@@ -5,7 +5,7 @@ import { type Ledger, RELAY_SILENCE_MS, type RelayEntry, readLedger } from '../.
 import type { Ports } from '../../shared/runtime/ports.ts';
 
 /** Some two dozen watches a cluster, and 1,024 file descriptors a function. */
-const MAX_CLUSTERS = 35;
+export const MAX_CLUSTERS_A_RELAY = 35;
 const BASE_MB = 140;
 const MB_PER_CLUSTER = 2;
 const OBJECTS_PER_MB = 400;
@@ -60,7 +60,7 @@ export async function takeClusters(
   let someLeft = false;
   for (const { cluster, ledger } of all.filter((each) => isFree(each.ledger, ports.clock.now()))) {
     const needsMb = MB_PER_CLUSTER + (ledger.relay?.objects ?? 0) / OBJECTS_PER_MB;
-    if (posts.length > 0 && (needsMb > roomMb || posts.length === MAX_CLUSTERS)) {
+    if (posts.length > 0 && (needsMb > roomMb || posts.length === MAX_CLUSTERS_A_RELAY)) {
       someLeft = true;
       continue;
     }

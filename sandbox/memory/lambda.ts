@@ -8,7 +8,8 @@ import type { VirtualClock } from './virtual-clock.ts';
 
 const POLL_MS = 15;
 const COLD_START_MS = 400;
-const MAX_CONCURRENCY = 50;
+/** An eighth of an account's usual quota. */
+const MAX_CONCURRENCY = 125;
 const TICK = JSON.stringify({ version: 1, type: 'tick' });
 
 export type Handler = (event: SQSEvent, context: Context) => Promise<SQSBatchResponse | undefined>;

@@ -1,0 +1,74 @@
+import { MAX_CLUSTERS_A_RELAY } from '../../functions/relay/shift.ts';
+import { synthesize } from '../../sandbox/live/stack/synthesize.ts';
+import { simulate, type World } from '../../sandbox/memory/world.ts';
+import { daemonSet, deployment, nodePool } from '../../test/builders/index.ts';
+import { busyDay } from '../busy-day.ts';
+import { type Bill, type Fixtures, fixedBill, privateNetworkBill, usageBill } from './bill.ts';
+import { combine, dailyUsage, type Usage } from './usage.ts';
+
+const FURTHER_CLUSTERS = 3;
+const QUIET_CLUSTER = [
+  nodePool('general'),
+  daemonSet('agent'),
+  deployment('web', { replicas: 3, cpu: '3', onePer: 'kubernetes.io/hostname' }),
+];
+
+export interface Month {
+  readonly bill: Bill;
+  readonly privateNetwork: ReturnType<typeof privateNetworkBill>;
+  readonly day: Usage;
+}
+
+async function fixturesInTemplate(): Promise<Fixtures> {
+  const stacks = await synthesize({ account: '111111111111', region: 'us-east-1', clusters: [{ name: 'sandbox' }] });
+  const ofType = (type: string) =>
+    stacks.flatMap(({ resources }) => Object.values(resources)).filter(({ Type }) => Type === type);
+  // An alarm on an expression is billed for each metric in it.
+  const metricsIn = (queries: unknown) =>
+    Array.isArray(queries) ? queries.filter((query) => query.MetricStat).length : 1;
+  const alarmMetrics = ofType('AWS::CloudWatch::Alarm').reduce(
+    (sum, { Properties }) => sum + metricsIn(Properties.Metrics),
+    0,
+  );
+  return { alarmMetrics, dashboards: ofType('AWS::CloudWatch::Dashboard').length };
+}
+
+async function quietDay(clusters: number, hours: number): Promise<Usage> {
+  const world = simulate(QUIET_CLUSTER, { instanceTypes: 'all' });
+  for (let index = 1; index < clusters; index++) world.addCluster(`quiet-${index}`, QUIET_CLUSTER);
+  await world.settle();
+  await world.advance({ minutes: 10 });
+  return dailyUsage(world, () => world.advance({ hours }));
+}
+
+async function monthOf(day: Usage): Promise<Month> {
+  return {
+    bill: { ...usageBill(day), ...fixedBill(await fixturesInTemplate()) },
+    privateNetwork: privateNetworkBill(day),
+    day,
+  };
+}
+
+/** One cluster of three nodes where nothing happens, and what each more such cluster adds. */
+export async function quietMonths(hours = 24): Promise<{ idle: Month; further: Bill }> {
+  const [one, several] = [await quietDay(1, hours), await quietDay(1 + FURTHER_CLUSTERS, hours)];
+  const each = combine(several, one, (more, less) => (more - less) / FURTHER_CLUSTERS);
+  // These few share a relay. Many would need more relays, so each is charged its share of one.
+  const further = usageBill({ ...each, relayGbSeconds: one.relayGbSeconds / MAX_CLUSTERS_A_RELAY });
+  return { idle: await monthOf(one), further };
+}
+
+export async function busyMonth(hours = 24): Promise<Month & { nodes: number; world: World }> {
+  const { objects, play } = busyDay();
+  const world = simulate(objects, { instanceTypes: 'all' });
+  await world.settle();
+  let nodeHours = 0;
+  const onHour = () => {
+    nodeHours += world.nodes.length;
+  };
+  return {
+    ...(await monthOf(await dailyUsage(world, () => play(world, { hours, onHour })))),
+    nodes: nodeHours / hours,
+    world,
+  };
+}
