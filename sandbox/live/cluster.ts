@@ -10,8 +10,10 @@ import type { Ec2 } from '../aws/ec2/ec2.ts';
 import { verifyEksToken } from '../aws/eks-token.ts';
 import { sessionArn } from '../aws/iam.ts';
 import { type NodeBehaviour, type Nodes, startNodes } from '../nodes/ec2-nodes.ts';
+import { createTimers } from '../timers.ts';
 import { type ControlPlane, SERVICE_CIDR, startControlPlane } from './control-plane.ts';
 import type { Authenticate } from './token-review.ts';
+import { provisionVolumes } from './volume-provisioner.ts';
 
 type ClusterEntry = DeploymentInput['clusters'][number];
 
@@ -37,6 +39,7 @@ export interface Cluster {
   apply(manifests: readonly KubeObject[] | string): Promise<void>;
   /** Gives standard output, or throws standard error. */
   kubectl(...args: string[]): Promise<string>;
+  stop(): Promise<void>;
 }
 
 const KUBERNETES_VERSION = '1.34';
@@ -83,6 +86,8 @@ export async function startCluster(aws: Aws, options: ClusterOptions, behaviour?
     ec2: [ec2, ...Object.values(accounts).map((other) => aws.at(String(other.account), region).ec2)],
     cluster: { name: clusterName, endpoint },
   });
+  const timers = createTimers(systemClock);
+  provisionVolumes(transport, timers);
   const kubectl = async (args: readonly string[], stdin?: string): Promise<string> => {
     const { code, stdout, stderr } = await controlPlane.kubectl(args, stdin);
     if (code !== 0) throw new Error(stderr.trim());
@@ -97,6 +102,11 @@ export async function startCluster(aws: Aws, options: ClusterOptions, behaviour?
     ec2,
     nodes,
     kubectl: (...args) => kubectl(args),
+    stop() {
+      timers.stop();
+      nodes.stop();
+      return controlPlane.stop();
+    },
     async apply(manifests) {
       const list = { apiVersion: 'v1', kind: 'List', items: manifests };
       const text = typeof manifests === 'string' ? manifests : JSON.stringify(list);

@@ -79,9 +79,8 @@ export async function startWorld(options: SandboxOptions = {}): Promise<World> {
     if (stopped.aborted) return;
     stopping.abort();
     aws.stop();
-    for (const { nodes } of clusters) nodes.stop();
     await deployed?.stop();
-    await Promise.all([endpoint.stop(), ...clusters.map(({ controlPlane }) => controlPlane.stop())]);
+    await Promise.all([endpoint.stop(), ...clusters.map((cluster) => cluster.stop())]);
   };
   const [first] = clusters;
   if (!first || clusters.length < wanted.length) {

@@ -1,11 +1,10 @@
 import type { InstanceStateName, Subnet } from '@aws-sdk/client-ec2';
-import { type EpochMs, MINUTE_MS } from '../../../shared/model/time.ts';
+import type { EpochMs } from '../../../shared/model/time.ts';
 import { arnIn, type Principal } from '../call.ts';
 import { type Ec2State, type Instance, isAlive } from './state.ts';
 
 type NewInstance = Omit<Instance, 'id' | 'privateIp' | 'privateDnsName' | 'launchedAt' | 'visibleAt' | 'state'>;
 
-export const SPOT_WARNING_MS = 2 * MINUTE_MS;
 const FIRST_HOST = 4;
 
 export const instanceArn = ({ place }: Ec2State, id: string): string => arnIn(place, 'ec2', `instance/${id}`);
@@ -76,7 +75,7 @@ export function endInstance(state: Ec2State, instance: Instance, by: Principal |
 
 export function reclaim(state: Ec2State, instance: Instance): void {
   notify(state, instance.id, 'EC2 Spot Instance Interruption Warning', { 'instance-action': 'terminate' });
-  state.place.after(SPOT_WARNING_MS, () => endInstance(state, instance, 'aws'));
+  state.place.after(state.behaviour.spotWarningMs, () => endInstance(state, instance, 'aws'));
 }
 
 export function scheduleRetirement(state: Ec2State, instance: Instance, at: EpochMs): void {

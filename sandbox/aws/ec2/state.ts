@@ -26,6 +26,8 @@ export interface Behaviour {
   startMs: number;
   /** From `shutting-down` to `terminated`. */
   shutdownMs: number;
+  /** From a spot warning to the instance's end. */
+  spotWarningMs: number;
   /** AWS's published token buckets. */
   rateLimits: boolean;
   vcpuQuotas: Partial<Record<Lifecycle, number>>;
@@ -38,6 +40,7 @@ export const DEFAULT_BEHAVIOUR: Readonly<Behaviour> = {
   lagMs: 500,
   startMs: 1000,
   shutdownMs: 1000,
+  spotWarningMs: 120_000,
   rateLimits: true,
   vcpuQuotas: {},
   launchTemplateQuota: 5000,

@@ -1,0 +1,48 @@
+import { execFileSync } from 'node:child_process';
+import { existsSync } from 'node:fs';
+import { dirname } from 'node:path';
+import { describe, it } from 'vitest';
+import { until } from '../../sandbox/live/until.ts';
+import { runDemo } from '../sandbox/run-demo.ts';
+
+const UPSTREAM = '../shared/upstream';
+const BOUTIQUE = ['-f', `${UPSTREAM}/online-boutique.yaml`];
+
+describe.concurrent('npm start', () => {
+  it('tells of a scale-up, a spot warning, a saving and a return to zero', async ({ expect }) => {
+    const demo = runDemo();
+
+    expect(await demo.code, demo.output).toBe(0);
+    expect(demo.output).toMatch(
+      /Nominated.*22 pods running.*SpotInterrupted.*Draining.*That saves \$.*0 nodes on 0 machines/s,
+    );
+  });
+
+  it.skipIf(!existsSync(UPSTREAM))("runs Online Boutique on Karpenter's own CRDs", async ({ expect }) => {
+    const demo = runDemo([...BOUTIQUE, '--crds', `${UPSTREAM}/karpenter/crds`]);
+
+    expect(await demo.code, demo.output).toBe(0);
+    expect(demo.output).toContain('12 pods running, 0 waiting');
+  });
+
+  it('keeps a cluster up for kubectl, and leaves nothing behind after Ctrl-C', async ({ expect, onTestFinished }) => {
+    const pod = 'apiVersion: v1\nkind: Pod\nmetadata: { name: mine }\nspec: { containers: [{ name: a, image: a }] }\n';
+    const demo = runDemo(['--keep', '-f', '-'], pod);
+    onTestFinished(() => demo.child.kill());
+    const [, kubeconfig] = await until('the kubeconfig', () => /KUBECONFIG=(\S+)/.exec(demo.output), {
+      withinMs: 200_000,
+    });
+    const run = (command, ...args) => execFileSync(command, args, { encoding: 'utf8' });
+    const directory = dirname(kubeconfig);
+
+    expect(run('kubectl', `--kubeconfig=${kubeconfig}`, `--cache-dir=${directory}`, 'get', 'pods')).toMatch(
+      /mine .* Running/,
+    );
+    expect(run('ps', '-Aww', '-o', 'args')).toContain(directory);
+    demo.child.kill('SIGINT');
+
+    expect(await demo.code).toBe(130);
+    expect(existsSync(directory)).toBe(false);
+    await until('its programs to end', () => !run('ps', '-Aww', '-o', 'args').includes(directory));
+  });
+});
