@@ -1,7 +1,7 @@
 import { removeClaim } from '../../shared/claims/remove-claim.ts';
 import type { Disruption } from '../../shared/decisions/disruption/decide.ts';
 import type { History } from '../../shared/decisions/disruption/history.ts';
-import type { Move } from '../../shared/decisions/disruption/move.ts';
+import { isConsolidation, type Move } from '../../shared/decisions/disruption/move.ts';
 import type { Underway } from '../../shared/decisions/disruption/underway.ts';
 import { type EpochMs, earliest, SECOND_MS } from '../../shared/model/time.ts';
 import { eachAlone } from '../../shared/runtime/each-alone.ts';
@@ -37,7 +37,8 @@ export async function applyDisruption(pass: Pass, decision: Disruption, history:
 
 async function removeForced(pass: Pass, moves: readonly Move[]): Promise<EpochMs | undefined> {
   const retryAt = await eachAlone(pass, moves, async (move) => {
-    const { reason, message } = move;
+    const { message } = move;
+    const reason = isConsolidation(move.reason) ? 'ScaledIn' : move.reason;
     // A broken node cannot be relied on to stop its pods.
     const deadline = reason === 'Unhealthy' ? pass.clock.now() : undefined;
     for (const member of move.members) {

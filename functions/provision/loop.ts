@@ -3,6 +3,7 @@ import { DISPLACED } from '../../shared/claims/displaced.ts';
 import { recordStrikes, STREAK } from '../../shared/claims/streaks.ts';
 import { withForeseenPods } from '../../shared/decisions/foreseen-pods.ts';
 import { decidePurchases, type PurchaseInput, type Purchases } from '../../shared/decisions/purchases.ts';
+import { KIND } from '../../shared/model/kinds.ts';
 import { type EpochMs, earliest, SECOND_MS } from '../../shared/model/time.ts';
 import { eachAlone } from '../../shared/runtime/each-alone.ts';
 import type { Loop, Pass } from '../../shared/runtime/loop.ts';
@@ -44,6 +45,9 @@ export const provision: Loop<PurchaseInput, Purchases> = {
       await buy(pass, decision.launch, input),
       await recordStrikes(pass, decision.strikes),
       await eachAlone(pass, decision.ended, (key) => pass.store.delete(STREAK, key)),
+      await eachAlone(pass, decision.bufferUpdates ?? [], ({ buffer, status }) =>
+        pass.kube.patch(KIND.capacityBuffer, buffer.metadata, { status }, 'status'),
+      ),
     ];
     for (const report of failedScheduling(decision.unschedulable)) pass.report(report);
     for (const report of braked(decision, input.view.pools)) pass.report(report);

@@ -10,6 +10,7 @@ import type { Site } from '../scheduling/cluster/sites.ts';
 import { createPlanner, type Planner } from '../scheduling/planner.ts';
 import type { Placement, Schedule } from '../scheduling/schedule.ts';
 import { displacedPods, unboundPods } from './provision-demand.ts';
+import { type BufferUpdate, decideSpareCapacity } from './spare-capacity.ts';
 
 export interface ProvisionMoment {
   readonly now: EpochMs;
@@ -20,6 +21,7 @@ export interface ProvisionMoment {
 }
 
 export interface LaunchPlan extends Schedule {
+  readonly bufferUpdates?: readonly BufferUpdate[];
   readonly lookAgainAt?: EpochMs;
 }
 
@@ -96,9 +98,12 @@ export function decideLaunches(view: ClusterView, market: Market, at: ProvisionM
   const isWaiting =
     schedule.existing.length > 0 || schedule.unschedulable.some(({ code }) => code === 'CapacityUnavailable');
   const nextLookMs = landing.size > 0 ? LANDING_LOOK_MS : isWaiting ? WAITING_LOOK_MS : Number.POSITIVE_INFINITY;
+  const spare = decideSpareCapacity(planner, view, schedule, now);
   return {
     ...schedule,
+    launch: [...schedule.launch, ...spare.launch],
+    bufferUpdates: spare.bufferUpdates,
     existing: withNominated(schedule.existing, unbound.get(true) ?? []),
-    lookAgainAt: earliest([now + nextLookMs, displaced.nextFreedAt]),
+    lookAgainAt: earliest([now + nextLookMs, displaced.nextFreedAt, spare.lookAgainAt]),
   };
 }

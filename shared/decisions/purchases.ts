@@ -7,6 +7,7 @@ import { earliest } from '../model/time.ts';
 import type { Launch, Unplaced } from '../scheduling/schedule.ts';
 import { type BrakeReview, brakeKey, reviewBrakes, type Streak } from './brake.ts';
 import { decideLaunches, type LaunchPlan, type ProvisionMoment } from './provision.ts';
+import { withoutSpareCapacity } from './spare-capacity.ts';
 
 export interface PurchaseInput {
   readonly view: ClusterView;
@@ -33,7 +34,7 @@ function onlyInterrupted(view: ClusterView, displaced: ReadonlyMap<string, numbe
     left.set(shape.id, count - 1);
     return count > 0;
   };
-  return { ...view, pods: view.pods.filter(counts), capacityBuffers: [] };
+  return withoutSpareCapacity({ ...view, pods: view.pods.filter(counts) });
 }
 
 /** Keeps one launch for each pool and shape whose probe is due, and none for one whose probe is not. */
@@ -64,7 +65,7 @@ function planAround(barred: ReadonlySet<string>, view: ClusterView, market: Mark
   const closed = view.pools.map((pool) =>
     pools?.has(pool.metadata.name) ? { ...pool, spec: { ...pool.spec, limits: { nodes: 0 } } } : pool,
   );
-  const held = decideLaunches({ ...view, pods: podsOn('barred'), pools: closed, capacityBuffers: [] }, market, at);
+  const held = decideLaunches(withoutSpareCapacity({ ...view, pods: podsOn('barred'), pools: closed }), market, at);
   const reason = 'The last claims that were bought for it ran no pod, so they are now tried one at a time.';
   return {
     launch: [...free.launch, ...held.launch],

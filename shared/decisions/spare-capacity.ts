@@ -24,14 +24,21 @@ export interface SpareCapacity {
 const AFTER_LAUNCH_MS = 2 * SECOND_MS;
 const SHORTAGE_LOOK_MS = 30 * SECOND_MS;
 
-/** `forPods` is the plan for real pods, which come first. It is committed to the planner. */
+/** For a plan that is to buy for pods alone. */
+export const withoutSpareCapacity = (view: ClusterView): ClusterView => ({
+  ...view,
+  capacityBuffers: [],
+  pools: view.pools.map((pool) => (pool.spec.replicas ? { ...pool, spec: { ...pool.spec, replicas: 0 } } : pool)),
+});
+
+/** `forPods` is the plan for real pods, which come first. The planner is of no use afterwards. */
 export function decideSpareCapacity(
   planner: Planner,
   view: ClusterView,
   forPods: Schedule,
   now: EpochMs,
 ): SpareCapacity {
-  planner.commit(forPods);
+  if (view.capacityBuffers.length > 0) planner.commit(forPods);
   const statics = staticLaunches(planner, view);
   const reserves = reservesOf(view);
   const launching = forPods.launch.length + statics.launch.length > 0;

@@ -6,6 +6,7 @@ import { createPlanner, type Planner } from '../../scheduling/planner.ts';
 import type { Placement, Schedule } from '../../scheduling/schedule.ts';
 import { isBufferPod, reservesOf } from '../buffers.ts';
 import { decideLaunches } from '../provision.ts';
+import { withoutSpareCapacity } from '../spare-capacity.ts';
 import { type Fleet, isLeaving, type Member, namesOf, podsOf } from './fleet.ts';
 import type { Hold } from './kept.ts';
 import type { Departure } from './rehome.ts';
@@ -41,7 +42,7 @@ export function surveyFloor(fleet: Fleet, at: { readonly now: EpochMs; readonly 
 
   const unbound = view.pods.some(({ nodeName, phase }) => !nodeName && phase === 'Pending');
   if (unbound || fleet.members.some(isLeaving))
-    promise(decideLaunches(view, market, { ...at, untried: true }).existing);
+    promise(decideLaunches(withoutSpareCapacity(view), market, { ...at, untried: true }).existing);
   const reserved = reservesOf(view).flatMap(({ pods }) => pods);
   if (reserved.length > 0) vacate([], planner.place({ pods: reserved, launch: false }));
 

@@ -17,7 +17,7 @@ export interface Rehearsed extends Schedule {
   readonly boughtFor?: Pod;
 }
 
-const PACKING_STEPS = 20_000;
+const PACKING_STEPS = 200_000;
 const REPAIRS = 2;
 
 const sizeOf = ({ shape: { requests } }: Pod): number => (requests.cpu ?? 0) + (requests.memory ?? 0) / 2 ** 22;
