@@ -8,12 +8,12 @@ import { createPorts, type Ports } from '../../shared/runtime/ports.ts';
 import { ACCOUNT_ID, type Aws, createAws, REGION } from '../aws/aws.ts';
 import type { Behaviour } from '../aws/ec2/state.ts';
 import type { Region } from '../aws/region.ts';
-import { HANDLERS } from '../handlers.ts';
 import { DynamoDb } from './aws/dynamo-db.ts';
 import { S3 } from './aws/s3.ts';
 import { awsOverrides } from './aws/sdk.ts';
 import { Sqs } from './aws/sqs.ts';
 import type { Container } from './container.ts';
+import { HANDLERS } from './handlers.ts';
 import type { Endpoint } from './kube/endpoint.ts';
 import { Lambda } from './lambda.ts';
 import { connectionError, Network } from './network.ts';
@@ -80,9 +80,8 @@ export class Hub {
     this.aws.events.addRule(BUS, { source: [EVENT_SOURCE] }, ({ detail }) => this.reports.push(outgoing.parse(detail)));
     this.sqs = new Sqs(clock, random.fork());
     const lambdas = FUNCTION_NAMES.flatMap((name, index) => {
-      const createHandler = HANDLERS[name];
-      if (!createHandler || (name === 'relay' && !relay)) return [];
-      const load = (container: Container) => createHandler(this.portsFor(container));
+      if (name === 'relay' && !relay) return [];
+      const load = (container: Container) => HANDLERS[name](this.portsFor(container));
       const lambda = new Lambda(name, { clock, random: random.fork(), sqs: this.sqs, load });
       lambda.startSchedule(index * SECOND_MS + random.between(0, SECOND_MS));
       return [[name, lambda] as const];
