@@ -7,6 +7,8 @@ export interface EksCluster {
   readonly caBundle: string;
   readonly version: string;
   readonly serviceCidr: string;
+  /** @default everywhere */
+  readonly publicAccessCidrs?: readonly string[];
   /** @default 'API' */
   readonly authenticationMode?: 'API' | 'API_AND_CONFIG_MAP' | 'CONFIG_MAP';
 }
@@ -40,7 +42,10 @@ export function createEks(place: Place): Eks {
           certificateAuthority: { data: found.caBundle },
           kubernetesNetworkConfig: { ipFamily: 'ipv4', serviceIpv4Cidr: found.serviceCidr },
           accessConfig: { authenticationMode: found.authenticationMode ?? 'API' },
-          resourcesVpcConfig: { endpointPublicAccess: true, publicAccessCidrs: ['0.0.0.0/0'] },
+          resourcesVpcConfig: {
+            endpointPublicAccess: true,
+            publicAccessCidrs: found.publicAccessCidrs ?? ['0.0.0.0/0'],
+          },
         };
         return jsonResponse({ cluster });
       },

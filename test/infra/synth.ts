@@ -1,0 +1,48 @@
+import { App, type Stack } from 'aws-cdk-lib';
+import { Template } from 'aws-cdk-lib/assertions';
+import { AwsSolutionsChecks } from 'cdk-nag';
+import { buildBundles } from '../../infra/bundles/build.ts';
+import { addJoinerStacks } from '../../infra/index.ts';
+
+/** Replaces each intrinsic with text, so that a test can read an ARN as one string. */
+function flatten(value) {
+  if (Array.isArray(value)) return value.map(flatten);
+  if (value === null || typeof value !== 'object') return value;
+  if (value.Ref) return value.Ref === 'AWS::Partition' ? 'aws' : `<${value.Ref}>`;
+  if (value['Fn::GetAtt']) return `<${value['Fn::GetAtt'].join('.')}>`;
+  if (value['Fn::Join']) return flatten(value['Fn::Join'][1]).join(value['Fn::Join'][0]);
+  return Object.fromEntries(Object.entries(value).map(([key, inner]) => [key, flatten(inner)]));
+}
+
+export function inspect(stack: Stack) {
+  const resources = Object.entries(flatten(Template.fromStack(stack).toJSON().Resources)).map(([id, each]) => ({
+    id,
+    ...each,
+  }));
+  const all = (type: string) => resources.filter(({ Type }) => Type === type);
+  const role = (name: string) => all('AWS::IAM::Role').find(({ Properties }) => Properties.RoleName === name);
+  return {
+    name: stack.stackName,
+    resources,
+    all,
+    role,
+    statementsOf(name: string) {
+      const { id, Properties } = role(name);
+      const attached = all('AWS::IAM::Policy').filter((policy) => policy.Properties.Roles.includes(`<${id}>`));
+      const policies = [...(Properties.Policies ?? []), ...attached.map((policy) => policy.Properties)];
+      return policies.flatMap(({ PolicyDocument }) => PolicyDocument.Statement);
+    },
+    configOf: (cluster: string) =>
+      JSON.parse(
+        all('AWS::SSM::Parameter').find(({ Properties }) => Properties.Name.endsWith(`/${cluster}`)).Properties.Value,
+      ),
+  };
+}
+
+export async function synthesize(config) {
+  await buildBundles();
+  const app = new App();
+  const { hub, spokes } = addJoinerStacks(app, config, 'joiner.yaml');
+  const findings = new AwsSolutionsChecks().validateScope(app).violations;
+  return { hub: inspect(hub), spokes: spokes.map(inspect), stacks: { hub, spokes }, findings };
+}
