@@ -96,7 +96,7 @@ export const namesOf = (members: readonly Member[]): string[] => members.map(({ 
 export const totalPrice = (priced: readonly { readonly pricePerHour?: number }[]): number =>
   priced.reduce((sum, { pricePerHour = 0 }) => sum + pricePerHour, 0);
 
-function priceOf({ offerings }: InstanceType, labels: Labels): number | undefined {
+export function priceOf({ offerings }: InstanceType, labels: Labels): number | undefined {
   const wanted = labels[LABEL.capacityType] ?? 'on-demand';
   const priceIn = (capacityType: string, zone?: string): number | undefined =>
     offerings.find((each) => each.capacityType === capacityType && (zone ?? each.zone) === each.zone)?.pricePerHour;
