@@ -10,6 +10,8 @@ export interface CommandModule {
 
 /** Only the command that is asked for is loaded, so that none pays for another's imports. */
 const COMMANDS: readonly (readonly [name: string, summary: string, load: () => Promise<CommandModule>])[] = [
+  ['plan', 'Show what Joiner would buy and remove, for files or a live cluster', () => import('./commands/plan.ts')],
+  ['snapshot', 'Save a cluster to a file that plan can replay', () => import('./commands/snapshot.ts')],
   ['migrate', "Convert objects from Karpenter's older APIs to v1", () => import('./commands/migrate.ts')],
   ['manifests', 'Print the CRDs, RBAC and policies that a cluster needs', () => import('./commands/manifests.ts')],
   ['pause', 'Stop buying and moving nodes in a cluster', () => import('./commands/pause.ts')],

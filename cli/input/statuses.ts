@@ -51,3 +51,11 @@ export function withStatuses(view: ClusterView, objects: readonly KubeObject[]):
     }),
   };
 }
+
+/** A file may be days old, and a pod that had waited that long would be taken as refused by every node. */
+export const justApplied = (view: ClusterView): ClusterView => ({
+  ...view,
+  pods: view.pods.map((pod) =>
+    (pod.unschedulableSince ?? view.takenAt) < view.takenAt ? { ...pod, unschedulableSince: view.takenAt } : pod,
+  ),
+});

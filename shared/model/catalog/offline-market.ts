@@ -92,7 +92,7 @@ const OFFERS: readonly (readonly [Kind, (object: KubeObject, offline: Offline) =
   [KIND.launchTemplateNodeClass, templateOffer],
 ];
 
-const regionOf = (zone = ''): string | undefined => /^[a-z]{2}(-[a-z]+)+-\d+(?=[a-z-])/.exec(zone)?.[0];
+export const regionOf = (zone = ''): string | undefined => /^[a-z]{2}(-[a-z]+)+-\d+(?=[a-z-])/.exec(zone)?.[0];
 
 /** Zones a, b and c and any others that nodes are in, or only the nodes' zones if they are in another region. */
 function placeOf(view: ClusterView | undefined, catalog: Catalog): { region: string; zones: Zone[] } {

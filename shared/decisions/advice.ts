@@ -1,0 +1,78 @@
+import type { Regarding } from '../../events/report.ts';
+import type { NodePool } from '../model/api/node-pool.ts';
+import type { ClusterView } from '../model/cluster-view.ts';
+import { groupBy } from '../model/group-by.ts';
+import type { Problem } from '../model/input-error.ts';
+import { DO_NOT_DISRUPT, DO_NOT_EVICT, LABEL, LEGACY_ANNOTATIONS } from '../model/labels.ts';
+import { isFinished } from '../model/pod.ts';
+import { NODE_GROUP_CAPACITY_TYPE } from '../scheduling/cluster/custom-labels.ts';
+import { MAX_PRICE_PER_HOUR, maxPricePerHourOf } from '../scheduling/limits.ts';
+
+/** Something that a user wrote which is valid, but will not do what they expect. */
+export interface Advice extends Problem {
+  readonly code: 'LegacyAnnotation' | 'NodeGroupLabel' | 'UnreadablePriceCap';
+  readonly regarding: Regarding;
+}
+
+function advise(code: Advice['code'], regarding: Regarding, field: string, text: Omit<Problem, 'where'>): Advice {
+  const object = [regarding.kind, regarding.namespace, regarding.name].filter(Boolean).join('/');
+  return { code, regarding, where: `${object}: ${field}`, ...text };
+}
+
+const legacy = (regarding: Regarding, field: string, key: string): Advice =>
+  advise('LegacyAnnotation', regarding, `${field}["${key}"]`, {
+    problem: "This annotation belongs to Karpenter's older APIs, and holds nothing back now.",
+    fix: `Write ${DO_NOT_DISRUPT} in its place, as "joiner migrate" does.`,
+  });
+
+const legacyKeys = (annotations: Readonly<Record<string, string>> = {}): string[] =>
+  DO_NOT_DISRUPT in annotations ? [] : LEGACY_ANNOTATIONS.filter((key) => key in annotations);
+
+function adviceOnPool(pool: NodePool): Advice[] {
+  const regarding = { kind: 'NodePool', name: pool.metadata.name };
+  const { metadata, spec } = pool.spec.template;
+  const advice = legacyKeys(metadata?.annotations).map((key) =>
+    legacy(regarding, 'spec.template.metadata.annotations', key),
+  );
+  const copied = spec.requirements.findIndex(({ key }) => key === NODE_GROUP_CAPACITY_TYPE);
+  if (copied >= 0) {
+    advice.push(
+      advise('NodeGroupLabel', regarding, `spec.template.spec.requirements[${copied}]`, {
+        problem: `${NODE_GROUP_CAPACITY_TYPE} is a managed node group's label.`,
+        effect: 'Joiner keeps it true of each node.',
+        fix: `Require ${LABEL.capacityType} instead, with values on-demand and spot.`,
+      }),
+    );
+  }
+  const cap = pool.metadata.annotations[MAX_PRICE_PER_HOUR];
+  if (maxPricePerHourOf(pool) === 0 && Number.parseFloat(cap ?? '') !== 0) {
+    advice.push(
+      advise('UnreadablePriceCap', regarding, `metadata.annotations["${MAX_PRICE_PER_HOUR}"]`, {
+        problem: `"${cap}" is not a number.`,
+        effect: 'The pool launches nothing until it is fixed.',
+        fix: 'Write dollars an hour, such as "12.50".',
+      }),
+    );
+  }
+  return advice;
+}
+
+/** One pod speaks for all of its template, and a pool for the nodes that it annotates. */
+export function adviceOn({ pools, nodes, pods }: ClusterView): Advice[] {
+  const marked = pods.filter((pod) => pod.doNotEvict && pod.doNotDisrupt === undefined && !isFinished(pod));
+  const fromPool = (name: string | undefined, key: string): boolean =>
+    pools.some((pool) => pool.metadata.name === name && key in (pool.spec.template.metadata?.annotations ?? {}));
+  return [
+    ...pools.flatMap(adviceOnPool),
+    ...nodes.flatMap(({ name, labels, annotations }) =>
+      legacyKeys(annotations)
+        .filter((key) => !fromPool(labels[LABEL.nodePool], key))
+        .map((key) => legacy({ kind: 'Node', name }, 'metadata.annotations', key)),
+    ),
+    ...[...groupBy(marked, ({ shape }) => shape.id).values()].flatMap(([pod]) =>
+      pod
+        ? legacy({ kind: 'Pod', namespace: pod.namespace, name: pod.name }, 'metadata.annotations', DO_NOT_EVICT)
+        : [],
+    ),
+  ];
+}
