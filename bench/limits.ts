@@ -1,0 +1,34 @@
+/** The most that each figure may be. `npm run bench` fails when one is above its limit. */
+export const LIMITS: Readonly<Record<string, number>> = {
+  // The first plan's price, over the lower bound.
+  'plan price: services-300': 1.12,
+  'plan price: uniform-500': 1.08,
+  'plan price: batch-1000': 1.08,
+  'plan price: services-2000': 1.08,
+  'plan price: constrained-2000': 1.08,
+  'plan price: alibaba-gpu-1019': 1.2,
+  'plan price: services-20000': 1.08,
+  'plan price: services-300, capped': 1.12,
+  'plan price: uniform-500, capped': 1.08,
+  'plan price: batch-1000, capped': 1.08,
+  'plan price: services-2000, capped': 1.08,
+  'plan price: constrained-2000, capped': 1.08,
+  'plan: pods without a place': 0,
+  'plan: faults that the checker found': 0,
+
+  // Solve time, over Karpenter's.
+  'solve time: services-300': 1,
+  'solve time: uniform-500': 1,
+  'solve time: batch-1000': 1,
+  'solve time: services-2000': 1,
+  'solve time: constrained-2000': 1 / 5,
+  'solve time: alibaba-gpu-1019': 1,
+  'solve time: services-20000': 1 / 20,
+  'solve time: growth for ten times the pods': 12,
+
+  // The bill once every pod runs under the real kube-scheduler, over Karpenter's.
+  'live bill: geometric mean': 0.8,
+  'live bill: worst': 0.95,
+  'live bill, capped: geometric mean': 0.92,
+  'live bill, capped: worst': 1.01,
+};

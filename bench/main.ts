@@ -1,0 +1,32 @@
+import { readdirSync } from 'node:fs';
+import { Argument, Command } from 'commander';
+import { LIMITS } from './limits.ts';
+import type { BenchOptions, Suite } from './suite.ts';
+
+const SUITES = readdirSync(new URL('suites', import.meta.url)).map((file) => file.replace(/\.ts$/, ''));
+
+async function bench(names: readonly string[], options: BenchOptions): Promise<void> {
+  const misses: string[] = [];
+  let checked = 0;
+  for (const name of names.length > 0 ? names : options.workload ? ['plan'] : SUITES) {
+    const suite: Suite = await import(`./suites/${name}.ts`);
+    for (const [figure, value] of Object.entries(await suite.run(options))) {
+      const limit = LIMITS[figure];
+      if (limit === undefined) continue;
+      checked++;
+      if (!(value <= limit)) misses.push(`${figure}: ${Number(value.toPrecision(4))} is above the limit of ${limit}.`);
+    }
+  }
+  console.log(['', ...misses, `${checked - misses.length} of ${checked} figures are within their limits.`].join('\n'));
+  process.exitCode = misses.length > 0 ? 1 : 0;
+}
+
+await new Command('npm run bench --')
+  .description('Measure price, speed and memory, and hold them to bench/limits.ts.')
+  .addArgument(new Argument('[suite...]', 'all of them unless given').choices(SUITES))
+  .option('--live', 'add the runs on a real control plane, which take minutes each')
+  .option('--only <pattern>', 'only the cases whose name matches', (pattern) => new RegExp(pattern))
+  .option('-w, --workload <file...>', 'manifests to plan in place of the standard workloads')
+  .option('--pool <file>', 'the NodePool and node class for those (default: bench/workloads/pools/general.yaml)')
+  .action(bench)
+  .parseAsync();
