@@ -14,7 +14,7 @@ export const templateTrait = (id: string, version: string | number): string => `
 /** Drops what is unset or empty, so that `tags: {}`, no `tags` and a field from a later release all hash alike. */
 function pruned(value: unknown): unknown {
   if (Array.isArray(value)) return value.length > 0 ? value.map(pruned) : undefined;
-  if (value === null || typeof value !== 'object') return value === '' ? undefined : (value ?? undefined);
+  if (value === null || typeof value !== 'object') return value ?? undefined;
   const entries = Object.entries(value).flatMap(([key, inner]) => {
     const kept = pruned(inner);
     return kept === undefined ? [] : [[key, kept]];
@@ -44,7 +44,7 @@ export function ec2ClassHash({ metadata, spec }: Ec2NodeClass): string {
     role: spec.role,
     instanceProfile: spec.instanceProfile,
     tags: spec.tags,
-    userData: spec.userData,
+    userData: spec.userData || undefined,
     kubelet: spec.kubelet,
     disks: inAnyOrder(disks),
     instanceStorePolicy: spec.instanceStorePolicy,
@@ -54,7 +54,7 @@ export function ec2ClassHash({ metadata, spec }: Ec2NodeClass): string {
     networkInterfaces: inAnyOrder(spec.networkInterfaces),
     connectionTracking: spec.connectionTracking,
     cpuOptions: spec.cpuOptions,
-    context: spec.context,
+    context: spec.context || undefined,
   });
 }
 

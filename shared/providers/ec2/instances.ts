@@ -109,8 +109,21 @@ export function createInstances(account: Account): Instances {
     return [...found.values()];
   }
 
+  const unasked = new Set<string>();
+  let asking: Promise<unknown> = Promise.resolve();
+
+  /** Callers that come while one question is out share the next, so a burst of new nodes costs few calls. */
   async function owned(ids: readonly string[]): Promise<string[]> {
-    await describe({ ids: ids.filter((id) => !isNamed.has(id)) });
+    if (ids.some((id) => !isNamed.has(id))) {
+      for (const id of ids) unasked.add(id);
+      const ask = async () => {
+        const batch = [...unasked].filter((id) => !isNamed.has(id));
+        await describe({ ids: batch });
+        for (const id of batch) unasked.delete(id);
+      };
+      asking = asking.then(ask, ask);
+      await asking;
+    }
     return [...new Set(ids)].filter((id) => isNamed.has(id));
   }
 
