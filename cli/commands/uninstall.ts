@@ -2,7 +2,14 @@ import { type Command, InvalidArgumentError, Option } from 'commander';
 import type { Kube } from '../../shared/cluster/kube.ts';
 import { namesOf } from '../../shared/decisions/handover/edit.ts';
 import { planSettingFree } from '../../shared/decisions/handover/set-free.ts';
-import { hasMachine, isDeleting } from '../../shared/model/claim-records.ts';
+import {
+  hasMachine,
+  isDeleting,
+  isInterrupted,
+  isUninstalled,
+  REMOVAL,
+  UNINSTALLED,
+} from '../../shared/model/claim-records.ts';
 import { InputError } from '../../shared/model/input-error.ts';
 import { KIND } from '../../shared/model/kinds.ts';
 import { formatDuration, MINUTE_MS, parseDurationMs, SECOND_MS } from '../../shared/model/time.ts';
@@ -37,8 +44,15 @@ async function drain(host: Host, kube: Kube, timeoutMs: number): Promise<void> {
   for (;;) {
     const { claims } = await readHoldings(host, kube);
     if (claims.length === 0) return;
-    for (const { metadata } of claims.filter((claim) => !isDeleting(claim)))
-      await kube.delete(KIND.nodeClaim, metadata, { uid: metadata.uid });
+    const annotations = REMOVAL.write({
+      reason: UNINSTALLED,
+      message: 'Joiner is being uninstalled.',
+      at: clock.now(),
+    });
+    for (const { metadata } of claims.filter((claim) => !isUninstalled(claim) && !isInterrupted(claim))) {
+      const { outcome } = await kube.patch(KIND.nodeClaim, metadata, { metadata: { annotations } });
+      if (outcome === 'written') await kube.delete(KIND.nodeClaim, metadata, { uid: metadata.uid });
+    }
     if (clock.now() >= giveUpAt) {
       throw new InputError({
         where: `NodeClaim/${namesOf(claims)}`,

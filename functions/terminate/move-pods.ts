@@ -1,6 +1,7 @@
 import { DISPLACED } from '../../shared/claims/displaced.ts';
 import type { Step } from '../../shared/decisions/termination/decide.ts';
 import { largestFirst } from '../../shared/decisions/termination/drain.ts';
+import { isUninstalled } from '../../shared/model/claim-records.ts';
 import { groupBy } from '../../shared/model/group-by.ts';
 import { KIND } from '../../shared/model/kinds.ts';
 import { isDaemon, type Pod, podKey } from '../../shared/model/pod.ts';
@@ -53,11 +54,15 @@ export async function movePods(pass: Pass, steps: readonly Step[]): Promise<Epoc
       (a, b) =>
         Number(a.step.deadline === undefined) - Number(b.step.deadline === undefined) || largestFirst(a.pod, b.pod),
     );
-  if (pass.paused)
+  if (pass.paused) {
+    const owed = [...toForce, ...toEvict].filter(
+      ({ step: { leaver } }) => !(leaver.claim && isUninstalled(leaver.claim)),
+    );
     await recordDisplaced(
       pass,
-      [...toForce, ...toEvict].map(({ pod }) => pod),
+      owed.map(({ pod }) => pod),
     );
+  }
 
   const forced: typeof toEvict = [];
   const forceAgainAt = await eachAlone(pass, toForce, async ({ step, pod, graceSeconds }) => {

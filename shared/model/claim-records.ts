@@ -111,6 +111,11 @@ const INTERRUPTIONS: ReadonlySet<string> = new Set([
 /** Its machine is going whatever Joiner does, so even a paused cluster replaces and drains it. */
 export const isInterrupted = (claim: NodeClaim): boolean => INTERRUPTIONS.has(removalOf(claim)?.reason ?? '');
 
+export const UNINSTALLED = 'Uninstalled';
+
+/** `joiner uninstall` pauses the cluster so that nothing is bought, and still wants this claim drained. */
+export const isUninstalled = (claim: NodeClaim): boolean => removalOf(claim)?.reason === UNINSTALLED;
+
 /** The label that names a claim's class, such as `karpenter.k8s.aws/ec2nodeclass`. */
 export const classLabelOf = ({ group, kind }: Pick<NodeClassRef, 'group' | 'kind'>): string =>
   `${group}/${kind.toLowerCase()}`;

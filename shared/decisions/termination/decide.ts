@@ -5,6 +5,7 @@ import {
   hasMachine,
   isDeleting,
   isInterrupted,
+  isUninstalled,
   LAUNCH,
   removalOf,
 } from '../../model/claim-records.ts';
@@ -129,7 +130,8 @@ function stepFor(leaver: Leaver, input: TerminationInput, now: EpochMs): Step {
   const last = claim ? 'terminating' : 'gone';
   if (gone) return { ...step, stage: 'gone' };
   if (!node) return { ...idle, stage: last };
-  if (input.paused && !dead && !(claim && isInterrupted(claim))) return { ...idle, stage: 'paused' };
+  if (input.paused && !dead && !(claim && (isInterrupted(claim) || isUninstalled(claim))))
+    return { ...idle, stage: 'paused' };
   if (deadline !== undefined && now >= deadline) return { ...step, stage: last };
   if (!done && awaitsReplacement(leaver, input.view.claims, now)) {
     return {
