@@ -5,12 +5,19 @@ import { type Place, placeOf, samePlace } from './sites.ts';
 /** Refuses what `joiner run` accepts but Lambda cannot do, and networks that cannot work. */
 export function checkDeployable(deployment: Deployment, hub: Place, source: string): void {
   for (const [index, cluster] of deployment.clusters.entries()) {
-    const [problem] = [...localKubeconfigs(cluster), ...unreachable(deployment, cluster, hub)];
+    const [problem] = [...processOnly(cluster), ...unreachable(deployment, cluster, hub)];
     if (problem) throw new InputError({ ...problem, where: `${source}: clusters[${index}].${problem.where}` });
   }
 }
 
-function* localKubeconfigs(cluster: Cluster): Generator<Problem> {
+function* processOnly(cluster: Cluster): Generator<Problem> {
+  if (cluster.interruptionQueue) {
+    yield {
+      where: 'interruptionQueue',
+      problem: 'This is for "joiner run". The stack makes a queue of its own, and the rules that feed it.',
+      fix: 'Remove it.',
+    };
+  }
   const connections = {
     kubeconfig: cluster.kubeconfig,
     poolsKubeconfig: cluster.poolsKubeconfig,

@@ -28,6 +28,7 @@ class ClusterRelay {
   #nap: { until: EpochMs; alarm: AbortController } | undefined;
   #heartbeatAt: EpochMs;
   #restUntil: EpochMs = 0;
+  #hasBeenWhole = false;
 
   constructor(ports: Ports, post: Post) {
     const { snapshot, snapshotAt, wokeAt = {} } = post.inherited ?? {};
@@ -72,6 +73,7 @@ class ClusterRelay {
 
   #newMirror(): Mirror {
     return new Mirror((change) => {
+      if (this.#hasBeenWhole) this.#ports.meter.changed?.(this.#post.cluster.name, change.before, change.after);
       this.#agenda.note(change, this.#ports.clock.now());
       this.#rouse();
     });
@@ -137,6 +139,8 @@ class ClusterRelay {
     const { clock, queues } = this.#ports;
     const now = clock.now();
     const state = feeds.state(now);
+    this.#hasBeenWhole ||= !!state;
+    this.#ports.meter.mirrored?.(this.#post.cluster.name, !!state);
     const loops = state ? this.#agenda.take(handingOver ? Number.MAX_SAFE_INTEGER : now, now) : [];
     try {
       if (state) await this.#saveSnapshot(state.clusterUid, now);

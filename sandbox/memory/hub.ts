@@ -4,7 +4,7 @@ import type { Connect } from '../../shared/cluster/connect.ts';
 import { type EpochMs, SECOND_MS } from '../../shared/model/time.ts';
 import type { ClusterConfigInput } from '../../shared/runtime/cluster-config.ts';
 import { FUNCTION_NAMES, type FunctionName } from '../../shared/runtime/functions.ts';
-import { createPorts, type Ports } from '../../shared/runtime/ports.ts';
+import { createPorts, type Outside, type Ports } from '../../shared/runtime/ports.ts';
 import { ACCOUNT_ID, type Aws, createAws, REGION } from '../aws/aws.ts';
 import type { Behaviour } from '../aws/ec2/state.ts';
 import type { Region } from '../aws/region.ts';
@@ -106,19 +106,24 @@ export class Hub {
   }
 
   portsFor(container: Container): Ports {
+    return createPorts(this.#environment(container.functionName), this.outsideFor(container));
+  }
+
+  /** The world as one process finds it. */
+  outsideFor(container: Container): Outside {
     const { aws, network } = this;
     const services = { dynamodb: this.table.service, s3: this.bucket.service, sqs: this.sqs.service };
     const connect: Connect = ({ text = '' }) => {
       const endpoint = this.endpoints.get(/https:\/\/([\w-]+)\.invalid/.exec(text)?.[1] ?? '');
       return endpoint?.transportFor(container) ?? (() => Promise.reject(connectionError('ECONNREFUSED')));
     };
-    return createPorts(this.#environment(container.functionName), {
+    return {
       clock: container.clock,
       newId: (length) => container.random.id(length),
       aws: awsOverrides({ aws, network, services }, container),
       connect,
       logWriter: (line) => this.logs.push(line),
-    });
+    };
   }
 
   #environment(functionName: FunctionName): Record<string, string> {

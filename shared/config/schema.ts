@@ -94,6 +94,9 @@ const cluster = z.strictObject({
     })
     .optional()
     .describe('How nodes join a cluster that is not EKS. Not needed when the user data is your own.'),
+  interruptionQueue: text('[\\w-]{1,80}|https?://.+', "Write the SQS queue's name or URL.")
+    .optional()
+    .describe('For "joiner run": the SQS queue that gets its EC2 and Health notices. The stack makes its own.'),
   accounts: z.record(name(20), poolAccount).default({}).describe('Further accounts for its pools, by alias.'),
   clusterApi: z
     .strictObject({

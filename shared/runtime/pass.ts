@@ -68,6 +68,7 @@ export async function beginPass(
   const observing = standing.mode === 'observe';
   function checkWrite(): void {
     if (observing) throw new Error(`Cluster ${cluster.name} is only observed, so nothing is written to it.`);
+    if (ports.mayWrite?.() === false) throw new Error('This copy may no longer be the leader, so it writes nothing.');
     if (clock.now() >= deadline) throw new Error('The pass ran out of time. The next one carries on.');
   }
 

@@ -21,6 +21,8 @@ export interface Ports extends Backends {
   readonly controllerId: string;
   readonly functionName: string;
   readonly relayOn: boolean;
+  /** Set by a host whose copies elect a leader. False while this copy cannot be sure that it is the one. */
+  readonly mayWrite?: () => boolean;
   readonly aws: AwsAccess;
   readonly connections: Connections;
   readonly clock: Clock;

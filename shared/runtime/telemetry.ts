@@ -4,6 +4,7 @@ import type { ConstructorOptions } from '@aws-lambda-powertools/logger/types';
 import { Metrics } from '@aws-lambda-powertools/metrics';
 import type { Outgoing } from '../../events/outgoing.ts';
 import type { ClusterView } from '../model/cluster-view.ts';
+import type { ViewEntry } from '../model/kubernetes/view.ts';
 import type { Clock } from './clock.ts';
 
 /** Takes one line of JSON. */
@@ -26,6 +27,9 @@ export interface Meter {
   measure(cluster: string, name: MetricName, value: number): void;
   reported?(event: Outgoing): void;
   viewed?(cluster: string, view: ClusterView): void;
+  /** An object came, changed or went while the relay watched. */
+  changed?(cluster: string, before?: ViewEntry, after?: ViewEntry): void;
+  mirrored?(cluster: string, isWhole: boolean): void;
   decided?(cluster: string, loop: string, durationMs: number): void;
 }
 
@@ -56,6 +60,8 @@ export const createLogger = (serviceName: string, write?: LogWriter): Logger =>
 /** Embedded metric format: a log line that CloudWatch turns into a metric. */
 export const cloudWatchMeter = (deployment: string, clock: Clock, write: LogWriter): Meter => ({
   measure(cluster, name, value) {
+    // A metric is billed only for the hours in which it has data, and the alarms take none as all clear.
+    if (value === 0) return;
     const metrics = new Metrics({ namespace: METRIC_NAMESPACE });
     // Powertools adds a `service` dimension, which would multiply the series.
     metrics.clearDefaultDimensions();

@@ -92,7 +92,7 @@ async function withNodesCaughtUp(reading: Reading, view: ClusterView): Promise<C
 function measureWaiting({ meter, clock }: Ports, cluster: string, { pods }: ClusterView): void {
   const waiting = pods.filter((pod) => !pod.nodeName && !pod.gated && !pod.deletedAt && !isDaemon(pod));
   const since = earliest(waiting.map((pod) => pod.unschedulableSince));
-  if (since !== undefined) meter.measure(cluster, 'PodsWaitingSeconds', Math.round((clock.now() - since) / SECOND_MS));
+  meter.measure(cluster, 'PodsWaitingSeconds', Math.round((clock.now() - (since ?? clock.now())) / SECOND_MS));
 }
 
 /** The relay's snapshot, or lists when it has none that is current. Claims are always live: loops write them. */
