@@ -13,6 +13,7 @@ const COMMANDS: readonly (readonly [name: string, summary: string, load: () => P
   ['plan', 'Show what Joiner would buy and remove, for files or a live cluster', () => import('./commands/plan.ts')],
   ['snapshot', 'Save a cluster to a file that plan can replay', () => import('./commands/snapshot.ts')],
   ['migrate', "Convert objects from Karpenter's older APIs to v1", () => import('./commands/migrate.ts')],
+  ['run', 'Scale clusters from this process, with no Lambda', () => import('./commands/run.ts')],
   ['manifests', 'Print the CRDs, RBAC and policies that a cluster needs', () => import('./commands/manifests.ts')],
   ['pause', 'Stop buying and moving nodes in a cluster', () => import('./commands/pause.ts')],
   ['resume', 'Undo a pause', () => import('./commands/resume.ts')],

@@ -109,7 +109,7 @@ export async function readView(ports: Ports, source: ViewSource): Promise<Cluste
 
   const [claims, { entries, takenAt }] = await Promise.all([listEntries(reading, KIND.nodeClaim), readAllButClaims()]);
   const view = await withNodesCaughtUp(reading, viewOfEntries(entries.concat(claims), takenAt));
-  if (ports.functionName === 'provision') measureWaiting(ports, source.cluster.name, view);
+  measureWaiting(ports, source.cluster.name, view);
   ports.meter.viewed?.(source.cluster.name, view);
   return view;
 }
