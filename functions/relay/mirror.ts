@@ -17,7 +17,10 @@ const keyOfEntry = ({ item }: ViewEntry): string => keyOf('metadata' in item ? i
 
 /** Keeps of an entry only what a snapshot or a wake depends on. */
 function trimmed(entry: ViewEntry): ViewEntry {
-  if (entry.list === 'pods' && entry.item.nodeName) return { list: 'pods', item: { ...entry.item, uid: undefined } };
+  if (entry.list === 'pods' && entry.item.nodeName) {
+    const { uid: _uid, ...item } = entry.item;
+    return { list: 'pods', item };
+  }
   if (entry.list !== 'claims') return entry;
   // A claim's requirements never change, and can name hundreds of instance types.
   return { list: 'claims', item: { ...entry.item, spec: { ...entry.item.spec, requirements: [] } } };

@@ -5,6 +5,7 @@ import { urlToHttpOptions } from 'node:url';
 import { createGunzip } from 'node:zlib';
 // The package's index also loads every typed client, which Joiner never uses.
 import { KubeConfig } from '@kubernetes/client-node/dist/config.js';
+import { parse } from 'yaml';
 import { InputError } from '../model/input-error.ts';
 import type { KubeRequest, KubeResponse, KubeTransport } from './kube.ts';
 import { messageOf } from './kube-error.ts';
@@ -26,34 +27,50 @@ export type Connect = (kubeconfig: Kubeconfig) => KubeTransport;
 /** Below the idle limits of load balancers and NAT gateways. */
 const IDLE_SOCKET_MS = 30_000;
 
-function load({ text, file, inCluster, context, selfContained, origin }: Kubeconfig): KubeConfig {
-  const refuse = (problem: string, fix: string): InputError =>
-    new InputError({ where: origin ?? file ?? 'kubeconfig', problem, fix });
+/** Every key by which a kubeconfig runs a command or reads a file. */
+const REACHES_OUT =
+  /"(exec|auth-provider|token-file|tokenFile|client-certificate|client-key|certificate-authority)":(?!null)/;
+
+const refusal = ({ origin, file }: Kubeconfig, problem: string, fix: string): InputError =>
+  new InputError({ where: origin ?? file ?? 'kubeconfig', problem, fix });
+
+/** Checked before the library sees it, since that reads a token file as it loads, and given as the very JSON checked. */
+function selfContainedText(kubeconfig: Kubeconfig): string {
+  const json = JSON.stringify(parse(kubeconfig.text ?? '', { logLevel: 'error' }));
+  const key = REACHES_OUT.exec(json)?.[1];
+  if (!key) return json;
+  throw refusal(
+    kubeconfig,
+    `It sets "${key}", and a kubeconfig from a secret may not run a command or read a file.`,
+    'Put a token or a client certificate in it, as "kubectl config view --flatten --minify" does.',
+  );
+}
+
+function read(kubeconfig: Kubeconfig): KubeConfig {
+  const { text, file, inCluster, selfContained } = kubeconfig;
   const config = new KubeConfig();
   try {
-    if (inCluster) config.loadFromCluster();
+    if (selfContained) config.loadFromString(selfContainedText(kubeconfig));
+    else if (inCluster) config.loadFromCluster();
     else if (file !== undefined) config.loadFromFile(file);
     else if (text !== undefined) config.loadFromString(text);
     else config.loadFromDefault();
+    return config;
   } catch (error) {
+    if (error instanceof InputError) throw error;
     // A YAML error goes on to quote the text around it, which may be a key.
-    const why = messageOf(error).split('\n')[0];
-    throw refuse(`It cannot be read as a kubeconfig (${why}).`, 'Check it with "kubectl config view --kubeconfig".');
+    const problem = `It cannot be read as a kubeconfig (${messageOf(error).split(/:?\n/)[0]}).`;
+    throw refusal(kubeconfig, problem, 'Check it with "kubectl config view --kubeconfig".');
   }
-  if (context) config.setCurrentContext(context);
-  const [cluster, user] = [config.getCurrentCluster(), config.getCurrentUser()];
-  if (!cluster) {
-    const names = config.getContexts().map(({ name }) => name);
-    const fix = names.length > 0 ? `Name one of: ${names.join(', ')}.` : 'Add a context to it.';
-    throw refuse(`It has no context "${config.getCurrentContext() ?? ''}" with a cluster.`, fix);
-  }
-  if (selfContained && (cluster.caFile || user?.exec || user?.authProvider || user?.certFile || user?.keyFile)) {
-    throw refuse(
-      'It runs a credential plugin or refers to files, which a kubeconfig from a secret may not do.',
-      'Put a token or a client certificate in it, as "kubectl config view --flatten --minify" does.',
-    );
-  }
-  return config;
+}
+
+function load(kubeconfig: Kubeconfig): KubeConfig {
+  const config = read(kubeconfig);
+  if (kubeconfig.context) config.setCurrentContext(kubeconfig.context);
+  if (config.getCurrentCluster()) return config;
+  const names = config.getContexts().map(({ name }) => name);
+  const fix = names.length > 0 ? `Name one of: ${names.join(', ')}.` : 'Add a context to it.';
+  throw refusal(kubeconfig, `It has no context "${config.getCurrentContext() ?? ''}" with a cluster.`, fix);
 }
 
 function textOf(response: IncomingMessage): AsyncIterable<string> {

@@ -14,6 +14,7 @@ export interface Snapshot {
   readonly entries: ReadonlyMap<string, Iterable<ViewEntry>>;
 }
 
+type Draft = { -readonly [Field in keyof Pod]: Pod[Field] };
 type OwnFields = 'name' | 'nodeName' | 'createdAt' | 'startedAt' | 'uid' | 'ownLabels' | 'volumeClaims';
 
 /** The model wrote these and gzip's checksum guards them, so they are not parsed a second time. */
@@ -81,10 +82,11 @@ function* unpackPods({ shapes, nodeNames, pods }: Stored, intern: Intern): Gener
     let createdAt = 0;
     for (const [index, name] of names.entries()) {
       createdAt += created[index] ?? 0;
-      const startedAfter = started[index] ?? undefined;
-      const startedAt = startedAfter === undefined ? undefined : createdAt + startedAfter;
-      const nodeName = nodeNames[nodes[index] ?? -1];
-      yield { list: 'pods', item: { name, shape, nodeName, createdAt, startedAt, ...common, ...own[index] } };
+      const [nodeName, startedAfter] = [nodeNames[nodes[index] ?? -1], started[index]];
+      const item: Draft = Object.assign({ name, shape, createdAt }, common, own[index]);
+      if (nodeName !== undefined) item.nodeName = nodeName;
+      if (typeof startedAfter === 'number') item.startedAt = createdAt + startedAfter;
+      yield { list: 'pods', item };
     }
   }
 }

@@ -1,4 +1,4 @@
-import { spawn } from 'node:child_process';
+import { type ChildProcess, spawn } from 'node:child_process';
 import { once } from 'node:events';
 import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
@@ -6,7 +6,7 @@ import { createInterface } from 'node:readline';
 import { CreateQueueCommand, SendMessageCommand } from '@aws-sdk/client-sqs';
 import { afterAll, beforeAll, describe, expect, it } from 'vitest';
 import { sampleNotice } from '../../events/notices/samples.ts';
-import { startWorld } from '../../sandbox/live/sandbox.ts';
+import { startWorld, type World } from '../../sandbox/live/sandbox.ts';
 import { clusterManifests } from '../../shared/manifests/cluster-manifests.ts';
 import { KIND } from '../../shared/model/kinds.ts';
 import { QueueClient } from '../../shared/runtime/backends/sqs.ts';
@@ -14,10 +14,10 @@ import { deployment, ec2NodeClass, nodePool } from '../builders/index.ts';
 
 describe('joiner run, as a process, on a real control plane', () => {
   const logs = [];
-  let world;
-  let joiner;
-  let sqs;
-  let QueueUrl;
+  let world: World;
+  let joiner: ChildProcess;
+  let sqs: QueueClient;
+  let QueueUrl: string;
 
   const until = (what, check) =>
     world.until(what, check, { everyMs: 300 }).catch((cause) => {
