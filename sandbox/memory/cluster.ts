@@ -29,6 +29,8 @@ export interface ClusterOptions {
   /** A cluster in another account is reached through a role there. */
   readonly accountId?: string;
   readonly region?: string;
+  /** Not EKS: it is reached by a kubeconfig in a secret, and its config says how nodes join. */
+  readonly selfManaged?: boolean;
   /** Further accounts for its pools: alias to account id. */
   readonly accounts?: Readonly<Record<string, string>>;
   /** How its machines boot. By default a Node comes 20 seconds after `running`, and is Ready 5 later. */
@@ -93,15 +95,19 @@ export class Cluster {
     this.pools = this.store;
     this.endpoint = new Endpoint(name, this.controlPlane, hub.network);
     hub.endpoints.set(name, this.endpoint);
-    home.eks.clusters.set(name, { endpoint: address, caBundle: 'Y2E=', version: '1.34', serviceCidr: '172.20.0.0/16' });
+    const access = { endpoint: address, caBundle: 'Y2E=', serviceCidr: '172.20.0.0/16' };
+    if (options.selfManaged) hub.aws.secrets.secrets.set(name, `server: ${address}`);
+    else home.eks.clusters.set(name, { ...access, version: '1.34' });
     for (const place of places) hub.hearFrom(place);
     const booting = { ...USUAL_NODES, ...options.nodes, transport: this.endpoint.inside, clock: hub.clock };
     this.machines = startNodes({ ...booting, ec2: this.#accounts, cluster: { name, endpoint: address } });
 
     const aliases = Object.entries(accounts).map(([alias, id]) => [alias, this.#roleIn(id)]);
     const own = accountId === ACCOUNT_ID ? { accountId } : this.#roleIn(accountId);
-    const ec2 = { ...own, region, clusterName: name, accounts: Object.fromEntries(aliases) };
-    this.#config = { version: 1, name, connections: { nodes: { eks: name } }, ec2, settings, mode };
+    const join = options.selfManaged ? { ...access, kubernetesVersion: '1.34' } : undefined;
+    const nodes = options.selfManaged ? { secretId: name } : { eks: name };
+    const ec2 = { ...own, region, join, clusterName: name, accounts: Object.fromEntries(aliases) };
+    this.#config = { version: 1, name, connections: { nodes }, ec2, settings, mode };
     if (options.config !== false) this.configure(options.config ?? {});
     this.apply(...(options.manifests ?? USUAL_MANIFESTS), ...withClass(objects));
   }
