@@ -1,5 +1,5 @@
+import type { Census } from '../sandbox/demo/census.ts';
 import { censusOf } from '../sandbox/demo/live-stage.ts';
-import type { Census } from '../sandbox/demo/stage.ts';
 import { startWorld, type World } from '../sandbox/live/sandbox.ts';
 import { KIND, type KubeObject } from '../shared/model/kinds.ts';
 import { viewOf, withWorkloadPods } from '../shared/model/kubernetes/index.ts';

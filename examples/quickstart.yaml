@@ -1,4 +1,4 @@
-# What `npm start` runs: one pool, its class, and a small shop.
+# What `npm start` runs: one pool, its class, a web tier on demand, and workers on spot.
 apiVersion: karpenter.sh/v1
 kind: NodePool
 metadata:
@@ -31,41 +31,35 @@ kind: Deployment
 metadata:
   name: web
 spec:
-  replicas: 20
+  replicas: 19
   selector:
     matchLabels: { app: web }
   template:
     metadata:
       labels: { app: web }
     spec:
+      nodeSelector: { karpenter.sh/capacity-type: on-demand }
       containers:
         - name: web
           image: example.com/web
           resources:
             requests: { cpu: "1", memory: 1536Mi }
 ---
-# The cache may not use spot, and its replicas keep apart.
 apiVersion: apps/v1
 kind: Deployment
 metadata:
-  name: cache
+  name: worker
 spec:
-  replicas: 2
+  replicas: 3
   selector:
-    matchLabels: { app: cache }
+    matchLabels: { app: worker }
   template:
     metadata:
-      labels: { app: cache }
+      labels: { app: worker }
     spec:
-      nodeSelector: { karpenter.sh/capacity-type: on-demand }
-      affinity:
-        podAntiAffinity:
-          requiredDuringSchedulingIgnoredDuringExecution:
-            - topologyKey: kubernetes.io/hostname
-              labelSelector:
-                matchLabels: { app: cache }
+      nodeSelector: { karpenter.sh/capacity-type: spot }
       containers:
-        - name: cache
-          image: example.com/cache
+        - name: worker
+          image: example.com/worker
           resources:
-            requests: { cpu: 500m, memory: 12Gi }
+            requests: { cpu: "1", memory: 8Gi }

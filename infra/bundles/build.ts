@@ -1,15 +1,31 @@
 import { mkdirSync, readFileSync, renameSync, statSync, writeFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
-import { build } from 'esbuild';
+import { build, type Plugin } from 'esbuild';
 import { BUNDLE_NAMES, type BundleName, bundleFolder, PACKAGE_ROOT } from './location.ts';
 
-// Dependencies written as CommonJS still call require for Node's own modules.
-const REQUIRE_BANNER =
-  "import{createRequire as __createRequire}from'node:module';const require=__createRequire(import.meta.url);";
+/** Imports that a function never runs but that would be a third of its bundle, each with the file that makes it. */
+const UNUSED = [
+  // The typed Kubernetes clients and their HTTP stack. Joiner takes only the kubeconfig reader.
+  { filter: /^(undici|\.\/gen\/index\.js)$/, importer: join('client-node', 'dist', 'config.js') },
+  // Zod's messages in sixty languages. It imports English apart from these.
+  { filter: /^\.\.\/locales\/index\.js$/, importer: join('zod', 'v4') },
+];
+
+const leaveOutUnused: Plugin = {
+  name: 'leave-out-unused',
+  setup({ onResolve, onLoad }) {
+    for (const { filter, importer } of UNUSED) {
+      onResolve({ filter }, (found) =>
+        found.importer.includes(importer) ? { path: found.path, namespace: 'unused' } : null,
+      );
+    }
+    onLoad({ filter: /./, namespace: 'unused' }, () => ({ contents: 'module.exports = {};' }));
+  },
+};
 
 const SOURCE_LIST = join(PACKAGE_ROOT, '.cache/bundles/sources.txt');
 
-const bundleFile = (name: BundleName): string => join(bundleFolder(name), 'index.mjs');
+const bundleFile = (name: BundleName): string => join(bundleFolder(name), 'index.cjs');
 const changedAt = (path: string): number | undefined => statSync(path, { throwIfNoEntry: false })?.mtimeMs;
 
 function areFresh(): boolean {
@@ -29,22 +45,23 @@ export async function buildBundles(): Promise<void> {
       out: join(bundleFolder(name), 'index'),
     })),
     outdir: PACKAGE_ROOT,
-    outExtension: { '.js': '.mjs' },
+    outExtension: { '.js': '.cjs' },
     bundle: true,
     platform: 'node',
     target: 'node24',
-    format: 'esm',
+    // An ES module that imports node:http makes Node load its own fetch too, a fifth of a cold start.
+    format: 'cjs',
     // The SDK's ES modules shake down to the commands in use.
     mainFields: ['module', 'main'],
     // Names stay, so that a stack trace in a log can be read without a source map.
     minifyWhitespace: true,
     minifySyntax: true,
     lineLimit: 500,
-    banner: { js: REQUIRE_BANNER },
+    plugins: [leaveOutUnused],
     metafile: true,
     write: false,
   });
-  const sources = Object.keys(metafile.inputs).filter((path) => !path.includes('node_modules/'));
+  const sources = Object.keys(metafile.inputs).filter((path) => !/node_modules\/|^unused:/.test(path));
   for (const { path, contents } of outputFiles) replaceFile(path, contents);
   replaceFile(SOURCE_LIST, [...sources, 'package-lock.json', 'infra/bundles/build.ts'].join('\n'));
 }

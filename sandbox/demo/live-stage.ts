@@ -1,51 +1,27 @@
-import { z } from 'zod';
 import { KIND, type KubeObject } from '../../shared/model/kinds.ts';
 import { systemClock } from '../../shared/runtime/clock.ts';
 import { follow } from '../follow.ts';
 import type { Cluster } from '../live/cluster.ts';
 import type { Sandbox } from '../live/sandbox.ts';
 import type { Patience } from '../live/until.ts';
-import type { Census, Stage } from './stage.ts';
-
-const pod = z.object({
-  metadata: z.object({
-    deletionTimestamp: z.string().optional(),
-    ownerReferences: z.array(z.object({ kind: z.string() })).default([]),
-  }),
-  status: z.object({ phase: z.string() }),
-});
+import { type Census, ec2Fleet, type Lister, takeCensus } from './census.ts';
+import type { Stage } from './stage.ts';
 
 const argsFor = ({ kind, metadata }: KubeObject): string[] => [
   `${kind}/${metadata.name}`,
   `--namespace=${metadata.namespace ?? 'default'}`,
 ];
 
-/** Counts from watches, so that it can be asked as often as need be. */
-export function censusOf({ transport, ec2 }: Cluster, signal: AbortSignal, claimsOn = transport): () => Census {
-  const source = { transport, clock: systemClock, signal };
-  const pods = follow(source, KIND.pod);
-  const nodes = follow(source, KIND.node);
-  const claims = follow({ ...source, transport: claimsOn }, KIND.nodeClaim);
-  const phases = new WeakMap<KubeObject, string>();
-  const phaseOf = (object: KubeObject): string => {
-    if (!phases.has(object)) {
-      const { metadata, status } = pod.parse(object);
-      const counts = !metadata.deletionTimestamp && !metadata.ownerReferences.some(({ kind }) => kind === 'DaemonSet');
-      phases.set(object, counts ? status.phase : '');
-    }
-    return phases.get(object) ?? '';
-  };
-  return () => {
-    const all = [...pods.values()].map(phaseOf);
-    return {
-      running: all.filter((phase) => phase === 'Running').length,
-      waiting: all.filter((phase) => phase === 'Pending').length,
-      nodes: nodes.size,
-      claims: claims.size,
-      machines: ec2.everLaunched.filter(({ state }) => state !== 'terminated').length,
-      pricePerHour: ec2.pricePerHour,
-    };
-  };
+/** Lists from watches, so that it can be asked as often as need be. */
+export function listerOf({ transport }: Pick<Cluster, 'transport'>, signal: AbortSignal): Lister {
+  const kinds = [KIND.pod, KIND.node, KIND.nodeClaim, KIND.nodePool];
+  const mirrors = new Map(kinds.map((kind) => [kind.kind, follow({ transport, clock: systemClock, signal }, kind)]));
+  return (kind) => [...(mirrors.get(kind)?.values() ?? [])];
+}
+
+export function censusOf(cluster: Cluster, signal: AbortSignal): () => Census {
+  const list = listerOf(cluster, signal);
+  return () => takeCensus(list, ec2Fleet(cluster.ec2));
 }
 
 export function liveStage(sandbox: Sandbox, patience?: Patience): Stage {

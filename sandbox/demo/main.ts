@@ -5,8 +5,8 @@ import { filenameOption } from '../../cli/options.ts';
 import { complain, painter } from '../../cli/terminal.ts';
 import { messageOf } from '../../shared/cluster/kube-error.ts';
 import { createNarrator } from './narrator.ts';
-import { QUICKSTART, readScript } from './script.ts';
-import { type Act, perform, scaleDown, scaleToZero, scaleUp, spotWarning, stopWaiting } from './story.ts';
+import { readScript } from './script.ts';
+import { type Act, perform, scaleDown, scaleToZero, scaleUp, spotWarning } from './story.ts';
 import { type DemoOptions, openVenue, type Venue } from './venue.ts';
 
 const options = new Command('npm start --')
@@ -36,16 +36,13 @@ async function end(code: number): Promise<void> {
 }
 
 function actsFor({ filename, keep }: DemoOptions): Act[] {
-  if (filename) return keep ? [scaleUp] : [scaleUp, stopWaiting, scaleToZero];
-  return [scaleUp, spotWarning, scaleDown, ...(keep ? [] : [scaleToZero])];
+  return [scaleUp, ...(filename ? [] : [spotWarning, scaleDown]), ...(keep ? [] : [scaleToZero])];
 }
 
 async function main(): Promise<void> {
   // npm moves to the project's root, but the paths that the user typed start from where they stood.
   if (process.env.npm_lifecycle_event === 'start' && process.env.INIT_CWD) process.chdir(process.env.INIT_CWD);
-  const script = await readScript(process, options.filename ?? [QUICKSTART], (text) =>
-    complain(process, 'Warning', text),
-  );
+  const script = await readScript(process, options.filename ?? [], (text) => complain(process, 'Warning', text));
   opening = openVenue(options, script, write);
   const { stage, directions } = await opening;
   await perform(actsFor(options), { stage, script, narrator: createNarrator(stage, { write, paint }) });

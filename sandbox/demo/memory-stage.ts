@@ -1,6 +1,6 @@
 import type { KubeObject } from '../../shared/model/kinds.ts';
-import { isActive, isReady } from '../memory/kube/objects.ts';
 import type { World } from '../memory/world.ts';
+import { ec2Fleet, takeCensus } from './census.ts';
 import type { Stage } from './stage.ts';
 
 const pathOf = ({ metadata }: KubeObject): string => [metadata.namespace, metadata.name].filter(Boolean).join('/');
@@ -9,14 +9,7 @@ export const memoryStage = (world: World): Stage => ({
   aws: world.aws,
   events: world.hub.reports,
   now: () => world.now,
-  census: () => ({
-    running: world.pods.filter((pod) => isActive(pod) && isReady(pod)).length,
-    waiting: world.pendingPods.length,
-    nodes: world.nodes.length,
-    claims: world.claims.length,
-    machines: world.instances.length,
-    pricePerHour: world.ec2.pricePerHour,
-  }),
+  census: () => takeCensus((kind) => world.list(kind), ec2Fleet(world.ec2)),
   apply: async (objects) => world.apply(...objects),
   patch: async (object, patch) => world.patch(object.kind ?? '', pathOf(object), patch),
   async remove(objects) {

@@ -1,11 +1,16 @@
 import { counted, type Paint, printable } from '../../cli/terminal.ts';
+import type { Outgoing } from '../../events/outgoing.ts';
+import type { Reason } from '../../events/report.ts';
 import { SECOND_MS } from '../../shared/model/time.ts';
-import type { Census, Stage } from './stage.ts';
+import type { Census } from './census.ts';
+import type { Stage } from './stage.ts';
 
 export interface Narrator {
   act(title: string): void;
   say(text: string): void;
-  /** Passes on Joiner's own words until `check` holds, and then says how things stand. */
+  /** Says how things stand. */
+  sumUp(): void;
+  /** Passes on Joiner's own words until `check` holds. */
   until(what: string, check: (census: Census) => boolean): Promise<Census>;
 }
 
@@ -15,15 +20,26 @@ export interface Audience {
 }
 
 /** True, but they would bury the story. */
-const UNTOLD: readonly string[] = ['Registered', 'Unconsolidatable', 'DisruptionBlocked'];
+const UNTOLD: readonly string[] = ['Initialized', 'Unconsolidatable', 'DisruptionBlocked'] satisfies Reason[];
 
-/** A pod that Joiner says it cannot place will not be placed later, unless something else is still changing. */
+/** What Joiner says that it cannot do will not be done later, unless something else is still changing. */
+const HOPELESS: readonly string[] = ['FailedScheduling', 'NodeClassUnusable', 'NodePoolUnusable'] satisfies Reason[];
 const HOPELESS_AFTER_MS = 20 * SECOND_MS;
 
 export const dollars = (pricePerHour: number): string => `$${pricePerHour.toFixed(3)} an hour`;
 
 const describe = ({ running, waiting, nodes, machines, pricePerHour }: Census): string =>
   `${counted(running, 'pod')} running, ${waiting} waiting; ${counted(nodes, 'node')} on ${counted(machines, 'machine')}, at ${dollars(pricePerHour)}.`;
+
+/** A message is written to stand beside its object, so it may not name it. */
+function sentenceOf({ message, regarding }: Outgoing): string {
+  const nodes = regarding.filter(({ kind }) => kind === 'Node').map(({ name }) => name);
+  return printable(
+    nodes.every((name) => message.includes(name)) || message.includes('NodeClaim')
+      ? message
+      : `${nodes.join(', ')}: ${message}`,
+  );
+}
 
 export function createNarrator(stage: Stage, { write, paint }: Audience): Narrator {
   const startedAt = stage.now();
@@ -33,9 +49,9 @@ export function createNarrator(stage: Stage, { write, paint }: Audience): Narrat
     write(`${paint('dim', `${seconds.padStart(6)}s`)}  ${text}`);
   };
   const passOnEvents = (): void => {
-    for (const { reason, severity, message } of stage.events.slice(told)) {
-      if (UNTOLD.includes(reason)) continue;
-      line(`${paint(severity === 'Warning' ? 'yellow' : 'green', `${reason}:`)} ${printable(message)}`);
+    for (const event of stage.events.slice(told)) {
+      if (UNTOLD.includes(event.reason)) continue;
+      line(`${paint(event.severity === 'Warning' ? 'yellow' : 'green', `[${event.reason}]`)} ${sentenceOf(event)}`);
     }
     told = stage.events.length;
   };
@@ -43,6 +59,7 @@ export function createNarrator(stage: Stage, { write, paint }: Audience): Narrat
   return {
     act: (title) => write(`\n${paint('bold', title)}`),
     say: (text) => line(printable(text)),
+    sumUp: () => line(describe(stage.census())),
     async until(what, check) {
       let last = { text: '', since: stage.now() };
       await stage.until(what, () => {
@@ -52,15 +69,18 @@ export function createNarrator(stage: Stage, { write, paint }: Audience): Narrat
         const text = `${describe(census)} ${told}`;
         if (text !== last.text) last = { text, since: stage.now() };
         const booting = census.claims > census.nodes;
-        const refusal = stage.events.findLast(({ reason }) => reason === 'FailedScheduling');
-        if (refusal && census.waiting > 0 && !booting && stage.now() - last.since > HOPELESS_AFTER_MS) {
+        const refusal = stage.events.findLast(({ reason }) => HOPELESS.includes(reason));
+        if (
+          refusal &&
+          (census.waiting > 0 || census.readyPools === 0) &&
+          !booting &&
+          stage.now() - last.since > HOPELESS_AFTER_MS
+        ) {
           throw new Error(`${describe(census)} ${printable(refusal.message)}`);
         }
         return false;
       });
-      const census = stage.census();
-      line(describe(census));
-      return census;
+      return stage.census();
     },
   };
 }

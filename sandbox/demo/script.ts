@@ -17,9 +17,10 @@ export interface Script {
   readonly workloads: readonly KubeObject[];
   /** How many pods the workloads ask for. */
   readonly pods: number;
+  readonly hasOwnPools?: boolean;
 }
 
-export const QUICKSTART: string = fileURLToPath(new URL('../../examples/quickstart.yaml', import.meta.url));
+const QUICKSTART = fileURLToPath(new URL('../../examples/quickstart.yaml', import.meta.url));
 
 const WORKLOADS = ['Deployment', 'ReplicaSet', 'ReplicationController', 'StatefulSet', 'Job', 'Pod', 'CapacityBuffer'];
 /** The first two need what the sandbox lacks: metrics, and time. The rest describe another cluster's machines. */
@@ -51,7 +52,7 @@ export async function readScript(
   warn: (sentence: string) => void,
 ): Promise<Script> {
   const isWorkload = ({ kind = '' }: KubeObject) => WORKLOADS.includes(kind);
-  const own = await readManifests(host, files, warn);
+  const own = files.length > 0 ? await readManifests(host, files, warn) : [];
   const quickstart = await readManifests(host, [QUICKSTART], warn);
   const borrowed = [isPool, isClass, isWorkload].flatMap((is) => (own.some(is) ? [] : quickstart.filter(is)));
   const objects = [...borrowed, ...own];
@@ -67,5 +68,5 @@ export async function readScript(
     ...namespaces.map((name) => ({ apiVersion: 'v1', kind: 'Namespace', metadata: { name } })),
     ...objects.filter((object) => !isWorkload(object)),
   ];
-  return { settings, workloads: objects.filter(isWorkload), pods };
+  return { settings, workloads: objects.filter(isWorkload), pods, hasOwnPools: own.some(isPool) };
 }

@@ -2,17 +2,7 @@ import type { Outgoing } from '../../events/outgoing.ts';
 import type { KubeObject } from '../../shared/model/kinds.ts';
 import type { EpochMs } from '../../shared/model/time.ts';
 import type { Aws } from '../aws/aws.ts';
-
-/** How things stand. Daemons' pods are left out. */
-export interface Census {
-  readonly running: number;
-  readonly waiting: number;
-  readonly nodes: number;
-  readonly claims: number;
-  /** Instances or Machines that have not yet gone. */
-  readonly machines: number;
-  readonly pricePerHour: number;
-}
+import type { Census } from './census.ts';
 
 /** What a story needs of a world, whichever one it is. */
 export interface Stage {

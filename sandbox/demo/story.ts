@@ -1,10 +1,10 @@
 import { counted } from '../../cli/terminal.ts';
-import type { Reason } from '../../events/report.ts';
 import type { KubeObject } from '../../shared/model/kinds.ts';
 import { valueAt } from '../../shared/model/kubernetes/parse.ts';
+import type { Census } from './census.ts';
 import { dollars, type Narrator } from './narrator.ts';
 import type { Script } from './script.ts';
-import type { Census, Stage } from './stage.ts';
+import type { Stage } from './stage.ts';
 
 export interface Performance {
   readonly stage: Stage;
@@ -17,19 +17,17 @@ export type Act = (performance: Performance) => Promise<void>;
 
 const REPLICAS_AFTER_SCALE_DOWN = 6;
 
-const atRest = ({ waiting, nodes, claims, machines }: Census): boolean =>
-  waiting === 0 && nodes === claims && nodes === machines;
-
-const saidSince = ({ events }: Stage, start: number, reason: Reason): boolean =>
-  events.some((event, index) => index >= start && event.reason === reason);
+const atRest = ({ waiting, nodes, claims, initializedClaims, machines }: Census): boolean =>
+  waiting === 0 && [claims, initializedClaims, machines].every((count) => count === nodes);
 
 export const scaleUp: Act = async ({ stage, narrator, script }) => {
   narrator.act('Pods arrive in a cluster with no nodes');
-  await stage.apply([...script.settings, ...script.workloads]);
+  await stage.apply(script.settings);
+  const { readyPools } = await narrator.until('a pool to be Ready', (census) => census.readyPools > 0);
+  await stage.apply(script.workloads);
   narrator.say(
-    `Applied ${counted(script.settings.length + script.workloads.length, 'object')}, which ask for ${counted(script.pods, 'pod')}.`,
+    `Applied ${counted(script.workloads.length, 'workload')} of ${counted(script.pods, 'pod')} in all, with ${counted(readyPools, 'NodePool')} Ready.`,
   );
-  await narrator.until('the pods to appear', ({ running, waiting }) => running + waiting > 0);
   await narrator.until('every pod to run', (census) => census.running >= script.pods && atRest(census));
 };
 
@@ -52,17 +50,14 @@ export const scaleDown: Act = async ({ stage, narrator, script }) => {
   const replicasOf = (workload: KubeObject) => Number(valueAt(workload, ['spec', 'replicas']));
   const [largest] = script.workloads.toSorted((a, b) => replicasOf(b) - replicasOf(a));
   if (!largest) throw new Error('There is no workload to scale down.');
-  const [before, start] = [stage.census().pricePerHour, stage.events.length];
+  const before = stage.census().pricePerHour;
+  const replaced = () => stage.events.some(({ reason }) => reason === 'DisruptionLaunching');
   const pods = script.pods - replicasOf(largest) + REPLICAS_AFTER_SCALE_DOWN;
   await stage.patch(largest, { spec: { replicas: REPLICAS_AFTER_SCALE_DOWN } });
   narrator.say(`Scaled ${largest.metadata.name} from ${replicasOf(largest)} replicas to ${REPLICAS_AFTER_SCALE_DOWN}.`);
   const { pricePerHour } = await narrator.until(
-    'a move to lower the bill',
-    (census) =>
-      saidSince(stage, start, 'Terminated') &&
-      census.running === pods &&
-      atRest(census) &&
-      census.pricePerHour < before,
+    'a cheaper node to take over',
+    (census) => replaced() && census.running === pods && atRest(census) && census.pricePerHour < before,
   );
   narrator.say(
     `That saves ${dollars(before - pricePerHour)}, ${Math.round(100 * (1 - pricePerHour / before))}% of the bill.`,
@@ -70,19 +65,21 @@ export const scaleDown: Act = async ({ stage, narrator, script }) => {
 };
 
 /** A user's pool may keep empty nodes for an hour, or a fixed number for ever. */
-export const stopWaiting: Act = async ({ stage, narrator, script }) => {
+async function stopWaiting({ stage, narrator, script }: Performance): Promise<void> {
   for (const pool of script.settings.filter(({ kind }) => kind === 'NodePool')) {
     const isStatic = valueAt(pool, ['spec', 'replicas']) !== undefined;
     const disruption = { consolidateAfter: '0s', consolidationPolicy: 'WhenEmpty', budgets: [{ nodes: '100%' }] };
     await stage.patch(pool, { spec: isStatic ? { replicas: 0 } : { disruption } });
   }
   narrator.say('So that the story can end, each pool is now set to give up its empty nodes at once.');
-};
+}
 
-export const scaleToZero: Act = async ({ stage, narrator, script }) => {
+export const scaleToZero: Act = async (performance) => {
+  const { stage, narrator, script } = performance;
   narrator.act('The workload goes');
   await stage.remove(script.workloads);
   narrator.say(`Deleted ${counted(script.workloads.length, 'workload')}.`);
+  if (script.hasOwnPools) await stopWaiting(performance);
   await narrator.until(
     'every node to go',
     ({ running, nodes, claims, machines }) => running + nodes + claims + machines === 0,
@@ -90,7 +87,10 @@ export const scaleToZero: Act = async ({ stage, narrator, script }) => {
 };
 
 export async function perform(acts: readonly Act[], performance: Performance): Promise<void> {
-  for (const act of acts) await act(performance);
+  for (const act of acts) {
+    await act(performance);
+    performance.narrator.sumUp();
+  }
   const troubles = await performance.stage.troubles();
   if (troubles.length > 0) throw new Error(troubles.join('\n'));
 }

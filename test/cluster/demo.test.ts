@@ -4,8 +4,8 @@ import { dirname } from 'node:path';
 import { describe, it } from 'vitest';
 import { until } from '../../sandbox/live/until.ts';
 import { runDemo } from '../sandbox/run-demo.ts';
+import { UPSTREAM } from '../upstream.ts';
 
-const UPSTREAM = '../shared/upstream';
 const BOUTIQUE = ['-f', `${UPSTREAM}/online-boutique.yaml`];
 
 describe.concurrent('npm start', () => {

@@ -2,8 +2,8 @@ import { randomUUID } from 'node:crypto';
 import { once } from 'node:events';
 import { join } from 'node:path';
 import { createInterface } from 'node:readline';
-import { pathToFileURL } from 'node:url';
 import { Worker } from 'node:worker_threads';
+import { PACKAGE_ROOT } from '../../../infra/bundles/location.ts';
 
 export interface FunctionConfig {
   readonly name: string;
@@ -32,18 +32,20 @@ export interface LambdaFunction {
   kill(): Promise<void>;
 }
 
+const COMPILE_CACHE = join(PACKAGE_ROOT, '.cache', 'compiled');
+
 /** Runs a deployed bundle as Lambda does: one invocation at a time in each environment, and more of them as needed. */
 export function createFunction(config: FunctionConfig, log: (line: string) => void): LambdaFunction {
   const { name, arn, timeoutSeconds, memoryMb } = config;
   const [file, exportName] = config.handler.split('.');
-  const url = pathToFileURL(join(config.codeFolder, `${file}.mjs`)).href;
+  const path = join(config.codeFolder, `${file}.cjs`);
   const all = new Set<Worker>();
   const idle: Worker[] = [];
   let running = 0;
 
   async function coldStart(): Promise<Worker> {
     const worker = new Worker(new URL('./runtime.js', import.meta.url), {
-      workerData: { url, exportName },
+      workerData: { path, exportName, compileCache: COMPILE_CACHE },
       env: { ...config.environment },
       execArgv: [],
       stdout: true,
