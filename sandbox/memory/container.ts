@@ -42,6 +42,7 @@ export class Container {
   readonly clock: Clock;
   readonly #time: VirtualClock;
   readonly #lifetime = new AbortController();
+  #isDead = false;
   #missed: (() => void)[] | undefined;
 
   constructor(functionName: FunctionName, time: VirtualClock, random: Random) {
@@ -59,7 +60,7 @@ export class Container {
   }
 
   get isDead(): boolean {
-    return this.#lifetime.signal.aborted;
+    return this.#isDead;
   }
 
   enter<Result>(work: () => Result): Result {
@@ -104,7 +105,8 @@ export class Container {
   }
 
   kill(): void {
-    this.#lifetime.abort();
+    this.#isDead = true;
+    this.#lifetime.abort('killed');
   }
 
   #deliver(news: () => void): void {

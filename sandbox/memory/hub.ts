@@ -10,7 +10,8 @@ import type { Behaviour } from '../aws/ec2/state.ts';
 import type { Region } from '../aws/region.ts';
 import { DynamoDb } from './aws/dynamo-db.ts';
 import { S3 } from './aws/s3.ts';
-import { awsOverrides } from './aws/sdk.ts';
+import { type AwsSide, awsOverrides } from './aws/sdk.ts';
+import { takeShortcut } from './aws/shortcut.ts';
 import { Sqs } from './aws/sqs.ts';
 import type { Container } from './container.ts';
 import { HANDLERS } from './handlers.ts';
@@ -45,6 +46,8 @@ export interface HubOptions {
   /** What EC2 offers. @default SOME_INSTANCE_TYPES */
   readonly instanceTypes?: readonly string[] | 'all';
   readonly ec2?: Partial<Behaviour>;
+  /** Only the calls to EC2, EKS, IAM, STS and Pricing go through the SDK. It halves the CPU time. */
+  readonly shortcut?: boolean;
 }
 
 /** A deployment of Joiner, with the AWS around it: all that the world's clusters share. */
@@ -61,6 +64,8 @@ export class Hub {
   readonly reports: Outgoing[] = [];
   readonly logs: string[] = [];
   readonly relayOn: boolean;
+  readonly #side: AwsSide;
+  readonly #shortcut: boolean;
   readonly #heard = new Set<Region['events']>();
 
   constructor({
@@ -69,6 +74,7 @@ export class Hub {
     relay = true,
     instanceTypes = SOME_INSTANCE_TYPES,
     ec2,
+    shortcut = false,
   }: HubOptions) {
     const clock = new VirtualClock(startAt);
     const random = new Random(seed);
@@ -79,6 +85,9 @@ export class Hub {
     this.aws = createAws({ clock, ec2, instanceTypes: instanceTypes === 'all' ? undefined : instanceTypes });
     this.aws.events.addRule(BUS, { source: [EVENT_SOURCE] }, ({ detail }) => this.reports.push(outgoing.parse(detail)));
     this.sqs = new Sqs(clock, random.fork());
+    const services = { dynamodb: this.table.service, s3: this.bucket.service, sqs: this.sqs.service };
+    this.#side = { aws: this.aws, network: this.network, services };
+    this.#shortcut = shortcut;
     const lambdas = FUNCTION_NAMES.flatMap((name, index) => {
       if (name === 'relay' && !relay) return [];
       const load = (container: Container) => HANDLERS[name](this.portsFor(container));
@@ -106,13 +115,13 @@ export class Hub {
   }
 
   portsFor(container: Container): Ports {
-    return createPorts(this.#environment(container.functionName), this.outsideFor(container));
+    const ports = createPorts(this.#environment(container.functionName), this.outsideFor(container));
+    if (this.#shortcut) takeShortcut(ports.aws, this.#side, container);
+    return ports;
   }
 
   /** The world as one process finds it. */
   outsideFor(container: Container): Outside {
-    const { aws, network } = this;
-    const services = { dynamodb: this.table.service, s3: this.bucket.service, sqs: this.sqs.service };
     const connect: Connect = ({ text = '' }) => {
       const endpoint = this.endpoints.get(/https:\/\/([\w-]+)\.invalid/.exec(text)?.[1] ?? '');
       return endpoint?.transportFor(container) ?? (() => Promise.reject(connectionError('ECONNREFUSED')));
@@ -120,7 +129,7 @@ export class Hub {
     return {
       clock: container.clock,
       newId: (length) => container.random.id(length),
-      aws: awsOverrides({ aws, network, services }, container),
+      aws: awsOverrides(this.#side, container),
       connect,
       logWriter: (line) => this.logs.push(line),
     };

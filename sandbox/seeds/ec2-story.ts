@@ -52,8 +52,10 @@ const ripOutClaim: Happening = (world, random) => {
   });
 };
 
+const COMMON = [...EVERYDAY, reclaim, reclaim, kill, runShort];
+
 export const EC2_STORY: Story = {
-  begin(random, seed) {
+  begin(random, options) {
     const capacityTypes = random.pick([['spot', 'on-demand'], ['spot', 'on-demand'], ['on-demand']]);
     const isLimited = random.chance(0.25);
     const pools = [
@@ -61,25 +63,10 @@ export const EC2_STORY: Story = {
       ...(isLimited ? [somePool(random, 'overflow', templateFor(['on-demand']))] : []),
     ];
     return simulate([...pools, ...someWorkloads(random)], {
-      seed,
-      relay: random.chance(0.8),
+      ...options,
       instanceTypes: INSTANCE_TYPES,
       settings: { spotToSpotConsolidation: random.chance(0.5) },
-      nodes: { registerMs: random.between(3, 15) * SECOND_MS, readyMs: 2 * SECOND_MS },
-      volumeDetachSeconds: 5,
     });
   },
-  happenings: [
-    ...EVERYDAY,
-    ...EVERYDAY,
-    reclaim,
-    reclaim,
-    kill,
-    runShort,
-    reclaim,
-    reclaim,
-    kill,
-    runShort,
-    ripOutClaim,
-  ],
+  happenings: [...COMMON, ...COMMON, ...COMMON, ripOutClaim],
 };

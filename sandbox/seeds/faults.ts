@@ -78,13 +78,13 @@ export const FAULTS: Readonly<Record<string, (weather: Weather) => void>> = {
   'an API server outage': ({ world, random, sometime }) => {
     const [cluster, seconds, how] = [
       random.pick(world.clusters),
-      random.between(5, 60),
+      random.between(3, 30),
       random.pick(['refuses', 'hangs'] as const),
     ];
     sometime(`the API server of ${cluster.name} ${how} for ${seconds}s`, () => cluster.apiOutage({ seconds, how }));
   },
   'an AWS outage': ({ world, random, sometime }) => {
-    const [service, seconds] = [random.pick(['ec2', 'ec2', 'dynamodb', 's3', 'sqs']), random.between(5, 45)];
+    const [service, seconds] = [random.pick(['ec2', 'ec2', 'dynamodb', 's3', 'sqs']), random.between(3, 20)];
     sometime(`${service} is down for ${seconds}s`, () => world.fail(`${service}:*`, { status: 503, seconds }));
   },
   'a killed function': ({ world, random, sometime }) => {

@@ -25,7 +25,9 @@ async function replay(seed: number, flags: Flags): Promise<boolean> {
 }
 
 async function runMany(flags: Flags): Promise<boolean> {
-  const { from, count, provider, sabotage } = flags;
+  const { from, count, provider, sabotage, shortcut } = flags;
+  // A replay has the stacks. Here they would be a tenth of the time.
+  Error.stackTraceLimit = 0;
   const totals = { failed: 0, calls: 0, crashes: 0, instances: 0, 'simulated minutes': 0 };
   const reasons = new Map<string, number>();
   for (let seed = from; seed < from + count; seed++) {
@@ -37,7 +39,7 @@ async function runMany(flags: Flags): Promise<boolean> {
     for (const { reason } of world.hub.reports) reasons.set(reason, (reasons.get(reason) ?? 0) + 1);
     if (failure) {
       totals.failed++;
-      const again = `npm run seeds -- --seed ${seed} --provider ${provider}${sabotage ? ` --sabotage ${sabotage}` : ''}`;
+      const again = `npm run seeds -- --seed ${seed} --provider ${provider}${sabotage ? ` --sabotage ${sabotage}` : ''}${shortcut ? ' --shortcut' : ''}`;
       console.log(`FAIL ${failure.split('\n').slice(0, 2).join(' ').slice(0, 400)}\n     ${again}`);
     }
     if ((seed - from + 1) % PROGRESS_EVERY === 0) console.log(`${seed - from + 1} run, ${totals.failed} failed`);
@@ -56,6 +58,7 @@ const flags = new Command('npm run seeds --')
   .description('Runs the real handlers through seeded faults, and checks the invariants after every step.')
   .option('--seed <number>', 'replay one seed, and tell its story', wholeNumber)
   .option('--calls', 'with --seed, show every call and its body')
+  .option('--shortcut', 'go around the SDK for the table, queues, bucket and bus, at half the CPU time')
   .option('--from <number>', 'the first seed', wholeNumber, 1)
   .option('--count <number>', 'how many seeds', wholeNumber, 200)
   .addOption(new Option('--provider <name>', 'what the machines are').choices(Object.keys(STORIES)).default('ec2'))

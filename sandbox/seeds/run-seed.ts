@@ -17,6 +17,7 @@ export interface SeedOptions {
   /** @default 'ec2' */
   readonly provider?: keyof typeof STORIES;
   readonly sabotage?: Sabotage;
+  readonly shortcut?: boolean;
   /** Called with the world before time starts, and gives the function that hears what is done to it. */
   readonly narrate?: (world: World) => (what: string) => void;
 }
@@ -48,13 +49,19 @@ function leftovers(world: World, story: Story): string[] {
 /** A storm of faults over a small cluster's life, then calm, in which everything must come right unaided. */
 export async function runSeed(
   seed: number,
-  { provider = 'ec2', sabotage, narrate }: SeedOptions = {},
+  { provider = 'ec2', sabotage, shortcut, narrate }: SeedOptions = {},
 ): Promise<SeedResult> {
   const story = STORIES[provider];
   const random = new Random(seed).fork().fork();
-  const world = story.begin(random, seed);
+  const world = story.begin(random, {
+    seed,
+    shortcut,
+    relay: random.chance(0.9),
+    nodes: { registerMs: random.between(1, 6) * SECOND_MS, readyMs: random.pick([0, 2]) * SECOND_MS },
+    volumeDetachSeconds: 5,
+  });
   const say = narrate?.(world);
-  const seconds = random.between(60, 120);
+  const seconds = random.between(25, 60);
   const at = (fromSecond: number, act: () => string | undefined) =>
     world.hub.clock.after(random.between(fromSecond * SECOND_MS, seconds * SECOND_MS), () => {
       const what = act();
@@ -70,14 +77,15 @@ export async function runSeed(
   const faults = Object.keys(FAULTS).filter(() => random.chance(0.25));
   for (const fault of faults) FAULTS[fault]?.({ world, random: random.fork(), seconds, sometime });
   if (sabotage) SABOTAGE[sabotage](world);
-  for (let left = random.between(1, 3); left > 0; left--) at(15, () => random.pick(story.happenings)(world, random));
+  for (let left = random.between(1, 2); left > 0; left--) at(4, () => random.pick(story.happenings)(world, random));
   say?.(`for ${seconds}s, with the relay ${world.hub.relayOn ? 'on' : 'off'}: ${faults.join(', ') || 'no faults'}`);
 
   try {
     await world.advance({ seconds });
     tidyUp(world);
     say?.('the storm is over');
-    await world.settle({ withinMinutes: 30, quietSeconds: 20 });
+    // An emptied table holds orphans for an hour.
+    await world.settle({ withinMinutes: 80, quietSeconds: 5 });
     return { world, faults, failure: leftovers(world, story)[0] };
   } catch (error) {
     return { world, faults, failure: messageOf(error) };

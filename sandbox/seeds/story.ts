@@ -1,12 +1,12 @@
 import type { Random } from '../memory/random.ts';
-import type { World } from '../memory/world.ts';
+import type { World, WorldOptions } from '../memory/world.ts';
 
 /** Something that a user or a cloud does. It says what it did, or nothing if there was nothing to do it to. */
 export type Happening = (world: World, random: Random) => string | undefined;
 
 /** What a seed plays out: a cluster to start from, and what may happen to it. */
 export interface Story {
-  begin(random: Random, seed: number): World;
+  begin(random: Random, options: WorldOptions): World;
   readonly happenings: readonly Happening[];
   /** What must hold besides the design's invariants, once the world is at rest. Sentences for what does not. */
   atRest?(world: World): string[];

@@ -21,7 +21,11 @@ interface Slot {
 
 const present = (items: readonly (Item | undefined)[]): Item[] => items.filter((item) => item !== undefined);
 
-const bytesOf = (item: Item | undefined): number => JSON.stringify(item ?? {}).length;
+function bytesOf(item: Item | undefined): number {
+  let bytes = 0;
+  for (const name in item) bytes += name.length + (item[name]?.S ?? item[name]?.N ?? JSON.stringify(item[name])).length;
+  return bytes;
+}
 
 function checkPlaceholders(input: Input): void {
   const used = new Set(`${input.ConditionExpression} ${input.KeyConditionExpression}`.match(/[#:]\w+/g));

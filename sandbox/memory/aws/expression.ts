@@ -35,6 +35,15 @@ function compare(a: Attribute | undefined, b: Attribute | undefined): number {
   return a !== undefined && isSame(a, b) ? 0 : Number.NaN;
 }
 
+const known = new Map<string, readonly string[]>();
+
+/** Last first. */
+function tokensOf(text: string): readonly string[] {
+  const tokens = known.get(text) ?? text.match(/[#:]?\w+|<>|<=|>=|\S/g)?.reverse() ?? [];
+  known.set(text, tokens);
+  return tokens;
+}
+
 /** Reads one of DynamoDB's conditions, over top-level attributes, and works it out for one item as it goes. */
 class Reader {
   readonly #tokens: string[];
@@ -42,7 +51,7 @@ class Reader {
   readonly #item: Item;
 
   constructor(text: string, given: Placeholders, item: Item) {
-    this.#tokens = text.match(/[#:]?\w+|<>|<=|>=|\S/g)?.reverse() ?? [];
+    this.#tokens = [...tokensOf(text)];
     this.#given = given;
     this.#item = item;
   }
@@ -109,8 +118,7 @@ class Reader {
   }
 
   #take(word: string): boolean {
-    const token = this.#tokens.at(-1);
-    if (token !== word && token?.toUpperCase() !== word) return false;
+    if (this.#tokens.at(-1) !== word) return false;
     this.#tokens.pop();
     return true;
   }

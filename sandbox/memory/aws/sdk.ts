@@ -6,9 +6,9 @@ import type { Aws } from '../../aws/aws.ts';
 import { AwsError, type Service } from '../../aws/call.ts';
 import { targetOf } from '../../aws/json-protocol.ts';
 import { SANDBOX_CREDENTIALS } from '../../aws/sts.ts';
-import { type AwsRequest, credentialScope } from '../../aws/wire.ts';
+import { type AwsRequest, type AwsResponse, credentialScope } from '../../aws/wire.ts';
 import type { Container } from '../container.ts';
-import type { Network } from '../network.ts';
+import type { Destination, Network } from '../network.ts';
 import { s3Operation } from './s3.ts';
 
 interface SignerSetup {
@@ -77,27 +77,30 @@ export interface AwsSide {
   readonly services: Readonly<Record<string, Service>>;
 }
 
-/** Client config that takes the real SDK's requests to the stand-ins, in process. */
-export function awsOverrides({ aws, network, services }: AwsSide, container: Container): AwsOverrides {
-  function answer(name: string, request: AwsRequest) {
-    const service = services[name];
-    return service ? aws.handleWith(service, request) : aws.handle(request);
-  }
+export function sendToAws(
+  { aws, network, services }: AwsSide,
+  from: Container,
+  name: string,
+  request: AwsRequest,
+  signal?: AbortSignal,
+): Promise<AwsResponse> {
+  const own = services[name];
+  const call = { action: `${name}:${operationOf(name, request)}`, path: request.path, body: request.body };
+  const destination: Destination<AwsResponse> = {
+    perform: (body) => (own ? aws.handleWith(own, { ...request, body }) : aws.handle({ ...request, body })),
+    refuse: ({ code, status }) =>
+      (own ?? aws.services[name] ?? aws.sts.service).writeError(new AwsError(code, code, status)),
+  };
+  return network.send(from, call, destination, signal);
+}
 
+/** Client config that takes the real SDK's requests to the stand-ins, in process. */
+export function awsOverrides(side: AwsSide, container: Container): AwsOverrides {
   async function handle({ method, path, query, headers, body = '' }: HttpRequest, options?: { abortSignal?: unknown }) {
     const bytes = typeof body === 'string' ? body : Buffer.from(body.buffer, body.byteOffset, body.byteLength);
     const request: AwsRequest = { method, path, query: query as AwsRequest['query'], headers, body: bytes };
     const { service: name } = credentialScope(request);
-    const reply = await network.send(
-      container,
-      { action: `${name}:${operationOf(name, request)}`, path, body: bytes },
-      {
-        perform: (sent) => answer(name, { ...request, body: sent }),
-        refuse: ({ code, status }) =>
-          (services[name] ?? aws.services[name] ?? aws.sts.service).writeError(new AwsError(code, code, status)),
-      },
-      options?.abortSignal as AbortSignal | undefined,
-    );
+    const reply = await sendToAws(side, container, name, request, options?.abortSignal as AbortSignal | undefined);
     const content = Buffer.from(reply.body);
     // Only an object's body must be a stream, and bytes are much cheaper.
     const isObject = name === 's3' && method === 'GET';
