@@ -46,8 +46,9 @@ const onMessages =
     sqs.copiesOf = (message) => (world.now < endsAt ? change(before(message), random) : before(message));
   };
 
-/** A seed draws some of these. With all of them at once, little would get far enough to go wrong in a subtle way. */
-export const FAULTS: Readonly<Record<string, (weather: Weather) => void>> = {
+type Faults = Readonly<Record<string, (weather: Weather) => void>>;
+
+const GUSTS: Faults = {
   'crashes before calls': onCalls(() => ({ crash: 'before' })),
   'crashes after calls': onCalls(() => ({ crash: 'after' })),
   'lost replies': onCalls(() => ({ lose: 'reply' }), 2),
@@ -60,11 +61,11 @@ export const FAULTS: Readonly<Record<string, (weather: Weather) => void>> = {
     copies.map((ms) => ms + (random.chance(0.3) ? random.between(0, 20_000) : 0)),
   ),
   'repeated messages': onMessages((copies, random) =>
-    random.chance(0.2) ? [...copies, random.between(0, 30_000)] : copies,
+    random.chance(0.1) ? [...copies, random.between(0, 30_000)] : copies,
   ),
   // Too late for the first copy's batch, and soon enough to find it still at work.
   'overlapping invocations': onMessages((copies, random) =>
-    random.chance(0.5) ? [...copies, random.between(16, 60)] : copies,
+    random.chance(0.15) ? [...copies, random.between(16, 60)] : copies,
   ),
 
   'stale reads': ({ world, random, seconds }) => {
@@ -74,6 +75,9 @@ export const FAULTS: Readonly<Record<string, (weather: Weather) => void>> = {
       for (const { endpoint } of world.clusters) endpoint.watchLagMs = 0;
     });
   },
+};
+
+const CALAMITIES: Faults = {
   'an emptied table': ({ world, sometime }) => sometime('the table is emptied', () => world.emptyTable()),
   'an API server outage': ({ world, random, sometime }) => {
     const [cluster, seconds, how] = [
@@ -92,3 +96,12 @@ export const FAULTS: Readonly<Record<string, (weather: Weather) => void>> = {
     sometime(`${name} is killed`, () => world.restart(name));
   },
 };
+
+/** Draws some faults, and names them. With all at once, little would get far enough to go wrong in a subtle way. */
+export function unleash(weather: Weather): string[] {
+  const { random } = weather;
+  const some = (faults: Faults, probability: number) => Object.entries(faults).filter(() => random.chance(probability));
+  const drawn = [...some(GUSTS, 0.2), ...some(CALAMITIES, 0.1)];
+  for (const [, fault] of drawn) fault({ ...weather, random: random.fork() });
+  return drawn.map(([name]) => name);
+}

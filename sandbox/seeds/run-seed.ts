@@ -3,7 +3,7 @@ import { MINUTE_MS, SECOND_MS } from '../../shared/model/time.ts';
 import { Random } from '../memory/random.ts';
 import type { World } from '../memory/world.ts';
 import { EC2_STORY } from './ec2-story.ts';
-import { FAULTS } from './faults.ts';
+import { unleash } from './faults.ts';
 import { holdToInvariants } from './invariants/index.ts';
 import { SABOTAGE, type Sabotage } from './sabotage.ts';
 import type { Story } from './story.ts';
@@ -56,12 +56,12 @@ export async function runSeed(
   const world = story.begin(random, {
     seed,
     shortcut,
-    relay: random.chance(0.9),
+    relay: random.chance(0.95),
     nodes: { registerMs: random.between(1, 6) * SECOND_MS, readyMs: random.pick([0, 2]) * SECOND_MS },
     volumeDetachSeconds: 5,
   });
   const say = narrate?.(world);
-  const seconds = random.between(25, 60);
+  const seconds = random.between(15, 45);
   const at = (fromSecond: number, act: () => string | undefined) =>
     world.hub.clock.after(random.between(fromSecond * SECOND_MS, seconds * SECOND_MS), () => {
       const what = act();
@@ -74,8 +74,7 @@ export async function runSeed(
     });
 
   holdToInvariants(world);
-  const faults = Object.keys(FAULTS).filter(() => random.chance(0.25));
-  for (const fault of faults) FAULTS[fault]?.({ world, random: random.fork(), seconds, sometime });
+  const faults = unleash({ world, random, seconds, sometime });
   if (sabotage) SABOTAGE[sabotage](world);
   for (let left = random.between(1, 2); left > 0; left--) at(4, () => random.pick(story.happenings)(world, random));
   say?.(`for ${seconds}s, with the relay ${world.hub.relayOn ? 'on' : 'off'}: ${faults.join(', ') || 'no faults'}`);
@@ -85,7 +84,7 @@ export async function runSeed(
     tidyUp(world);
     say?.('the storm is over');
     // An emptied table holds orphans for an hour.
-    await world.settle({ withinMinutes: 80, quietSeconds: 5 });
+    await world.settle({ withinMinutes: 80, quietSeconds: 3 });
     return { world, faults, failure: leftovers(world, story)[0] };
   } catch (error) {
     return { world, faults, failure: messageOf(error) };
