@@ -108,14 +108,17 @@ function warnOfLostPods({ pods, nodes }: ClusterView, remarks: Remarks): void {
   );
 }
 
-/** With no `-f`, it reads the current context, as kubectl would. */
+/** With no `-f`, the current context is read, as kubectl would. */
+export const isLive = ({ filename, context, kubeconfig }: SituationOptions): boolean =>
+  !filename || context !== undefined || kubeconfig !== undefined;
+
 export async function loadSituation(host: Host, options: SituationOptions): Promise<Situation> {
   const [warnings, assumptions] = [new Set<string>(), new Set<string>()];
   const remarks: Remarks = {
     warn: (sentence) => warnings.add(sentence),
     assume: (sentence) => assumptions.add(sentence),
   };
-  const live = !options.filename || options.context !== undefined || options.kubeconfig !== undefined;
+  const live = isLive(options);
   const given = await gather(host, options, live, remarks);
 
   const startedMs = performance.now();

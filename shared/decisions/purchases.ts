@@ -21,6 +21,8 @@ interface BrakedPlan extends Omit<LaunchPlan, 'unschedulable'> {
   readonly unschedulable: readonly (Unplaced | (Omit<Unplaced, 'code'> & { readonly code: 'LaunchesBraked' }))[];
 }
 
+export const BRAKED_REASON = 'The last claims that were bought for it ran no pod, so they are now tried one at a time.';
+
 export type Purchases = BrakedPlan & BrakeReview;
 
 /** The view without the pods that a paused cluster buys nothing for. */
@@ -66,13 +68,12 @@ function planAround(barred: ReadonlySet<string>, view: ClusterView, market: Mark
     pools?.has(pool.metadata.name) ? { ...pool, spec: { ...pool.spec, limits: { nodes: 0 } } } : pool,
   );
   const held = decideLaunches(withoutSpareCapacity({ ...view, pods: podsOn('barred'), pools: closed }), market, at);
-  const reason = 'The last claims that were bought for it ran no pod, so they are now tried one at a time.';
   return {
     launch: [...free.launch, ...held.launch],
     existing: [...free.existing, ...held.existing],
     unschedulable: [
       ...free.unschedulable,
-      ...held.unschedulable.map(({ pod }) => ({ pod, code: 'LaunchesBraked' as const, reason })),
+      ...held.unschedulable.map(({ pod }) => ({ pod, code: 'LaunchesBraked' as const, reason: BRAKED_REASON })),
     ],
     lookAgainAt: earliest([free.lookAgainAt, held.lookAgainAt]),
   };

@@ -135,7 +135,7 @@ describe('a consolidation', () => {
   });
 
   it('is undone at its deadline when its replacement never starts', async () => {
-    const quirks = ({ instanceType }) => ({ neverReady: instanceType === 'c6i.large' });
+    const quirks = ({ spec }) => ({ neverReady: spec.name === 'c6i.large' });
     const { world, allow, before } = await oversized({ nodes: { quirks } });
 
     allow();

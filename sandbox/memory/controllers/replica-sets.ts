@@ -1,6 +1,7 @@
-import { isActive, isDeleting, isReady, type Pod, type ReplicaSet } from '../kube/objects.ts';
+import { controllerOf, isActive, isDeleting, isReady, ownedBy, type Pod, type ReplicaSet } from '../kube/objects.ts';
+import { selects } from '../kube/selectors.ts';
 import type { ObjectStore } from '../kube/store.ts';
-import type { Manager } from './manager.ts';
+import type { Enqueue, Manager } from './manager.ts';
 import { createPod } from './pod-creation.ts';
 
 /** Least started first, then cheapest, then those that share a node with most siblings, then the newest. */
@@ -22,6 +23,19 @@ function inDeletionOrder(pods: readonly Pod[]): Pod[] {
   );
 }
 
+/** A pod that stops matching the selector is let go, and a matching one with no controller is taken in. */
+function claimPod(store: ObjectStore, pod: Pod, enqueue: Enqueue<string>): void {
+  const owner = controllerOf(pod);
+  if (isDeleting(pod) || (owner && owner.kind !== 'ReplicaSet')) return;
+  const { namespace, labels = {} } = pod.metadata;
+  const matches = (set: ReplicaSet) => set.metadata.namespace === namespace && selects(set.spec.selector, labels);
+  const current = owner && store.replicaSets.get({ namespace, name: owner.name });
+  if (owner && (!current || matches(current))) return;
+  const next = owner ? undefined : store.replicaSets.list().find((set) => !isDeleting(set) && matches(set));
+  if (owner || next) store.pods.patch(pod.metadata, { metadata: { ownerReferences: next ? ownedBy(next) : null } });
+  if (owner) enqueue(owner.uid);
+}
+
 function reconcile(store: ObjectStore, set: ReplicaSet): void {
   if (isDeleting(set)) return;
   const pods = store.podsOf(set.metadata.uid).filter(isActive);
@@ -38,4 +52,5 @@ export function runReplicaSets(manager: Manager): void {
   const { store } = manager;
   const enqueue = manager.control(store.replicaSets, (set) => reconcile(store, set));
   manager.followDependents(store.pods, 'ReplicaSet', enqueue);
+  manager.control(store.pods, (pod) => claimPod(store, pod, enqueue));
 }

@@ -17,8 +17,10 @@ export interface Objection extends Hold {
 /** What protects a node from a voluntary move. It is asked when a move is planned, and again after the taint. */
 export interface Guards {
   objection(node: Candidate, reason: MoveReason): Objection | undefined;
+  /** What would stop a drain from evicting the pod now. */
+  podObjection(pod: Pod): Objection | undefined;
   /** Whether the pod will stay until a drain's deadline forces it out. */
-  isStuck(pod: Pod): boolean;
+  isStuck(node: Candidate, pod: Pod): boolean;
   /** Whether the pod's successor is started before it is evicted. */
   surges(node: Candidate, pod: Pod): boolean;
 }
@@ -31,19 +33,26 @@ export function createGuards({ view }: Fleet, now: EpochMs): Guards {
   const unreadableOn = new Map(view.rejected.map((rejected) => [rejected.nodeName, rejected]));
   const surges = (node: Candidate, pod: Pod): boolean => node.policy.surge && isLoneReplica(pod);
 
+  /** A lone replica's PDB is asked only once the pod has been released, and then given time to count its successor. */
+  function blockerOn(node: Candidate, pod: Pod): Blocker | undefined {
+    const blocker = blockerOf(pod);
+    if (blocker?.code !== 'PodDisruptionBudget' || !node.policy.surge) return blocker;
+    if (surges(node, pod)) return undefined;
+    return node.move && !pod.owner ? { ...blocker, lasting: false } : blocker;
+  }
+
   function objectionOf(pod: Pod, { code, reason, lasting, until }: Blocker): Objection {
     const [kind, { name, namespace }] =
       code === 'DoNotDisrupt' ? ['Pod', pod] : ['PodDisruptionBudget', budgetsOf(pod)[0] ?? pod];
     return { code, reason, until, passing: !lasting, holder: { kind, name, namespace } };
   }
 
-  function podObjection(node: Candidate): Objection | undefined {
+  function podsObjection(node: Candidate): Objection | undefined {
     let passing: Objection | undefined;
     for (const pod of node.pods) {
-      const blocker = blockerOf(pod);
+      const blocker = blockerOn(node, pod);
       if (blocker?.lasting) return objectionOf(pod, blocker);
-      // A second replica is what lets such a budget allow the eviction.
-      if (blocker && !surges(node, pod)) passing ??= objectionOf(pod, blocker);
+      if (blocker) passing ??= objectionOf(pod, blocker);
     }
     const unreadable = unreadableBudgets.find(({ namespace }) =>
       node.movable.some((pod) => pod.namespace === namespace),
@@ -55,9 +64,13 @@ export function createGuards({ view }: Fleet, now: EpochMs): Guards {
     objection(node, reason) {
       const unreadable = unreadableOn.get(node.name);
       if (unreadable) return unreadableHold(unreadable);
-      return nodeObjection(node) ?? (outlastsPods(node, reason) ? undefined : podObjection(node));
+      return nodeObjection(node) ?? (outlastsPods(node, reason) ? undefined : podsObjection(node));
     },
-    isStuck: (pod) => blockerOf(pod)?.lasting ?? false,
+    podObjection(pod) {
+      const blocker = blockerOf(pod);
+      return blocker && objectionOf(pod, blocker);
+    },
+    isStuck: (node, pod) => blockerOn(node, pod)?.lasting ?? false,
     surges,
   };
 }

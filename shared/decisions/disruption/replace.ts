@@ -44,7 +44,7 @@ function planFor({ floor, guards }: Slate, node: Candidate): Schedule | Hold {
   const whole = pack(planner, all);
   if (isHold(whole)) return whole;
   // A node bought now for a pod that stays until the drain's deadline would sit idle until then.
-  const free = { ...all, pods: all.pods.filter((pod) => !guards.isStuck(pod)) };
+  const free = { ...all, pods: all.pods.filter((pod) => !guards.isStuck(node, pod)) };
   const planned = free.pods.length === all.pods.length ? whole : pack(planner, free);
   if (isHold(planned)) return planned;
   const rehearsed = rehearse(planner, free, planned);
