@@ -1,6 +1,6 @@
 // Builds what the npm package holds: the CLI, the constructs with their types, and the functions' bundles.
 import { execFileSync } from 'node:child_process';
-import { rmSync } from 'node:fs';
+import { cpSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
 
 // A checkout runs from source. npm also calls this for a git URL, and for `npm pack`, and those need the build.
@@ -26,6 +26,7 @@ await Promise.all([
   build({ ...library, entryPoints: ['infra/index.ts'], outdir: 'dist/lib' }),
   buildBundles(),
 ]);
+cpSync(join(PACKAGE_ROOT, 'cli/report/page'), join(PACKAGE_ROOT, 'dist/cli/page'), { recursive: true });
 
 const tsc = join(PACKAGE_ROOT, 'node_modules/typescript/bin/tsc');
 execFileSync(process.execPath, [tsc, '-p', 'infra/tsconfig.types.json'], { cwd: PACKAGE_ROOT, stdio: 'inherit' });

@@ -4,11 +4,12 @@ import { decideSavings } from '../../shared/decisions/savings.ts';
 import { EXIT, type Host } from '../host.ts';
 import { outputOption, printData, withExamples } from '../options.ts';
 import { type PlanReport, planTable } from '../plan-table.ts';
+import { reportPage } from '../report/report.ts';
 import { loadSituation, type SituationOptions, withSituationOptions } from '../situation.ts';
 import { complain, counted, painter, progress } from '../terminal.ts';
 
 interface Options extends SituationOptions {
-  readonly output: 'table' | 'wide' | 'json' | 'yaml';
+  readonly output: 'table' | 'wide' | 'json' | 'yaml' | 'html';
   readonly savings?: boolean;
 }
 
@@ -16,13 +17,14 @@ export function define(command: Command, host: Host): void {
   withSituationOptions(command)
     .option('--savings', 'also work out the bill after every move (the default for a live cluster or a snapshot)')
     .option('--no-savings', 'show only what would happen now')
-    .addOption(outputOption(['table', 'wide', 'json', 'yaml']))
+    .addOption(outputOption(['table', 'wide', 'json', 'yaml', 'html']))
     .addHelpText('after', '\nIt changes nothing. Exit 0: every pod has a place; 2: some pod has none; 1: bad input.')
     .action((options: Options) => run(host, options));
   withExamples(command, [
     ['Price a workload on your own pools', 'joiner plan -f pools.yaml -f app/'],
     ['Price a Helm chart', 'helm template ./chart | joiner plan -f -'],
     ['See what a running cluster would save', 'joiner plan --context prod'],
+    ['Draw it, before and after', 'joiner plan --context prod -o html > plan.html'],
     ['Try a change on it', 'joiner plan --context prod -f spot-pool.yaml'],
   ]);
 }
@@ -36,8 +38,8 @@ async function run(host: Host, options: Options): Promise<void> {
 
   const onPass = (pass: number, moves: number) =>
     progress(host, `Looking ahead: pass ${pass}, ${counted(moves, 'move')} so far...`);
-  const ahead =
-    (options.savings ?? situation.whole) ? decideSavings(view, market, { now, settings, onPass }) : undefined;
+  const looksAhead = options.output === 'html' || (options.savings ?? situation.whole);
+  const ahead = looksAhead ? decideSavings(view, market, { now, settings, onPass }) : undefined;
   progress(host, '');
 
   const warnings = [...new Set([...situation.warnings, ...plan.warnings])];
@@ -49,6 +51,7 @@ async function run(host: Host, options: Options): Promise<void> {
     assumptions: situation.assumptions,
   };
   if (options.output === 'json' || options.output === 'yaml') printData(host, options.output, report);
+  else if (options.output === 'html' && ahead) host.stdout.write(reportPage(report, { view, market, now, ...ahead }));
   else {
     host.stdout.write(planTable(report, { paint: painter(host), wide: options.output === 'wide' }));
     for (const sentence of warnings) complain(host, 'Warning', sentence);

@@ -123,7 +123,7 @@ describe.each(CRD_SETS)('the way in from Karpenter and out again, on %s CRDs', (
       expect(Object.keys(claim.metadata.annotations ?? {}).filter((key) => /hash|joiner/.test(key))).toEqual([]);
       expect(conditionsOf(claim)).toMatchObject({ Launched: 'True', Registered: 'True', Initialized: 'True' });
       expect(conditionsOf(claim)).not.toHaveProperty('Drifted');
-      expect(claim.status.imageID).toBe(instance.image.id);
+      expect(claim.status.imageID).toBe(instance.image.ImageId);
       expect(claim.metadata).toMatchObject({
         finalizers: ['karpenter.sh/termination'],
         ownerReferences: [{ kind: 'NodePool', name: 'general' }],
