@@ -1,5 +1,5 @@
+import { totalOf } from '../shared/decisions/bill.ts';
 import type { Plan, PlannedLaunch, PlannedMove } from '../shared/decisions/plan.ts';
-import { totalOf } from '../shared/decisions/plan.ts';
 import type { Savings, SettledBill } from '../shared/decisions/savings.ts';
 import { groupBy } from '../shared/model/group-by.ts';
 import { GIB } from '../shared/model/quantity.ts';

@@ -54,7 +54,7 @@ export class Joiner extends Construct {
       network,
       queues,
       bus: this.eventBus,
-      state: new State(this, 'State'),
+      state: new State(this, 'State', names.table),
       ...reachOf(configs),
     };
     this.functions = byFunction((name) => addFunction(this, name, wiring).function);

@@ -35,6 +35,18 @@ export const RESOLVE_REASONS = {
     facts: z.object({ nodePool: z.string(), cause: z.string() }),
     sample: { nodePool: 'general', cause: 'NodeClassNotFound' },
   }),
+  NodePoolWarning: defineReason({
+    severity: 'Warning',
+    meaning: 'A pool is valid, but part of it will not do what it seems to.',
+    facts: z.object({ code: z.string() }),
+    sample: { code: 'NodeGroupLabel' },
+  }),
+  LegacyAnnotation: defineReason({
+    severity: 'Warning',
+    meaning: 'A pod, node or pool carries do-not-evict or do-not-consolidate, which are no longer obeyed.',
+    facts: z.object({}),
+    sample: {},
+  }),
   NodeOverlayIgnored: defineReason({
     severity: 'Warning',
     meaning: 'An overlay is left out, because it clashes with another or tells apart pools that share a class.',

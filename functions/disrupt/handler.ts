@@ -1,5 +1,6 @@
 import { decideDisruption } from '../../shared/decisions/disruption/decide.ts';
 import { standDownOf } from '../../shared/decisions/disruption/stand-down.ts';
+import { vitalsOf } from '../../shared/decisions/vitals.ts';
 import type { Pass } from '../../shared/runtime/loop.ts';
 import { createLoopHandler } from '../../shared/runtime/loop-handler.ts';
 import { loadMarket } from '../../shared/runtime/market.ts';
@@ -20,5 +21,6 @@ export const createHandler = (ports: Ports): SqsHandler =>
     read,
     decide: ({ view, market, history, standDown }, at) => decideDisruption(view, market, { ...at, history, standDown }),
     apply: (pass, decision, { history }) => applyDisruption(pass, decision, history),
+    vitals: ({ view, market }) => vitalsOf(view, market),
     preview: ({ moves }) => moves.map((move) => plannedReport('DisruptionProposed', move)),
   });

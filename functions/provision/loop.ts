@@ -3,6 +3,7 @@ import { DISPLACED } from '../../shared/claims/displaced.ts';
 import { recordStrikes, STREAK } from '../../shared/claims/streaks.ts';
 import { withForeseenPods } from '../../shared/decisions/foreseen-pods.ts';
 import { decidePurchases, type PurchaseInput, type Purchases } from '../../shared/decisions/purchases.ts';
+import { vitalsOf } from '../../shared/decisions/vitals.ts';
 import { KIND } from '../../shared/model/kinds.ts';
 import { type EpochMs, earliest, SECOND_MS } from '../../shared/model/time.ts';
 import { eachAlone } from '../../shared/runtime/each-alone.ts';
@@ -39,6 +40,7 @@ export const provision: Loop<PurchaseInput, Purchases> = {
   },
 
   decide: decidePurchases,
+  vitals: ({ view, market }) => vitalsOf(view, market),
 
   async apply(pass, decision, input) {
     const times = [

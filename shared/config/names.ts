@@ -4,6 +4,7 @@ export const MAX_ROLE_NAME_LENGTH = 64;
 
 /** Fixed names let stacks in different accounts refer to each other's roles with nothing exported between them. */
 export interface Names {
+  readonly table: string;
   readonly bus: string;
   readonly noticeBus: string;
   readonly clustersPath: string;
@@ -17,6 +18,7 @@ export interface Names {
 }
 
 export const namesOf = (deployment: string): Names => ({
+  table: `${deployment}-state`,
   bus: deployment,
   noticeBus: `${deployment}-notices`,
   clustersPath: `/${deployment}/clusters`,

@@ -1,8 +1,8 @@
-import type { Regarding } from '../../events/report.ts';
+import type { Regarding, Report } from '../../events/report.ts';
 import type { NodePool } from '../model/api/node-pool.ts';
 import type { ClusterView } from '../model/cluster-view.ts';
 import { groupBy } from '../model/group-by.ts';
-import type { Problem } from '../model/input-error.ts';
+import { describeProblem, type Problem } from '../model/input-error.ts';
 import { DO_NOT_DISRUPT, DO_NOT_EVICT, LABEL, LEGACY_ANNOTATIONS } from '../model/labels.ts';
 import { isFinished } from '../model/pod.ts';
 import { NODE_GROUP_CAPACITY_TYPE } from '../scheduling/cluster/custom-labels.ts';
@@ -29,7 +29,7 @@ const legacyKeys = (annotations: Readonly<Record<string, string>> = {}): string[
   DO_NOT_DISRUPT in annotations ? [] : LEGACY_ANNOTATIONS.filter((key) => key in annotations);
 
 function adviceOnPool(pool: NodePool): Advice[] {
-  const regarding = { kind: 'NodePool', name: pool.metadata.name };
+  const regarding = { kind: 'NodePool', name: pool.metadata.name, uid: pool.metadata.uid };
   const { metadata, spec } = pool.spec.template;
   const advice = legacyKeys(metadata?.annotations).map((key) =>
     legacy(regarding, 'spec.template.metadata.annotations', key),
@@ -71,8 +71,25 @@ export function adviceOn({ pools, nodes, pods }: ClusterView): Advice[] {
     ),
     ...[...groupBy(marked, ({ shape }) => shape.id).values()].flatMap(([pod]) =>
       pod
-        ? legacy({ kind: 'Pod', namespace: pod.namespace, name: pod.name }, 'metadata.annotations', DO_NOT_EVICT)
+        ? legacy(
+            { kind: 'Pod', namespace: pod.namespace, name: pod.name, uid: pod.uid },
+            'metadata.annotations',
+            DO_NOT_EVICT,
+          )
         : [],
     ),
   ];
 }
+
+/** Each is said again every half hour, so a fleet's worth of one mistake is capped. */
+const MOST_REPORTS = 50;
+
+export const adviceReports = (view: ClusterView): Report[] =>
+  adviceOn(view)
+    .slice(0, MOST_REPORTS)
+    .map(({ code, regarding, ...problem }) => {
+      const said = { message: describeProblem(problem), regarding: [regarding] };
+      return code === 'LegacyAnnotation'
+        ? { ...said, reason: code, facts: {} }
+        : { ...said, reason: 'NodePoolWarning', facts: { code } };
+    });

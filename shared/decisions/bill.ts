@@ -1,11 +1,12 @@
+import type { NodeClaim } from '../model/api/node-claim.ts';
 import type { ClusterView } from '../model/cluster-view.ts';
+import { classKindOf } from '../model/kinds.ts';
 import { LABEL, type Labels } from '../model/labels.ts';
-import type { InstanceType, Market } from '../model/market.ts';
-import type { Node } from '../model/node.ts';
+import { classKey, type InstanceType, type Market, priceOf } from '../model/market.ts';
 import { NODE_GROUP_CAPACITY_TYPE } from '../scheduling/cluster/custom-labels.ts';
-import { priceOf, surveyFleet } from './disruption/fleet.ts';
 
 export interface BilledNode {
+  /** Its claim's, until it has a Node. */
   readonly name: string;
   readonly labels: Labels;
   /** It has a claim that Joiner serves. */
@@ -14,8 +15,25 @@ export interface BilledNode {
   readonly pricePerHour?: number;
 }
 
+/** Summed prices, without floating point's dust. */
+export const totalOf = (priced: readonly { readonly pricePerHour?: number }[]): number =>
+  Math.round(priced.reduce((sum, { pricePerHour = 0 }) => sum + pricePerHour, 0) * 1e6) / 1e6;
+
+export interface Bill {
+  readonly nodes: number;
+  /** Of the nodes that have a price. */
+  readonly pricePerHour: number;
+  readonly unpriced: readonly string[];
+}
+
+export const summed = (nodes: readonly BilledNode[]): Bill => ({
+  nodes: nodes.length,
+  pricePerHour: totalOf(nodes),
+  unpriced: nodes.filter(({ pricePerHour }) => pricePerHour === undefined).map(({ name }) => name),
+});
+
 /** How each way of running nodes on EC2 marks a spot instance. */
-const SPOT_LABELS = [NODE_GROUP_CAPACITY_TYPE, 'node.kubernetes.io/lifecycle', 'kops.k8s.io/lifecycle', 'lifecycle'];
+const SPOT_LABELS = [NODE_GROUP_CAPACITY_TYPE, 'node.kubernetes.io/lifecycle', 'lifecycle'];
 
 export function capacityTypeOf(labels: Labels): string {
   const spot =
@@ -24,31 +42,32 @@ export function capacityTypeOf(labels: Labels): string {
 }
 
 /** Every node and launched claim with its price, whoever made it. */
-export function billOf(view: ClusterView, market: Market): BilledNode[] {
-  const { members, strangers } = surveyFleet(view, market);
-  const types = new Map<string, InstanceType>();
-  for (const offer of market.values()) for (const type of offer.types) types.set(type.name, type);
+export function billOf({ nodes, claims }: ClusterView, market: Market): BilledNode[] {
+  const typesByClass = new Map(
+    [...market].map(([key, { types }]) => [key, new Map(types.map((type) => [type.name, type]))]),
+  );
 
-  function listPrice(labels: Labels): number | undefined {
-    const type = types.get(labels[LABEL.instanceType] ?? labels['beta.kubernetes.io/instance-type'] ?? '');
-    return (type && priceOf(type, { ...labels, [LABEL.capacityType]: capacityTypeOf(labels) })) || undefined;
+  function billed(name: string, labels: Labels, claim?: NodeClaim): BilledNode {
+    const typeName = labels[LABEL.instanceType] ?? labels['beta.kubernetes.io/instance-type'] ?? '';
+    const own = claim && typesByClass.get(classKey(claim.spec.nodeClassRef));
+    // Any class's list price will do for a node that no class of Joiner's launched.
+    const type: InstanceType | undefined = [own, ...typesByClass.values()]
+      .find((types) => types?.has(typeName))
+      ?.get(typeName);
+    const pricePerHour = type && priceOf(type, { ...labels, [LABEL.capacityType]: capacityTypeOf(labels) });
+    return { name, labels, managed: claim !== undefined, pricePerHour: pricePerHour || undefined };
   }
-  const stranger = ({ name, labels }: Node): BilledNode => ({
-    name,
-    labels,
-    managed: false,
-    pricePerHour: listPrice(labels),
-  });
 
+  const launched = claims.filter(({ spec, status }) => status.providerID && classKindOf(spec.nodeClassRef));
+  const claimOf = new Map(launched.map((claim) => [claim.status.providerID, claim]));
+  const registered = new Set(nodes.map(({ providerId }) => providerId));
   return [
-    ...members
-      .filter(({ node, claim }) => node || claim.status.providerID)
-      .map(({ name, labels, pricePerHour }) => ({
-        name,
-        labels,
-        managed: true,
-        pricePerHour: pricePerHour || listPrice(labels),
-      })),
-    ...strangers.map(stranger),
+    ...nodes.map(({ name, labels, providerId }) => {
+      const claim = claimOf.get(providerId);
+      return billed(name, { ...labels, ...claim?.metadata.labels }, claim);
+    }),
+    ...launched
+      .filter(({ status }) => !registered.has(status.providerID))
+      .map((claim) => billed(claim.metadata.name, claim.metadata.labels, claim)),
   ];
 }

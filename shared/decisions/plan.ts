@@ -6,6 +6,7 @@ import type { Settings } from '../model/settings.ts';
 import type { EpochMs } from '../model/time.ts';
 import type { Launch } from '../scheduling/schedule.ts';
 import { adviceOn } from './advice.ts';
+import { totalOf } from './bill.ts';
 import { decideDisruption } from './disruption/decide.ts';
 import type { Kept } from './disruption/kept.ts';
 import type { Move } from './disruption/move.ts';
@@ -34,10 +35,6 @@ export interface Plan {
   /** Of `launch`. */
   readonly pricePerHour: number;
 }
-
-/** Summed prices, without floating point's dust. */
-export const totalOf = (priced: readonly { readonly pricePerHour?: number }[]): number =>
-  Math.round(priced.reduce((sum, { pricePerHour = 0 }) => sum + pricePerHour, 0) * 1e6) / 1e6;
 
 function plannedLaunch(launch: Launch): PlannedLaunch {
   const { nodePool, instanceType, zone, capacityType, pricePerHour, alternatives, requests } = launch;

@@ -9,17 +9,9 @@ import type { Market } from '../model/market.ts';
 import type { Node } from '../model/node.ts';
 import { toResourceList } from '../model/resources.ts';
 import { toTimestamp } from '../model/time.ts';
-import { type BilledNode, billOf, capacityTypeOf } from './bill.ts';
+import { type Bill, type BilledNode, billOf, capacityTypeOf, summed, totalOf } from './bill.ts';
 import { KEPT_CODES, type KeptCode } from './disruption/kept.ts';
-import { totalOf } from './plan.ts';
 import { type Future, type Outset, playForward } from './play-forward/play-forward.ts';
-
-export interface Bill {
-  readonly nodes: number;
-  /** Of the nodes that have a price. */
-  readonly pricePerHour: number;
-  readonly unpriced: readonly string[];
-}
 
 export interface SettledBill extends Bill {
   /** Below zero when the nodes for waiting pods cost more than the moves save. */
@@ -49,12 +41,6 @@ export interface Savings {
   /** Dearest first. */
   readonly blockers: readonly Blocker[];
 }
-
-const summed = (nodes: readonly BilledNode[]): Bill => ({
-  nodes: nodes.length,
-  pricePerHour: totalOf(nodes),
-  unpriced: nodes.filter(({ pricePerHour }) => pricePerHour === undefined).map(({ name }) => name),
-});
 
 function settled(today: Bill, { view, moves, atRest }: Future, market: Market): SettledBill {
   const bill = summed(billOf(view, market));

@@ -1,6 +1,6 @@
 import type { NodeClassRef } from './api/node-claim.ts';
 import type { KubeObject } from './kinds.ts';
-import type { Labels } from './labels.ts';
+import { LABEL, type Labels } from './labels.ts';
 import type { Selector } from './requirements.ts';
 import type { Resources } from './resources.ts';
 
@@ -88,3 +88,12 @@ export const unusableOffer = (nodeClass: KubeObject, notReady: string): ClassOff
   types: [],
   accepts: {},
 });
+
+/** What a node of this type with these labels costs. */
+export function priceOf({ offerings }: InstanceType, labels: Labels): number | undefined {
+  const wanted = labels[LABEL.capacityType] ?? 'on-demand';
+  const priceIn = (capacityType: string, zone?: string): number | undefined =>
+    offerings.find((each) => each.capacityType === capacityType && (zone ?? each.zone) === each.zone)?.pricePerHour;
+  // A zone that the class no longer selects has no offering, and prices differ little between zones.
+  return priceIn(wanted, labels[LABEL.zone]) ?? priceIn(wanted);
+}

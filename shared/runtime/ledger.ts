@@ -55,6 +55,15 @@ export interface Ledger {
   swap(name: string, entry: LeaseEntry | RelayEntry): Promise<boolean>;
 }
 
+/** For an onlooker, who writes nothing. */
+export async function peekLedger(table: Ports['table'], cluster: string): Promise<Pick<Ledger, 'relay' | 'lease'>> {
+  const rows = await table.query(cluster, PREFIX);
+  return {
+    relay: valueIn(rows.get(`${PREFIX}relay`), relayEntry),
+    lease: (name) => valueIn(rows.get(PREFIX + name), leaseEntry) ?? {},
+  };
+}
+
 export async function readLedger(ports: Ports, cluster: string): Promise<Ledger> {
   const rows: Map<string, Row> = await ports.table.query(cluster, PREFIX);
   const entry = <Value>(name: string, schema: z.ZodType<Value>) => valueIn(rows.get(PREFIX + name), schema);
@@ -83,5 +92,5 @@ export async function readLedger(ports: Ports, cluster: string): Promise<Ledger>
 export const markTableLost = (ports: Ports, cluster: string, lostAt: EpochMs): Promise<void> =>
   ports.table.put(cluster, `${PREFIX}table`, newRow(ports, { lostAt }));
 
-export const isRelayCurrent = ({ relay }: Ledger, now: EpochMs): boolean =>
+export const isRelayCurrent = ({ relay }: Pick<Ledger, 'relay'>, now: EpochMs): boolean =>
   relay?.currentAt !== undefined && now - relay.currentAt < RELAY_SILENCE_MS;

@@ -2,6 +2,7 @@ import type { Logger } from '@aws-lambda-powertools/logger';
 import type { Report } from '../../events/report.ts';
 import type { LoopName } from '../../events/wake.ts';
 import type { Kube } from '../cluster/kube.ts';
+import type { Vitals } from '../decisions/vitals.ts';
 import type { ClusterView } from '../model/cluster-view.ts';
 import type { Settings } from '../model/settings.ts';
 import type { EpochMs } from '../model/time.ts';
@@ -55,6 +56,8 @@ export interface Loop<Input, Decision extends NextLook> {
   decide(input: Input, at: Moment): Decision;
   /** May ask for an earlier look than the decision did. Never called in `observe` mode. */
   apply(pass: Pass, decision: Decision, input: Input): Promise<NextLook | undefined>;
+  /** The figures that `joiner status` shows, from a loop that has them at hand. */
+  vitals?(input: Input): Vitals;
   /** What `observe` mode says in place of applying. */
   preview?(decision: Decision): readonly Report[];
 }

@@ -2,6 +2,7 @@ import type { Report } from '../../events/report.ts';
 import type { LoopName } from '../../events/wake.ts';
 import { isOutage, messageOf } from '../cluster/kube-error.ts';
 import { type EpochMs, earliest, MINUTE_MS, SECOND_MS } from '../model/time.ts';
+import { postBulletin } from './bulletin.ts';
 import type { ClusterConfig } from './cluster-config.ts';
 import { IdentityError } from './identity.ts';
 import { type TurnOutcome, type TurnRequest, takeTurn } from './leases.ts';
@@ -32,10 +33,8 @@ async function look<Input, Decision extends NextLook>(
   ports: Ports,
   loop: Loop<Input, Decision>,
   pass: OpenPass,
+  input: Input,
 ): Promise<EpochMs | undefined> {
-  // One loop says it for all of them.
-  if (pass.rival && loop.loop === 'provision') pass.report(pass.rival);
-  const input = await loop.read(pass);
   const now = pass.clock.now();
   const decision = loop.decide(input, { now, settings: pass.cluster.settings });
   ports.meter.decided?.(pass.cluster.name, loop.loop, pass.clock.now() - now);
@@ -58,11 +57,15 @@ export async function runPass<Input, Decision extends NextLook>(
   if (!turn) return;
 
   let pass: OpenPass | undefined;
+  let input: Input | undefined;
   let failure: Report | undefined;
   let outcome: TurnOutcome;
   try {
     pass = await beginPass(ports, cluster, turn.ledger, request.until);
-    outcome = { lookAgainAt: await look(ports, loop, pass) };
+    // One loop says it for all of them.
+    if (pass.rival && loop.loop === 'provision') pass.report(pass.rival);
+    input = await loop.read(pass);
+    outcome = { lookAgainAt: await look(ports, loop, pass, input) };
   } catch (error) {
     failure = reportOf(loop.loop, error);
     if (failure.reason === 'PassFailed') ports.logger.error(failure.message, { cluster: cluster.name, error });
@@ -78,6 +81,6 @@ export async function runPass<Input, Decision extends NextLook>(
       const logger = ports.logger.createChild({ persistentKeys: { cluster: cluster.name } });
       await sendReports(ports, { cluster: cluster.name, logger, observing: cluster.mode === 'observe' }, [failure]);
     }
-    await pass?.close();
+    await Promise.all([pass?.close(), pass && input && loop.vitals && postBulletin(pass, loop.vitals(input))]);
   }
 }

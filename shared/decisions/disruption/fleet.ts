@@ -4,7 +4,7 @@ import { isTrue } from '../../model/conditions.ts';
 import { groupBy } from '../../model/group-by.ts';
 import { classKindOf } from '../../model/kinds.ts';
 import { LABEL, type Labels } from '../../model/labels.ts';
-import { classKey, type InstanceType, type Market } from '../../model/market.ts';
+import { classKey, type InstanceType, type Market, priceOf } from '../../model/market.ts';
 import type { Node } from '../../model/node.ts';
 import { isDaemon, isFinished, isMirror, type Pod } from '../../model/pod.ts';
 import { type Policy, readPolicy } from './policy.ts';
@@ -95,11 +95,3 @@ export const namesOf = (members: readonly Member[]): string[] => members.map(({ 
 
 export const totalPrice = (priced: readonly { readonly pricePerHour?: number }[]): number =>
   priced.reduce((sum, { pricePerHour = 0 }) => sum + pricePerHour, 0);
-
-export function priceOf({ offerings }: InstanceType, labels: Labels): number | undefined {
-  const wanted = labels[LABEL.capacityType] ?? 'on-demand';
-  const priceIn = (capacityType: string, zone?: string): number | undefined =>
-    offerings.find((each) => each.capacityType === capacityType && (zone ?? each.zone) === each.zone)?.pricePerHour;
-  // A zone that the class no longer selects has no offering, and prices differ little between zones.
-  return priceIn(wanted, labels[LABEL.zone]) ?? priceIn(wanted);
-}

@@ -11,6 +11,7 @@ import { LABEL } from '../../model/labels.ts';
 import { classKey, type Market } from '../../model/market.ts';
 import { overlayFaults } from '../../model/overlays.ts';
 import { type EpochMs, earliest } from '../../model/time.ts';
+import { adviceReports } from '../advice.ts';
 import { type ClassState, nodeClassCondition, usageOf } from './pool-status.ts';
 import { statusChange, withReady } from './status-write.ts';
 
@@ -196,7 +197,7 @@ export function decideResolution(input: ResolutionInput, { now }: { readonly now
   ];
   return {
     updates: outcomes.flatMap(({ update }) => (update?.status || update?.finalizers ? update : [])),
-    reports: outcomes.flatMap(({ reports }) => reports),
+    reports: [...outcomes.flatMap(({ reports }) => reports), ...adviceReports(view)],
     lookAgainAt: earliest(classes.map(({ verdict }) => verdict?.retryAt)),
   };
 }

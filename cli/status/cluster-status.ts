@@ -1,0 +1,14 @@
+import type { Vitals } from '../../shared/decisions/vitals.ts';
+
+/** One row of `joiner status`. Scripts rely on these fields. The figures are absent until a pass has seen the cluster. */
+export interface ClusterStatus extends Partial<Vitals> {
+  readonly cluster: string;
+  readonly mode: string;
+  readonly paused: boolean;
+  /** Since the relay's mirror was last known to be current. Absent with no relay to ask. */
+  readonly relayAgeSeconds?: number;
+  /** How old the figures are. */
+  readonly ageSeconds?: number;
+  /** Sentences on whatever keeps Joiner from acting. */
+  readonly problems: readonly string[];
+}

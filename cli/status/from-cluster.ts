@@ -1,0 +1,53 @@
+import type { Kube } from '../../shared/cluster/kube.ts';
+import { getLease, isLive } from '../../shared/cluster/lease.ts';
+import { vitalsOf } from '../../shared/decisions/vitals.ts';
+import { CLASS_KINDS, KIND } from '../../shared/model/kinds.ts';
+import { viewOf } from '../../shared/model/kubernetes/index.ts';
+import type { Market } from '../../shared/model/market.ts';
+import { DEFAULT_SETTINGS } from '../../shared/model/settings.ts';
+import type { EpochMs } from '../../shared/model/time.ts';
+import { CONTROL, isPaused, readSwitches } from '../../shared/runtime/standing.ts';
+import { connectCluster, listCluster } from '../cluster.ts';
+import type { Host } from '../host.ts';
+import type { ClusterOptions } from '../options.ts';
+import { marketFor } from '../prices.ts';
+import type { ClusterStatus } from './cluster-status.ts';
+
+const KINDS = [KIND.node, KIND.pod, KIND.nodeClaim, KIND.nodePool, KIND.nodeOverlay, ...CLASS_KINDS];
+
+/** A cluster shows only whether a deployment holds it. One that observes writes nothing there. */
+async function standingIn(kube: Kube, now: EpochMs): Promise<Pick<ClusterStatus, 'mode' | 'paused' | 'problems'>> {
+  const [switches, lease] = await Promise.all([readSwitches(kube), getLease(kube, CONTROL)]);
+  const paused = isPaused(switches);
+  if (switches.ownership === 'released')
+    return { mode: 'observe', paused, problems: ['It was handed back with "joiner release".'] };
+  if (lease && isLive(lease, now)) return { mode: 'managed', paused, problems: [] };
+  return { mode: 'unmanaged', paused, problems: ['No deployment of Joiner holds it. One may still be observing.'] };
+}
+
+/** Reads one cluster itself, which also serves where Joiner runs as a process. */
+export function clusterReader(host: Host, options: ClusterOptions): () => Promise<ClusterStatus[]> {
+  const kube = connectCluster(host, options);
+  let market: Market | undefined;
+  return async () => {
+    const now = host.outside?.clock?.now() ?? Date.now();
+    const { objects, warnings } = await listCluster(host, kube, KINDS);
+    const view = viewOf(objects, now);
+    if (!market?.size)
+      market = await marketFor(
+        host,
+        { objects, view, settings: DEFAULT_SETTINGS, askAws: false },
+        { warn: () => {}, assume: () => {} },
+      );
+    const { problems, ...standing } = await standingIn(kube, now);
+    return [
+      {
+        cluster: options.context ?? '(current)',
+        ...standing,
+        ...vitalsOf(view, market),
+        ageSeconds: 0,
+        problems: [...problems, ...warnings],
+      },
+    ];
+  };
+}

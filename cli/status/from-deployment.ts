@@ -1,0 +1,75 @@
+import { SSMClient } from '@aws-sdk/client-ssm';
+import pMap from 'p-map';
+import { LOOPS } from '../../events/wake.ts';
+import { namesOf } from '../../shared/config/names.ts';
+import { InputError } from '../../shared/model/input-error.ts';
+import { type EpochMs, formatDuration, SECOND_MS } from '../../shared/model/time.ts';
+import { dynamoTable } from '../../shared/runtime/backends/dynamodb.ts';
+import { ssmDirectory } from '../../shared/runtime/backends/ssm.ts';
+import { readBulletin } from '../../shared/runtime/bulletin.ts';
+import type { ClusterConfig } from '../../shared/runtime/cluster-config.ts';
+import { isRelayCurrent, peekLedger } from '../../shared/runtime/ledger.ts';
+import { createBasePorts } from '../../shared/runtime/ports.ts';
+import { createStore } from '../../shared/runtime/records.ts';
+import type { Host } from '../host.ts';
+import type { ClusterStatus } from './cluster-status.ts';
+
+/** The SDK knows where a profile keeps its region. */
+const configuredRegion = (): Promise<string> =>
+  new SSMClient().config.region().catch(() => {
+    throw new InputError({ where: 'AWS', problem: 'No region is set.', fix: "Give the deployment's with --region." });
+  });
+
+/** Reads what the deployment's own passes recorded, so it needs AWS credentials and no kubeconfig. */
+export async function deploymentReader(
+  host: Host,
+  deployment: string,
+  given?: string,
+): Promise<() => Promise<ClusterStatus[]>> {
+  const region = given ?? host.env.AWS_REGION ?? (await configuredRegion());
+  const { aws, clock, logger, newId } = createBasePorts(
+    { functionName: 'joiner-status', region },
+    { ...host.outside, logWriter: host.stderr.write.bind(host.stderr) },
+  );
+  const names = namesOf(deployment);
+  const table = dynamoTable(aws, names.table);
+  const directory = ssmDirectory(aws, names.clustersPath, clock, logger);
+  const secondsSince = (at?: EpochMs) =>
+    at === undefined ? undefined : Math.max(0, Math.round((clock.now() - at) / SECOND_MS));
+
+  async function statusOf({ name, mode }: ClusterConfig): Promise<ClusterStatus> {
+    const [ledger, bulletin] = await Promise.all([
+      peekLedger(table, name),
+      readBulletin(createStore({ table, clock, newId }, name)),
+    ]);
+    const { at, note, ...seen } = bulletin ?? { mode, paused: false, at: undefined, note: 'No pass has seen it yet.' };
+    const failing = LOOPS.flatMap((loop) => {
+      const since = ledger.lease(loop).failingSince;
+      return since === undefined ? [] : `${loop} (${formatDuration(clock.now() - since)})`;
+    });
+    const problems = [
+      note,
+      failing.length > 0 && `Passes are failing: ${failing.join(', ')}. The functions' logs say why.`,
+      ledger.relay &&
+        !isRelayCurrent(ledger, clock.now()) &&
+        'The relay is silent, so Joiner reacts only once a minute.',
+    ].filter((each) => typeof each === 'string');
+    return {
+      cluster: name,
+      ...seen,
+      relayAgeSeconds: secondsSince(ledger.relay?.currentAt),
+      ageSeconds: secondsSince(at),
+      problems,
+    };
+  }
+
+  return async () => {
+    const clusters = await directory.all();
+    if (clusters.length > 0) return pMap(clusters, statusOf, { concurrency: 16 });
+    throw new InputError({
+      where: `Deployment ${deployment}`,
+      problem: `It has no clusters in ${region}.`,
+      fix: 'Check its name, --region and your AWS account.',
+    });
+  };
+}
