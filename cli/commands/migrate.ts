@@ -1,5 +1,4 @@
 import type { Command } from 'commander';
-import { InputError } from '../../shared/model/input-error.ts';
 import type { Host } from '../host.ts';
 import { type FileObject, type FileOptions, readObjects } from '../input/objects.ts';
 import { migrate } from '../migrate/migrate.ts';
@@ -31,12 +30,6 @@ async function run(host: Host, options: Options): Promise<void> {
   const warn = (sentence: string): void => complain(host, 'Warning', sentence);
   const input: FileObject[] = [];
   for await (const found of readObjects(host, options, warn)) input.push(found);
-  if (input.length === 0)
-    throw new InputError({
-      where: options.filename.join(', '),
-      problem: 'It holds no objects.',
-      fix: 'Check the path.',
-    });
   const { objects, changes, pruning } = migrate(input, options.role);
 
   if (options.output === 'json') printData(host, 'json', { apiVersion: 'v1', kind: 'List', items: objects });

@@ -25,9 +25,11 @@ export async function* readObjects(
   warn: (sentence: string) => void,
 ): AsyncGenerator<FileObject> {
   let values = 0;
+  let empty = true;
   for await (const source of readSources(host, options, warn)) {
     progress(host, `Reading ${source.name}...`);
     for (const document of documentsIn(source, warn)) {
+      empty &&= document.value === null;
       const sizes = document.aliased ? new Map<object, number>() : undefined;
       for (const item of itemsOf(document.value, document, { left: LIMITS.objectValues })) {
         const size = tidy(item, document, sizes);
@@ -41,6 +43,13 @@ export async function* readObjects(
     }
   }
   progress(host, '');
+  // Most often a command that was piped in has failed, which must not pass for a plan with nothing to do.
+  if (empty)
+    throw new InputError({
+      where: options.filename.join(', ').replace(/^-$/, 'standard input'),
+      problem: 'It holds no objects.',
+      fix: 'Check the path, or the command that wrote it.',
+    });
 }
 
 function itemsOf(value: unknown, document: Document, budget: { left: number }, depth = 0): unknown[] {

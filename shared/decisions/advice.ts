@@ -87,7 +87,7 @@ const MOST_REPORTS = 50;
 export const adviceReports = (view: ClusterView): Report[] =>
   adviceOn(view)
     .slice(0, MOST_REPORTS)
-    .map(({ code, regarding, ...problem }) => {
+    .map(({ code, regarding, ...problem }): Report => {
       const said = { message: describeProblem(problem), regarding: [regarding] };
       return code === 'LegacyAnnotation'
         ? { ...said, reason: code, facts: {} }
