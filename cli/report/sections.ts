@@ -1,6 +1,7 @@
+import type { Bill } from '../../shared/decisions/bill.ts';
 import type { Plan } from '../../shared/decisions/plan.ts';
 import type { Future } from '../../shared/decisions/play-forward/play-forward.ts';
-import type { Bill, Savings } from '../../shared/decisions/savings.ts';
+import type { Savings } from '../../shared/decisions/savings.ts';
 import { groupBy } from '../../shared/model/group-by.ts';
 import { hourly, monthly } from '../money.ts';
 import { counted } from '../terminal.ts';
