@@ -31,4 +31,12 @@ export const LIMITS: Readonly<Record<string, number>> = {
   'live bill: worst': 0.95,
   'live bill, capped: geometric mean': 0.92,
   'live bill, capped: worst': 1.01,
+
+  // Seconds, as measured in the sandbox.
+  'latency: a Deployment to its launched claim': 0.6,
+  'latency: a bare pod to its launched claim': 0.6,
+  'latency: a spot warning to CreateFleet': 1,
+  'latency: 1,000 replicas to their last launch': 5,
+  'price of 1,000 replicas, over one plan': 1.05,
+  'cold start: slowest bundle, seconds': 0.5,
 };

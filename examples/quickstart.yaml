@@ -31,7 +31,7 @@ kind: Deployment
 metadata:
   name: web
 spec:
-  replicas: 19
+  replicas: 15
   selector:
     matchLabels: { app: web }
   template:

@@ -28,6 +28,8 @@ export interface LambdaFunction {
   /** Invocations under way. */
   readonly running: number;
   invoke(event: unknown): Promise<Outcome>;
+  /** The CPU time that its living environments have used. */
+  cpuMs(): Promise<number>;
   /** Ends every execution environment, mid-invocation or not. The next invocation starts cold. */
   kill(): Promise<void>;
 }
@@ -91,6 +93,10 @@ export function createFunction(config: FunctionConfig, log: (line: string) => vo
       const outcome = await run(event).catch((error: unknown) => ({ error: String(error) }));
       running--;
       return outcome;
+    },
+    async cpuMs() {
+      const usages = await Promise.all([...all].map((worker) => worker.cpuUsage()));
+      return usages.reduce((sum, { user, system }) => sum + (user + system) / 1000, 0);
     },
     async kill() {
       idle.length = 0;
