@@ -3,6 +3,6 @@ import { transform } from 'esbuild';
 
 export async function load(url, context, next) {
   if (!url.endsWith('.ts')) return next(url, context);
-  const { code } = await transform(await readFile(new URL(url)), { loader: 'ts', sourcefile: url, target: 'node20' });
+  const { code } = await transform(await readFile(new URL(url)), { loader: 'ts', sourcefile: url });
   return { format: 'module', source: code, shortCircuit: true };
 }

@@ -1,5 +1,6 @@
 import { once } from 'node:events';
 import { constants } from 'node:os';
+import { inspect } from 'node:util';
 import { Command, Option } from 'commander';
 import { filenameOption } from '../../cli/options.ts';
 import { complain, painter } from '../../cli/terminal.ts';
@@ -64,6 +65,8 @@ try {
   await end(0);
 } catch (error) {
   const causes: unknown[] = error instanceof AggregateError ? error.errors : [error];
-  if (!ending) for (const cause of causes) complain(process, 'Error', messageOf(cause));
+  if (!ending)
+    for (const cause of causes)
+      complain(process, 'Error', process.env.JOINER_DEBUG ? inspect(cause) : messageOf(cause));
   await end(1);
 }
