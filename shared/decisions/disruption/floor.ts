@@ -1,4 +1,4 @@
-import { memo } from '../../model/memo.ts';
+import { memo, once } from '../../model/memo.ts';
 import { type Pod, podKey } from '../../model/pod.ts';
 import type { Settings } from '../../model/settings.ts';
 import type { EpochMs } from '../../model/time.ts';
@@ -17,11 +17,13 @@ export interface Floor {
   /** Why a node must stay for pods that are on their way to it. */
   awaits(node: Member): Hold | undefined;
   /** What would need a place if these nodes went: their pods, and any that this pass has put there on paper. */
-  departureOf(nodes: readonly Member[]): Departure;
+  departureOf(nodes: readonly Member[], canWait?: (pod: Pod) => boolean): Departure;
   /** For nodes that are going already. Those that will take their pods must stay. */
   expect(nodes: readonly Member[], schedule?: Schedule): void;
   /** For a move of this pass. A node that would take its pods may still go, if they have somewhere else. */
   vacate(nodes: readonly Member[], schedule: Schedule): void;
+  /** A planner for the floor as it is now, which later moves leave alone. It is built when it is first needed. */
+  freeze(): () => Planner;
 }
 
 export function surveyFloor(fleet: Fleet, at: { readonly now: EpochMs; readonly settings: Settings }): Floor {
@@ -30,13 +32,20 @@ export function surveyFloor(fleet: Fleet, at: { readonly now: EpochMs; readonly 
   const awaited = new Map<string, Pod>();
   const guests = new Map<string, Pod[]>();
 
+  const commits: (readonly [Schedule, readonly string[]])[] = [];
+
+  function commit(schedule: Schedule, leaving: readonly string[]): void {
+    planner.commit(schedule, leaving);
+    commits.push([schedule, leaving]);
+  }
+
   function promise(existing: readonly Placement[], leaving: readonly string[] = []): void {
-    planner.commit({ existing, launch: [], unschedulable: [] }, leaving);
+    commit({ existing, launch: [], unschedulable: [] }, leaving);
     for (const { node, pods } of existing) if (pods[0]) awaited.set(node, pods[0]);
   }
 
   function vacate(nodes: readonly Member[], schedule: Schedule): void {
-    planner.commit(schedule, namesOf(nodes));
+    commit(schedule, namesOf(nodes));
     for (const { node, pods } of schedule.existing) memo(guests, node, () => []).push(...pods);
   }
 
@@ -49,14 +58,22 @@ export function surveyFloor(fleet: Fleet, at: { readonly now: EpochMs; readonly 
   return {
     planner,
     vacate,
+    freeze() {
+      const made = [...commits];
+      return once(() => {
+        const frozen = createPlanner(view, market, at.settings);
+        for (const [schedule, leaving] of made) frozen.commit(schedule, leaving);
+        return frozen;
+      });
+    },
     awaits({ name }) {
       const pod = awaited.get(name);
       return pod && awaitingHold(pod);
     },
-    departureOf(nodes) {
+    departureOf(nodes, canWait) {
       const extra = nodes.flatMap(({ name }) => guests.get(name) ?? []);
       // Another move's pods may be evicted at once, so they cannot wait for a node to be launched.
-      const evicted = extra.find((pod) => !isBufferPod(pod));
+      const evicted = extra.find((pod) => !isBufferPod(pod) && !canWait?.(pod));
       const crowded = evicted && awaitingHold(evicted);
       return { pods: [...podsOf(nodes), ...extra], leaving: namesOf(nodes), launch: !evicted, crowded };
     },

@@ -34,6 +34,7 @@ export const KEPT_CODES = {
   NoReplacement: "Raise the pool's limits above its replicas, and see that its class is Ready.",
   NothingCheaper: "Lower the pods' requests, or let the pool use more instance types.",
   SavingTooSmall: "Lower the pool's joiner.sh/min-saving.",
+  TooManyEvictions: "Lower the pool's joiner.sh/min-saving.",
   MinValues: "Lower the pool's minValues.",
   SpotToSpotOff: "Turn on the cluster's spotToSpotConsolidation setting.",
   TooFewSpotTypes: 'Let the pool use more instance types.',

@@ -33,3 +33,5 @@ export function moveOf(
 export const isConsolidation = (reason: MoveReason): boolean => reason === 'Empty' || reason === 'Underutilized';
 
 export const dollars = (amount: number): string => `$${amount.toFixed(amount < 10 ? 4 : 2)}`;
+
+export const percent = (share: number): string => `${Number((share * 100).toFixed(1))}%`;

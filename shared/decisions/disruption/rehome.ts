@@ -1,6 +1,7 @@
 import { type Pod, podKey } from '../../model/pod.ts';
 import type { Planner } from '../../scheduling/planner.ts';
 import type { Launch, Schedule } from '../../scheduling/schedule.ts';
+import { largestFirst } from '../termination/drain.ts';
 import type { Hold } from './kept.ts';
 
 export interface Departure {
@@ -20,10 +21,8 @@ export interface Rehearsed extends Schedule {
 const PACKING_STEPS = 200_000;
 const REPAIRS = 2;
 
-const sizeOf = ({ shape: { requests } }: Pod): number => (requests.cpu ?? 0) + (requests.memory ?? 0) / 2 ** 22;
-
 /** The order in which a drain evicts, and so roughly the order in which kube-scheduler meets their successors. */
-export const inEvictionOrder = (pods: readonly Pod[]): Pod[] => pods.toSorted((a, b) => sizeOf(b) - sizeOf(a));
+export const inEvictionOrder = (pods: readonly Pod[]): Pod[] => pods.toSorted(largestFirst);
 
 /** The cheapest places for the pods on paper. */
 export function pack(planner: Planner, { pods, leaving, launch, crowded }: Departure): Schedule | Hold {
@@ -49,7 +48,7 @@ export function rehearse(planner: Planner, { pods, leaving, launch }: Departure,
   let launches: readonly Launch[] = planned.launch;
   let boughtFor: Pod | undefined;
   for (let repairs = 0; ; repairs++) {
-    const { stranded, existing } = planner.replay({ pods: ordered, leaving, launch: launches });
+    const { stranded, existing } = planner.replay({ pods: ordered, leaving, launch: launches, initializedOnly: true });
     const [first] = stranded;
     if (!first) return { launch: launches, existing, unschedulable: [], boughtFor };
     const more =

@@ -1,10 +1,11 @@
 import { memo } from '../../model/memo.ts';
+import type { Pod } from '../../model/pod.ts';
 import type { Settings } from '../../model/settings.ts';
 import type { EpochMs } from '../../model/time.ts';
 import type { Schedule } from '../../scheduling/schedule.ts';
 import type { Allowance } from './allowance.ts';
 import { poolBackoffHold } from './backoff.ts';
-import { type Candidate, type Fleet, isCandidate, type Member } from './fleet.ts';
+import { type Candidate, type Fleet, isCandidate, type Member, podsOf } from './fleet.ts';
 import type { Floor } from './floor.ts';
 import type { Guards } from './guards.ts';
 import type { Hold } from './kept.ts';
@@ -31,7 +32,10 @@ export interface Slate extends Surroundings {
   clash(nodes: readonly Candidate[], reason: MoveReason): Hold | undefined;
   /** Why a pool launches no replacements just now. */
   resting(pool: string): Hold | undefined;
-  accept(move: Move, schedule?: Schedule): void;
+  /** The move of this pass that evicts the pod. */
+  moveOf(pod: Pod): Move | undefined;
+  /** `absorbs` are moves of this pass that become part of this one. */
+  accept(move: Move, schedule?: Schedule, absorbs?: readonly Move[]): void;
 }
 
 export const NOTHING_TO_PLACE: Schedule = { launch: [], existing: [], unschedulable: [] };
@@ -41,6 +45,7 @@ export function createSlate(surroundings: Surroundings): Slate {
   const resting = new Map<string, Hold | undefined>();
   const moves: Move[] = [];
   const moved = new Set<Member>();
+  const evictedBy = new Map<Pod, Move>();
   const holds = new Map<Member, Hold>();
   return {
     ...surroundings,
@@ -51,12 +56,16 @@ export function createSlate(surroundings: Surroundings): Slate {
     clash: (nodes, reason) =>
       allowance.objection(nodes, reason) ?? nodes.map((node) => floor().awaits(node)).find((hold) => hold),
     resting: (pool) => memo(resting, pool, () => poolBackoffHold(fleet, pool, now)),
-    accept(move, schedule) {
+    moveOf: (pod) => evictedBy.get(pod),
+    accept(move, schedule = NOTHING_TO_PLACE, absorbs = []) {
+      const added = move.members.filter((member) => !moved.has(member));
+      for (const earlier of absorbs) moves.splice(moves.indexOf(earlier), 1);
       moves.push(move);
-      for (const member of move.members) moved.add(member);
-      allowance.take(move.members.filter(isCandidate));
-      if (move.forced) floor().expect(move.members);
-      else floor().vacate(move.members, schedule ?? NOTHING_TO_PLACE);
+      for (const member of added) moved.add(member);
+      for (const pod of podsOf(move.members)) evictedBy.set(pod, move);
+      allowance.take(added.filter(isCandidate));
+      if (move.forced) floor().expect(added);
+      else floor().vacate(added, schedule);
     },
   };
 }

@@ -37,6 +37,8 @@ const DEFAULT_MAX_PASSES = 60;
 /** Long enough to reach a weekly window. */
 const HORIZON_MS = 7 * DAY_MS;
 const PROVISION_PASSES = 6;
+/** Seeds for the order in which kube-scheduler meets pods: a drain's, and that of a scale-up. */
+const [AS_EVICTED, AS_CREATED] = [0, 1];
 
 /** Runs provisioning and disruption in turn, with the workload held still, until neither has anything left to do. */
 export function playForward(start: ClusterView, market: Market, outset: Outset): Future {
@@ -83,20 +85,20 @@ export function playForward(start: ClusterView, market: Market, outset: Outset):
 }
 
 function provision(start: ClusterView, stage: Stage, settings: Settings): Pick<Future, 'view' | 'unschedulable'> {
-  let view = withPodsBound(start, stage, settings);
+  let view = withPodsBound(start, stage, settings, AS_EVICTED);
   for (let pass = 1; ; pass++) {
     const { launch, unschedulable } = decideLaunches(view, stage.market, { now: stage.now, settings, untried: true });
     if (launch.length === 0 || pass > PROVISION_PASSES) return { view, unschedulable };
-    view = withPodsBound(withNewNodes(view, launch, stage), stage, settings);
+    view = withPodsBound(withNewNodes(view, launch, stage), stage, settings, AS_CREATED);
   }
 }
 
 const isWaiting = (pod: Pod): boolean => !pod.nodeName && pod.phase === 'Pending' && !pod.gated && !isDaemon(pod);
 
-function withPodsBound(view: ClusterView, { market, now }: Stage, settings: Settings): ClusterView {
+function withPodsBound(view: ClusterView, { market, now }: Stage, settings: Settings, seed: number): ClusterView {
   const waiting = view.pods.filter(isWaiting);
   if (waiting.length === 0) return view;
-  const { existing } = createPlanner(view, market, settings).replay({ pods: inEvictionOrder(waiting) });
+  const { existing } = createPlanner(view, market, settings).replay({ pods: inEvictionOrder(waiting), seed });
   const nodeOf = new Map(existing.flatMap(({ node, pods }) => pods.map((pod) => [pod, node] as const)));
   const running = { phase: 'Running', ready: true, startedAt: now, unschedulableSince: undefined } as const;
   const pods = view.pods.map((pod) => (nodeOf.has(pod) ? { ...pod, ...running, nodeName: nodeOf.get(pod) } : pod));

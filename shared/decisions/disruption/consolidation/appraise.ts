@@ -2,9 +2,9 @@ import { groupBy } from '../../../model/group-by.ts';
 import { LABEL } from '../../../model/labels.ts';
 import type { Launch, Schedule } from '../../../scheduling/schedule.ts';
 import { disruptionCost } from '../disruption-cost.ts';
-import { type Candidate, totalPrice } from '../fleet.ts';
+import { type Candidate, isCandidate, totalPrice } from '../fleet.ts';
 import { type Hold, isHold, poolNamed } from '../kept.ts';
-import { dollars, type Move, moveOf } from '../move.ts';
+import { dollars, type Move, moveOf, percent } from '../move.ts';
 import { pack, rehearse, strandedHold } from '../rehome.ts';
 import type { Slate } from '../slate.ts';
 import { narrow, unmetMinValues } from './narrow.ts';
@@ -13,7 +13,11 @@ import { narrow, unmetMinValues } from './narrow.ts';
 export interface Bargain {
   readonly nodes: readonly Candidate[];
   readonly move: Move;
+  /** Moves chosen earlier in the pass that `move` includes. */
+  readonly absorbs: readonly Move[];
   readonly schedule: Schedule;
+  /** Of `nodes` alone. */
+  readonly savingPerHour: number;
   /** Dollars an hour for each pod evicted. */
   readonly merit: number;
 }
@@ -28,7 +32,7 @@ export const isSpot = ({ labels }: Candidate): boolean => labels[LABEL.capacityT
 /** The best that can be done by removing these nodes together, or why nothing can. */
 export function appraise(slate: Slate, nodes: readonly Candidate[]): Bargain | Hold {
   const { planner, departureOf } = slate.floor();
-  const departure = departureOf(nodes);
+  const departure = departureOf(nodes, (pod) => slate.moveOf(pod)?.reason === 'Underutilized');
   const planned = pack(planner, departure);
   if (isHold(planned)) return planned;
   const onPaper = shortfall(slate, nodes, planned.launch);
@@ -38,20 +42,27 @@ export function appraise(slate: Slate, nodes: readonly Candidate[]): Bargain | H
   if (isHold(schedule)) return schedule;
   if (schedule.boughtFor && shortfall(slate, nodes, schedule.launch)) return strandedHold(schedule.boughtFor);
 
-  const maxPricePerHour = maxPriceOf(nodes);
-  const replacements = narrow(planner, schedule.launch, maxPricePerHour);
+  const replacements = narrow(planner, schedule.launch, maxPriceOf(nodes));
   const hold =
     replacements.map((launch) => unmetMinValues(planner, launch)).find((each) => each) ??
     tooFewSpotTypes(nodes, replacements);
   if (hold) return hold;
-  const move = { ...moveOf('Underutilized', nodes, describe(nodes, replacements), replacements), maxPricePerHour };
-  return { nodes, move, schedule, merit: move.savingPerHour / disruptionCost(nodes) };
+  const savingPerHour = totalPrice(nodes) - totalPrice(replacements);
+  const merit = savingPerHour / disruptionCost(nodes);
+  // Pods that an earlier move was sending here would be evicted twice, unless that move waits for these replacements.
+  const absorbs = replacements.length > 0 ? [...new Set(departure.pods.flatMap((pod) => slate.moveOf(pod) ?? []))] : [];
+  return { nodes, move: joined(absorbs, nodes, replacements), absorbs, schedule, savingPerHour, merit };
+}
+
+function joined(earlier: readonly Move[], nodes: readonly Candidate[], launches: readonly Launch[]): Move {
+  const members = [...earlier.flatMap((move) => move.members.filter(isCandidate)), ...nodes];
+  const replacements = [...earlier.flatMap((move) => move.replacements), ...launches];
+  const move = moveOf('Underutilized', members, describe(members, replacements), replacements);
+  return { ...move, maxPricePerHour: maxPriceOf(members) };
 }
 
 const maxPriceOf = (nodes: readonly Candidate[]): number =>
   nodes.reduce((sum, { pricePerHour = 0, policy }) => sum + pricePerHour * (1 - policy.minSaving), 0);
-
-const percent = (share: number): string => `${Number((share * 100).toFixed(1))}%`;
 
 function typesOf(launches: readonly Launch[]): string {
   const named = groupBy(launches, (each) => `${each.capacityType} ${each.instanceType}`);
