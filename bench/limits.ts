@@ -32,6 +32,15 @@ export const LIMITS: Readonly<Record<string, number>> = {
   'live bill, capped: geometric mean': 0.92,
   'live bill, capped: worst': 1.01,
 
+  // The bill after consolidation, and the evictions that it took, over Karpenter's.
+  'settled bill: geometric mean': 0.87,
+  'settled bill: worst': 1,
+  'settled bill: evictions': 1 / 3,
+  'settled bill, capped: geometric mean': 0.96,
+  'settled bill, capped: evictions': 1 / 3,
+  'settled bill: runs not at rest': 0,
+  'halved ÷ a fresh plan: worst': 1.15,
+
   // Seconds, as measured in the sandbox.
   'latency: a Deployment to its launched claim': 0.6,
   'latency: a bare pod to its launched claim': 0.6,

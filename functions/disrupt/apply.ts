@@ -8,6 +8,7 @@ import { eachAlone } from '../../shared/runtime/each-alone.ts';
 import type { NextLook, Pass } from '../../shared/runtime/loop.ts';
 import { advance } from './advance.ts';
 import { beginMove } from './begin.ts';
+import { recordNextSearch } from './history.ts';
 import { isStillBroken } from './live.ts';
 import { writeClaimNote, writePoolNote } from './notes.ts';
 import { terminatingReport } from './reports.ts';
@@ -17,12 +18,14 @@ import { undoMove } from './undo.ts';
 /** kube-scheduler may have chosen the node just before the taint. This lets such a binding land before the second look. */
 const BINDING_MS = 2 * SECOND_MS;
 const FOLLOW_UP_MS = 5 * SECOND_MS;
+/** For when the relay is off. With it on, a replacement that is Initialized wakes this loop. */
+const WAITING_LOOK_MS = 30 * SECOND_MS;
 
 /** What one pass takes on, so that it ends well within its deadline. The next does the rest. */
 const PER_PASS = { removals: 200, launches: 25, notes: 200 };
 
 export async function applyDisruption(pass: Pass, decision: Disruption, history: History): Promise<NextLook> {
-  const { moves, underway, strayTaints, claimNotes, poolNotes } = decision;
+  const { moves, underway, strayTaints, claimNotes, poolNotes, nextSearchAt } = decision;
   const retries = [
     await eachAlone(pass, underway, async ({ move, step }) => step.action === 'undo' && undoMove(pass, move, step)),
     await eachAlone(pass, strayTaints, (member) => untaint(pass, member)),
@@ -31,8 +34,11 @@ export async function applyDisruption(pass: Pass, decision: Disruption, history:
     await eachAlone(pass, poolNotes, (note) => writePoolNote(pass, note)),
     await eachAlone(pass, claimNotes.slice(0, PER_PASS.notes), (note) => writeClaimNote(pass, note)),
   ];
-  const unfinished = moves.length > 0 || underway.length > 0 || claimNotes.length > PER_PASS.notes;
-  return { lookAgainAt: earliest([...retries, unfinished ? pass.clock.now() + FOLLOW_UP_MS : undefined]) };
+  if (nextSearchAt !== undefined) await recordNextSearch(pass, nextSearchAt);
+  const acted = moves.length > 0 || underway.some(({ step }) => step.action !== 'wait');
+  const followUpMs =
+    acted || claimNotes.length > PER_PASS.notes ? FOLLOW_UP_MS : underway.length > 0 && WAITING_LOOK_MS;
+  return { lookAgainAt: earliest([...retries, followUpMs ? pass.clock.now() + followUpMs : undefined]) };
 }
 
 async function removeForced(pass: Pass, moves: readonly Move[]): Promise<EpochMs | undefined> {

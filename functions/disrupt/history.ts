@@ -1,14 +1,23 @@
+import { z } from 'zod';
 import { type History, type Round, round, roundOf } from '../../shared/decisions/disruption/history.ts';
 import type { Underway } from '../../shared/decisions/disruption/underway.ts';
-import { HOUR_MS } from '../../shared/model/time.ts';
+import { type EpochMs, HOUR_MS } from '../../shared/model/time.ts';
 import type { Pass } from '../../shared/runtime/loop.ts';
 import type { RecordType } from '../../shared/runtime/store.ts';
 
 const ROUND: RecordType<Round> = { name: 'disruption-round', version: 1, schema: round };
+const SEARCH: RecordType<{ at: EpochMs }> = {
+  name: 'disruption-search',
+  version: 1,
+  schema: z.object({ at: z.number() }),
+};
 
 export async function readHistory({ store, storeLostAt }: Pass): Promise<History> {
-  return { rounds: [...(await store.list(ROUND)).values()], lostAt: storeLostAt };
+  const [rounds, search] = await Promise.all([store.list(ROUND), store.get(SEARCH, 'next')]);
+  return { rounds: [...rounds.values()], lostAt: storeLostAt, nextSearchAt: search?.at };
 }
+
+export const recordNextSearch = ({ store }: Pass, at: EpochMs): Promise<void> => store.put(SEARCH, 'next', { at }, at);
 
 /** Call it before the removals, so that a crash can only count too many against an hourly cap. */
 export async function recordRound(pass: Pass, moves: readonly Underway[]): Promise<void> {

@@ -121,6 +121,7 @@ function overBudget(
     reason: `The budget of NodePool ${name} (${budget}) ${state}.`,
     holder: poolNamed(name),
     until: rule.window?.nextEdge(now),
+    passing: nodes > 0,
   };
 }
 

@@ -49,6 +49,8 @@ export interface Disruption {
   readonly claimNotes: readonly ClaimNote[];
   readonly poolNotes: readonly PoolNote[];
   readonly fleet: Fleet;
+  /** For `History`, when this pass made a long search in vain. */
+  readonly nextSearchAt?: EpochMs;
   readonly lookAgainAt?: EpochMs;
 }
 
@@ -79,7 +81,7 @@ export function decideDisruption(view: ClusterView, market: Market, at: Disrupti
     slate,
     open().flatMap((node) => outdated(node, driftOf, now) ?? []),
   );
-  consolidate(slate, open(), at.maxSteps);
+  const nextSearchAt = consolidate(slate, open(), { ...history, maxSteps: at.maxSteps });
 
   const kept = [
     ...[...slate.holds].map(([{ name }, hold]) => keptAs(name, hold)),
@@ -99,6 +101,7 @@ export function decideDisruption(view: ClusterView, market: Market, at: Disrupti
     }),
     poolNotes: doubts.flatMap(({ policy, warnings }) => poolNote(policy, warnings) ?? []),
     fleet,
+    nextSearchAt,
     lookAgainAt: nextLook(slate, kept),
   };
 }

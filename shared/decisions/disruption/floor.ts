@@ -87,6 +87,7 @@ export function surveyFloor(fleet: Fleet, at: { readonly now: EpochMs; readonly 
 
 const awaitingHold = (pod: Pod): Hold => ({
   code: 'AwaitingPods',
+  passing: true,
   reason: `Its room is needed for pod ${podKey(pod)}.`,
   holder: { kind: 'Pod', namespace: pod.namespace, name: pod.name },
 });

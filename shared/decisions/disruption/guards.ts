@@ -9,16 +9,11 @@ import { type Hold, poolNamed } from './kept.ts';
 import { loneReplicaFinder } from './lone-replicas.ts';
 import type { MoveReason } from './records.ts';
 
-export interface Objection extends Hold {
-  /** It is likely to lift by itself, as a PDB does once an evicted pod's successor is Ready. */
-  readonly passing?: boolean;
-}
-
 /** What protects a node from a voluntary move. It is asked when a move is planned, and again after the taint. */
 export interface Guards {
-  objection(node: Candidate, reason: MoveReason): Objection | undefined;
+  objection(node: Candidate, reason: MoveReason): Hold | undefined;
   /** What would stop a drain from evicting the pod now. */
-  podObjection(pod: Pod): Objection | undefined;
+  podObjection(pod: Pod): Hold | undefined;
   /** Whether the pod will stay until a drain's deadline forces it out. */
   isStuck(node: Candidate, pod: Pod): boolean;
   /** Whether the pod's successor is started before it is evicted. */
@@ -41,14 +36,14 @@ export function createGuards({ view }: Fleet, now: EpochMs): Guards {
     return node.move && !pod.owner ? { ...blocker, lasting: false } : blocker;
   }
 
-  function objectionOf(pod: Pod, { code, reason, lasting, until }: Blocker): Objection {
+  function objectionOf(pod: Pod, { code, reason, lasting, until }: Blocker): Hold {
     const [kind, { name, namespace }] =
       code === 'DoNotDisrupt' ? ['Pod', pod] : ['PodDisruptionBudget', budgetsOf(pod)[0] ?? pod];
     return { code, reason, until, passing: !lasting, holder: { kind, name, namespace } };
   }
 
-  function podsObjection(node: Candidate): Objection | undefined {
-    let passing: Objection | undefined;
+  function podsObjection(node: Candidate): Hold | undefined {
+    let passing: Hold | undefined;
     for (const pod of node.pods) {
       const blocker = blockerOn(node, pod);
       if (blocker?.lasting) return objectionOf(pod, blocker);

@@ -13,11 +13,14 @@ export const round = z.object({
 });
 export type Round = z.infer<typeof round>;
 
-/** The last hour's removals. Their claims are gone, so only the store knows of them. */
+/** What only the store remembers. */
 export interface History {
+  /** The last hour's removals. */
   readonly rounds: readonly Round[];
   /** When the store was last found emptied. */
   readonly lostAt?: EpochMs;
+  /** A long search for consolidations found none, and the next is not due before this. */
+  readonly nextSearchAt?: EpochMs;
 }
 
 export const NO_HISTORY: History = { rounds: [] };

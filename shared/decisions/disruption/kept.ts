@@ -54,6 +54,8 @@ export interface Hold {
   readonly holder?: Regarding;
   /** When it may lapse by itself. */
   readonly until?: EpochMs;
+  /** It is likely to lift within minutes, as a PDB does once an evicted pod's successor is Ready. */
+  readonly passing?: boolean;
 }
 
 export interface Kept extends Hold {

@@ -5,7 +5,7 @@ import type { Labels } from '../../model/labels.ts';
 import { type EpochMs, MINUTE_MS } from '../../model/time.ts';
 import type { Drift } from './drift.ts';
 import type { Candidate } from './fleet.ts';
-import type { Hold } from './kept.ts';
+import type { Hold, KeptCode } from './kept.ts';
 import type { Policy } from './policy.ts';
 import { podsSeenUpdate, quietHold } from './quiet.ts';
 import { BACKOFF, type Backoff, PODS_SEEN } from './records.ts';
@@ -17,6 +17,19 @@ export const CLAIM_CONDITIONS: readonly string[] = ['Consolidatable', 'Drifted',
 
 /** A sentence whose figures move with every pod is not worth a write each time. */
 const REWORD_AFTER_MS = 2 * MINUTE_MS;
+
+/** What the search found. A hold that will soon lift does not replace one of these, or every move would rewrite them all. */
+export const VERDICTS: readonly (string | undefined)[] = [
+  'PodsDoNotFit',
+  'NothingCheaper',
+  'SavingTooSmall',
+  'TooManyEvictions',
+  'MinValues',
+  'SpotToSpotOff',
+  'TooFewSpotTypes',
+  'NotWorthDisruption',
+  'WouldStrandPods',
+] satisfies KeptCode[];
 
 /** What a claim should say and does not yet. */
 export interface ClaimNote {
@@ -49,9 +62,10 @@ export function claimNote(node: Candidate, { hold, drift, backoff }: Findings, n
     ...(drift ? [{ type: 'Drifted', status: 'True' as const, ...drift }] : []),
   ];
   const before = conditionOf(node.claim, KEPT_CONDITION);
+  const stands = hold.passing && VERDICTS.includes(before?.reason);
   const reworded =
-    before?.message !== hold.reason && Date.parse(before?.lastTransitionTime ?? '') + REWORD_AFTER_MS <= now;
-  const changed = CLAIM_CONDITIONS.some(
+    !stands && before?.message !== hold.reason && Date.parse(before?.lastTransitionTime ?? '') + REWORD_AFTER_MS <= now;
+  const changed = CLAIM_CONDITIONS.filter((type) => !(stands && type === KEPT_CONDITION)).some(
     (type) => conditionOf(node.claim, type)?.reason !== wanted.find((each) => each.type === type)?.reason,
   );
   const conditions = changed || reworded ? wanted : undefined;

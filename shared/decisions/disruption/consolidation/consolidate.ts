@@ -1,5 +1,5 @@
 import { sumBy } from '../../../model/ranking.ts';
-import { MINUTE_MS } from '../../../model/time.ts';
+import { type EpochMs, MINUTE_MS, SECOND_MS } from '../../../model/time.ts';
 import { type Candidate, podsOf } from '../fleet.ts';
 import { type Hold, isHold } from '../kept.ts';
 import { strandedHold } from '../rehome.ts';
@@ -16,7 +16,20 @@ const SHARE = { singles: 0.45, groups: 0.6 };
 /** In a cluster too large for one pass, this many of the most promising always get a look, and the rest take turns. */
 const ALWAYS_TRIED = 30;
 
-const OUT_OF_STEPS: Hold = { code: 'SearchLimit', reason: 'This pass spent its search on nodes that promised more.' };
+/** A search that finds nothing is not repeated at once: about a minute for 100 nodes, and no wait for a few. */
+const REST_MS_PER_STEP = 5;
+const SHORTEST_REST_MS = 10 * SECOND_MS;
+
+const OUT_OF_STEPS: Hold = {
+  code: 'SearchLimit',
+  reason: 'This pass spent its search on nodes that promised more.',
+  passing: true,
+};
+
+export interface SearchLimits {
+  readonly maxSteps?: number;
+  readonly nextSearchAt?: EpochMs;
+}
 
 interface Search {
   readonly slate: Slate;
@@ -26,14 +39,16 @@ interface Search {
   readonly verdicts: Map<Candidate, Hold>;
 }
 
-/** Finds moves that lower the bill, and makes those that save most for each pod evicted. */
-export function consolidate(slate: Slate, nodes: readonly Candidate[], maxSteps = DEFAULT_MAX_STEPS): void {
+/** Finds moves that lower the bill, and makes those that save most for each pod evicted. Gives when to search next. */
+export function consolidate(slate: Slate, nodes: readonly Candidate[], limits: SearchLimits): EpochMs | undefined {
+  const { maxSteps = DEFAULT_MAX_STEPS, nextSearchAt: until = 0 } = limits;
+  const resting = until > slate.now ? { ...OUT_OF_STEPS, reason: 'It was looked at a moment ago.', until } : undefined;
   for (const node of nodes) {
-    const hold = unripeHold(slate, node);
+    const hold = unripeHold(slate, node) ?? resting;
     if (hold) slate.keep(node, hold);
   }
   const ripe = nodes.filter(slate.isOpen);
-  if (ripe.length === 0) return;
+  if (ripe.length === 0) return undefined;
 
   const search: Search = { slate, maxSteps, steps: 0, verdicts: new Map() };
   const { singles, groups } = shortlist(slate.floor().planner, ripe);
@@ -51,6 +66,8 @@ export function consolidate(slate: Slate, nodes: readonly Candidate[], maxSteps 
     const buffered = node.movable.length === 0 ? bufferHold(slate, node) : undefined;
     slate.keep(node, buffered ?? search.verdicts.get(node) ?? slate.clash([node], 'Underutilized') ?? OUT_OF_STEPS);
   }
+  const restMs = search.steps * REST_MS_PER_STEP;
+  return ripe.every((node) => slate.holds.has(node)) && restMs >= SHORTEST_REST_MS ? slate.now + restMs : undefined;
 }
 
 function inRotation(lots: readonly Lot[], now: number): Lot[] {

@@ -1,0 +1,63 @@
+import { listerOf } from '../sandbox/demo/live-stage.ts';
+import { KEPT_CONDITION, VERDICTS } from '../shared/decisions/disruption/notes.ts';
+import { conditionOf } from '../shared/model/conditions.ts';
+import { KIND, type KubeObject } from '../shared/model/kinds.ts';
+import { readClaim, readPod } from '../shared/model/kubernetes/index.ts';
+import { isDaemon } from '../shared/model/pod.ts';
+import { MINUTE_MS, SECOND_MS } from '../shared/model/time.ts';
+import type { ScaledUp } from './scale-up.ts';
+
+/** As in the baseline. */
+const LONGEST_MS = 15 * MINUTE_MS;
+export const EAGER = { consolidateAfter: '0s', budgets: [{ nodes: '100%' }] };
+/** Longer than a new node is left alone, and than the relay takes to wake the loop. */
+const QUIET_MS = 30 * SECOND_MS;
+
+export interface Settled {
+  readonly pricePerHour: number;
+  readonly nodes: number;
+  /** Counted as the pods that had to be created again, not from Joiner's own reports. */
+  readonly evictions: number;
+  readonly undone: number;
+  /** Until the last change. */
+  readonly seconds: number;
+  readonly atRest: boolean;
+}
+
+const hasVerdict = (claim: KubeObject): boolean =>
+  [...VERDICTS, 'BoughtBack'].includes(conditionOf(readClaim(claim), KEPT_CONDITION)?.reason);
+
+/** Does `begin`, then watches until the search has turned down every node and nothing has changed for a while. */
+export async function settle({ world, census }: ScaledUp, begin: () => Promise<unknown>): Promise<Settled> {
+  const watching = new AbortController();
+  const list = listerOf(world, watching.signal);
+  const seen = new Map<string | undefined, boolean>();
+  function podsEver(): number {
+    for (const pod of list(KIND.pod))
+      if (!seen.has(pod.metadata.uid)) seen.set(pod.metadata.uid, isDaemon(readPod(pod)));
+    return [...seen.values()].filter((daemon) => !daemon).length;
+  }
+  try {
+    await world.until('the watch to catch up', () => podsEver() >= census().running, { withinMs: LONGEST_MS });
+    const [podsBefore, eventsBefore, startedAt] = [podsEver(), world.events.length, Date.now()];
+    await begin();
+    let [state, changedAt] = ['', Date.now()];
+    const isAtRest = (): boolean => {
+      const { pricePerHour, running, waiting, nodes, claims } = census();
+      const now = JSON.stringify([pricePerHour, running, waiting, nodes, claims, podsEver()]);
+      if (now !== state) [state, changedAt] = [now, Date.now()];
+      return waiting === 0 && Date.now() - changedAt >= QUIET_MS && list(KIND.nodeClaim).every(hasVerdict);
+    };
+    const isOver = () => isAtRest() || Date.now() - startedAt >= LONGEST_MS;
+    await world.until('consolidation to end', isOver, { withinMs: 2 * LONGEST_MS, everyMs: SECOND_MS });
+    return {
+      ...census(),
+      evictions: podsEver() - podsBefore,
+      undone: world.events.slice(eventsBefore).filter(({ reason }) => reason === 'DisruptionUndone').length,
+      seconds: (changedAt - startedAt) / SECOND_MS,
+      atRest: isAtRest(),
+    };
+  } finally {
+    watching.abort();
+  }
+}
