@@ -1,7 +1,7 @@
 import { listerOf } from '../sandbox/demo/live-stage.ts';
 import { KEPT_CONDITION, VERDICTS } from '../shared/decisions/disruption/notes.ts';
 import { conditionOf } from '../shared/model/conditions.ts';
-import { KIND, type KubeObject } from '../shared/model/kinds.ts';
+import type { KubeObject } from '../shared/model/kinds.ts';
 import { readClaim, readPod } from '../shared/model/kubernetes/index.ts';
 import { isDaemon } from '../shared/model/pod.ts';
 import { MINUTE_MS, SECOND_MS } from '../shared/model/time.ts';
@@ -33,8 +33,7 @@ export async function settle({ world, census }: ScaledUp, begin: () => Promise<u
   const list = listerOf(world, watching.signal);
   const seen = new Map<string | undefined, boolean>();
   function podsEver(): number {
-    for (const pod of list(KIND.pod))
-      if (!seen.has(pod.metadata.uid)) seen.set(pod.metadata.uid, isDaemon(readPod(pod)));
+    for (const pod of list('Pod')) if (!seen.has(pod.metadata.uid)) seen.set(pod.metadata.uid, isDaemon(readPod(pod)));
     return [...seen.values()].filter((daemon) => !daemon).length;
   }
   try {
@@ -46,7 +45,7 @@ export async function settle({ world, census }: ScaledUp, begin: () => Promise<u
       const { pricePerHour, running, waiting, nodes, claims } = census();
       const now = JSON.stringify([pricePerHour, running, waiting, nodes, claims, podsEver()]);
       if (now !== state) [state, changedAt] = [now, Date.now()];
-      return waiting === 0 && Date.now() - changedAt >= QUIET_MS && list(KIND.nodeClaim).every(hasVerdict);
+      return waiting === 0 && Date.now() - changedAt >= QUIET_MS && list('NodeClaim').every(hasVerdict);
     };
     const isOver = () => isAtRest() || Date.now() - startedAt >= LONGEST_MS;
     await world.until('consolidation to end', isOver, { withinMs: 2 * LONGEST_MS, everyMs: SECOND_MS });

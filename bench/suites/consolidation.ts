@@ -1,5 +1,4 @@
-import { billOf } from '../../shared/decisions/bill.ts';
-import { totalOf } from '../../shared/decisions/plan.ts';
+import { billOf, totalOf } from '../../shared/decisions/bill.ts';
 import { playForward } from '../../shared/decisions/play-forward/play-forward.ts';
 import { offlineMarket } from '../../shared/model/catalog/offline-market.ts';
 import type { ClusterView } from '../../shared/model/cluster-view.ts';
