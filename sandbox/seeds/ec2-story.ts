@@ -40,15 +40,17 @@ const runShort: Happening = ({ ec2, hub }, random) => {
   return `EC2 runs short of ${JSON.stringify(limit)}`;
 };
 
-/** What an operator does to a claim that seems stuck. Its instance runs on, with a Ready Node and no claim. */
+/** What an operator does to a claim that seems stuck. Its instance runs on, perhaps with a Ready Node. */
 const ripOutClaim: Happening = (world, random) => {
   const joined = world.claims.filter(({ status }) =>
     world.nodes.some((node) => node.metadata.name === status?.nodeName && isReady(node)),
   );
-  return oneOf(joined, random, ({ metadata: { name } }) => {
+  return oneOf(joined, random, ({ metadata: { name }, status }) => {
+    const orphansNode = random.chance(0.7);
+    if (orphansNode) world.patch('Node', status?.nodeName ?? '', { metadata: { ownerReferences: null } });
     world.patch('NodeClaim', name, { metadata: { finalizers: null } });
     if (world.get('NodeClaim', name)) world.delete('NodeClaim', name);
-    return `NodeClaim ${name} is deleted with its finalizer taken off`;
+    return `NodeClaim ${name} is deleted with its finalizer taken off${orphansNode ? ', and --cascade=orphan' : ''}`;
   });
 };
 
@@ -65,8 +67,9 @@ export const EC2_STORY: Story = {
     return simulate([...pools, ...someWorkloads(random)], {
       ...options,
       instanceTypes: INSTANCE_TYPES,
+      ec2: { lagMs: random.between(0, 6) * SECOND_MS },
       settings: { spotToSpotConsolidation: random.chance(0.5) },
     });
   },
-  happenings: [...COMMON, ...COMMON, ...COMMON, ripOutClaim],
+  happenings: [...COMMON, ...COMMON, ...COMMON, ...COMMON, ripOutClaim],
 };

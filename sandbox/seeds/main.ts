@@ -4,7 +4,7 @@ import { narrator } from './narration.ts';
 import { runSeed, type SeedOptions, STORIES } from './run-seed.ts';
 import { SABOTAGE } from './sabotage.ts';
 
-const PROGRESS_EVERY = 500;
+const PROGRESS_EVERY = 250;
 
 interface Flags extends SeedOptions {
   readonly seed?: number;
