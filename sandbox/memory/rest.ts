@@ -1,3 +1,4 @@
+import { MOVE_ANNOTATION } from '../../shared/decisions/disruption/records.ts';
 import { DISRUPTED_TAINT } from '../../shared/model/taints.ts';
 import type { Cluster } from './cluster.ts';
 import { conditionOf, isDeleting, type Stored } from './kube/objects.ts';
@@ -15,6 +16,7 @@ export function unrest(cluster: Cluster, allowPending = false): string[] {
     'nodes are tainted for disruption': names(
       nodes.filter(({ spec }) => spec?.taints?.some(({ key }) => key === DISRUPTED_TAINT.key)),
     ),
+    'claims are in a move': names(claims.filter(({ metadata }) => metadata.annotations?.[MOVE_ANNOTATION.move])),
     'instances have no claim': instances.filter(({ id }) => !claimed.has(id)).map(({ id }) => id),
     'claims have no running instance': names(
       claims.filter(

@@ -2,7 +2,8 @@ import { LABEL } from '../../shared/model/labels.ts';
 import { SECOND_MS } from '../../shared/model/time.ts';
 import { isReady } from '../memory/kube/objects.ts';
 import { simulate } from '../memory/world.ts';
-import type { Happening, Story } from './story.ts';
+import { consolidateEagerly, PRELUDES, runWeb } from './preludes.ts';
+import type { Happening, Prelude, Story } from './story.ts';
 import { EVERYDAY, oneOf, somePool, someWorkloads } from './workloads.ts';
 
 const INSTANCE_TYPES = ['c6i.large', 'c6i.xlarge', 'c6i.2xlarge', 'm6i.xlarge'];
@@ -54,7 +55,15 @@ const ripOutClaim: Happening = (world, random) => {
   });
 };
 
-const COMMON = [...EVERYDAY, reclaim, reclaim, kill, runShort];
+/** The shortage is remembered for three minutes, so that is when the move back begins. */
+const backToSpot: Prelude = async (world) => {
+  world.patch('NodePool', 'main', { spec: { template: { spec: templateFor(['spot', 'on-demand']) } } });
+  consolidateEagerly(world);
+  const lift = world.ec2.limit({ capacityType: 'spot' });
+  await runWeb(world, 1);
+  lift();
+  await world.advance({ seconds: 170 });
+};
 
 export const EC2_STORY: Story = {
   begin(random, options) {
@@ -68,8 +77,15 @@ export const EC2_STORY: Story = {
       ...options,
       instanceTypes: INSTANCE_TYPES,
       ec2: { lagMs: random.between(0, 6) * SECOND_MS },
-      settings: { spotToSpotConsolidation: random.chance(0.5) },
+      settings: { spotToSpotConsolidation: random.chance(0.5), nodeRepair: true },
     });
   },
-  happenings: [...COMMON, ...COMMON, ...COMMON, ...COMMON, ripOutClaim],
+  happenings: {
+    ...EVERYDAY,
+    'a spot warning': [reclaim, 8],
+    'a dead instance': [kill, 4],
+    'a shortage': [runShort, 4],
+    'a claim ripped out': [ripOutClaim, 1],
+  },
+  preludes: { ...PRELUDES, 'the return of spot': backToSpot },
 };

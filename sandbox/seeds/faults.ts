@@ -18,7 +18,7 @@ const isRead = ({ action }: Call): boolean => /:(get|list|watch|Get|Query|Descri
 /** The few calls that start and end machines are where a fault can do most harm, so they get far more than their share. */
 function exposure(call: Call): number {
   if (/CreateFleet|TerminateInstances|create nodeclaims|machinedeployments/.test(call.action) && !isRead(call))
-    return 0.25;
+    return 0.35;
   if (isRead(call)) return 0.003;
   return call.action.startsWith('kube:') ? 0.03 : 0.008;
 }
@@ -97,10 +97,13 @@ const CALAMITIES: Faults = {
   },
 };
 
+export const FAULT_NAMES: readonly string[] = Object.keys({ ...GUSTS, ...CALAMITIES });
+
 /** Draws some faults, and names them. With all at once, little would get far enough to go wrong in a subtle way. */
-export function unleash(weather: Weather): string[] {
+export function unleash(weather: Weather, forced: readonly string[]): string[] {
   const { random } = weather;
-  const some = (faults: Faults, probability: number) => Object.entries(faults).filter(() => random.chance(probability));
+  const some = (faults: Faults, probability: number) =>
+    Object.entries(faults).filter(([name]) => random.chance(probability) || forced.includes(name));
   const drawn = [...some(GUSTS, 0.2), ...some(CALAMITIES, 0.1)];
   for (const [, fault] of drawn) fault({ ...weather, random: random.fork() });
   return drawn.map(([name]) => name);

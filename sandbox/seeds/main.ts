@@ -1,10 +1,18 @@
 import { Command, InvalidArgumentError, Option } from 'commander';
 import { MINUTE_MS } from '../../shared/model/time.ts';
+import { FAULT_NAMES } from './faults.ts';
 import { narrator } from './narration.ts';
 import { runSeed, type SeedOptions, STORIES } from './run-seed.ts';
 import { SABOTAGE } from './sabotage.ts';
 
 const PROGRESS_EVERY = 250;
+
+const INGREDIENTS = [
+  ...new Set([
+    ...FAULT_NAMES,
+    ...Object.values(STORIES).flatMap(({ happenings, preludes }) => Object.keys({ ...happenings, ...preludes })),
+  ]),
+];
 
 interface Flags extends SeedOptions {
   readonly seed?: number;
@@ -29,6 +37,12 @@ async function runMany(flags: Flags): Promise<boolean> {
   // A replay has the stacks. Here they would be a tenth of the time.
   Error.stackTraceLimit = 0;
   const totals = { failed: 0, calls: 0, crashes: 0, instances: 0, 'simulated minutes': 0 };
+  const shared = [
+    provider !== 'ec2' && `--provider ${provider}`,
+    sabotage && `--sabotage ${sabotage}`,
+    shortcut && '--shortcut',
+    ...(flags.with ?? []).map((name) => `--with '${name}'`),
+  ].flatMap((flag) => (flag ? ` ${flag}` : []));
   const reasons = new Map<string, number>();
   for (let seed = from; seed < from + count; seed++) {
     const { world, failure } = await runSeed(seed, flags);
@@ -36,10 +50,13 @@ async function runMany(flags: Flags): Promise<boolean> {
     totals.crashes += world.crashes.length;
     totals.instances += world.everLaunched.length;
     totals['simulated minutes'] += (world.now - world.startedAt) / MINUTE_MS;
-    for (const { reason } of world.hub.reports) reasons.set(reason, (reasons.get(reason) ?? 0) + 1);
+    for (const { reason, facts } of world.hub.reports) {
+      const name = reason === 'DisruptionTerminating' ? `${reason} (${Object(facts).reason})` : reason;
+      reasons.set(name, (reasons.get(name) ?? 0) + 1);
+    }
     if (failure) {
       totals.failed++;
-      const again = `npm run seeds -- --seed ${seed} --provider ${provider}${sabotage ? ` --sabotage ${sabotage}` : ''}${shortcut ? ' --shortcut' : ''}`;
+      const again = `npm run seeds -- --seed ${seed}${shared.join('')}`;
       console.log(`FAIL ${failure.split('\n').slice(0, 2).join(' ').slice(0, 400)}\n     ${again}`);
     }
     if ((seed - from + 1) % PROGRESS_EVERY === 0) console.log(`${seed - from + 1} run, ${totals.failed} failed`);
@@ -63,6 +80,7 @@ const flags = new Command('npm run seeds --')
   .option('--count <number>', 'how many seeds', wholeNumber, 200)
   .addOption(new Option('--provider <name>', 'what the machines are').choices(Object.keys(STORIES)).default('ec2'))
   .addOption(new Option('--sabotage <name>', 'take a safeguard away').choices(Object.keys(SABOTAGE)))
+  .addOption(new Option('--with <name...>', 'put these faults, happenings or moves in every seed').choices(INGREDIENTS))
   .parse()
   .opts<Flags>();
 

@@ -11,20 +11,25 @@ import type { Story } from './story.ts';
 export const STORIES = { ec2: EC2_STORY };
 
 const LONG_ENOUGH_TO_COLLECT_MS = 8 * MINUTE_MS;
+/** The share of seeds whose storm breaks over a move. The others' breaks over a cluster that is starting from nothing. */
+const MOVE_SHARE = 0.3;
 const BUG = /"name":"(TypeError|ReferenceError|RangeError|SyntaxError|ZodError)"/;
+
+type Say = (what: string) => void;
 
 export interface SeedOptions {
   /** @default 'ec2' */
   readonly provider?: keyof typeof STORIES;
   readonly sabotage?: Sabotage;
   readonly shortcut?: boolean;
+  /** The names of faults, happenings or a prelude to include, whatever the seed draws. */
+  readonly with?: readonly string[];
   /** Called with the world before time starts, and gives the function that hears what is done to it. */
-  readonly narrate?: (world: World) => (what: string) => void;
+  readonly narrate?: (world: World) => Say;
 }
 
 export interface SeedResult {
   readonly world: World;
-  readonly faults: readonly string[];
   readonly failure?: string;
 }
 
@@ -39,54 +44,64 @@ function tidyUp(world: World): void {
 }
 
 function leftovers(world: World, story: Story): string[] {
+  const web = world.pods.filter(({ metadata }) => metadata.labels?.app === 'web').length;
+  const replicas = world.store.deployments.get({ name: 'web' })?.spec.replicas;
   return [
+    ...(web === replicas ? [] : [`Deployment web has ${web} pods for ${replicas} replicas.`]),
     ...world.deadLetters.map(({ queue, body }) => `A message for ${queue} was dead-lettered: ${body}`),
     ...world.hub.logs.filter((line) => BUG.test(line)).map((line) => `A function hit a bug: ${line}`),
     ...(story.atRest?.(world) ?? []),
   ];
 }
 
-/** A storm of faults over a small cluster's life, then calm, in which everything must come right unaided. */
-export async function runSeed(
-  seed: number,
-  { provider = 'ec2', sabotage, shortcut, narrate }: SeedOptions = {},
-): Promise<SeedResult> {
-  const story = STORIES[provider];
-  const random = new Random(seed).fork().fork();
-  const world = story.begin(random, {
-    seed,
-    shortcut,
-    relay: random.chance(0.95),
-    nodes: { registerMs: random.between(1, 6) * SECOND_MS, readyMs: random.pick([0, 2]) * SECOND_MS },
-    volumeDetachSeconds: 5,
-  });
-  const say = narrate?.(world);
-  const seconds = random.between(15, 45);
+/** Sets the faults and the happenings going, and gives the seconds that they last. */
+function brewStorm(world: World, story: Story, random: Random, forced: readonly string[], say: Say): number {
+  const seconds = random.between(15, 40);
   const at = (fromSecond: number, act: () => string | undefined) =>
     world.hub.clock.after(random.between(fromSecond * SECOND_MS, seconds * SECOND_MS), () => {
       const what = act();
-      if (what) say?.(what);
+      if (what) say(what);
     });
   const sometime = (what: string, act: () => void) =>
     at(0, () => {
       act();
       return what;
     });
+  const faults = unleash({ world, random, seconds, sometime }, forced);
+  say(`a storm of ${seconds}s: ${faults.join(', ') || 'no faults'}`);
 
+  const all = Object.entries(story.happenings);
+  const weighted = all.flatMap(([, [happening, weight]]) => Array.from({ length: weight }, () => happening));
+  const count = random.between(0, 1) + (world.now === world.startedAt ? 1 : 0);
+  const drawn = Array.from({ length: count }, () => random.pick(weighted));
+  for (const happening of drawn) at(3, () => happening(world, random));
+  for (const [name, [happening]] of all) if (forced.includes(name)) at(seconds - 1, () => happening(world, random));
+  return seconds;
+}
+
+/** A storm of faults over a small cluster's life, then calm, in which everything must come right unaided. */
+export async function runSeed(seed: number, options: SeedOptions = {}): Promise<SeedResult> {
+  const { provider = 'ec2', sabotage, shortcut, with: forced = [] } = options;
+  const story = STORIES[provider];
+  const random = new Random(seed).fork().fork();
+  const nodes = { registerMs: random.between(1, 6) * SECOND_MS, readyMs: random.pick([0, 2]) * SECOND_MS };
+  const world = story.begin(random, { seed, shortcut, nodes, relay: random.chance(0.95), volumeDetachSeconds: 5 });
+  const say = options.narrate?.(world) ?? (() => {});
+  const preludes = Object.keys(story.preludes);
+  const prelude =
+    preludes.find((name) => forced.includes(name)) ?? (random.chance(MOVE_SHARE) ? random.pick(preludes) : undefined);
+  say(`the relay is ${world.hub.relayOn ? 'on' : 'off'}${prelude ? `, and the stage is set for ${prelude}` : ''}`);
   holdToInvariants(world);
-  const faults = unleash({ world, random, seconds, sometime });
   if (sabotage) SABOTAGE[sabotage](world);
-  for (let left = random.between(1, 2); left > 0; left--) at(4, () => random.pick(story.happenings)(world, random));
-  say?.(`for ${seconds}s, with the relay ${world.hub.relayOn ? 'on' : 'off'}: ${faults.join(', ') || 'no faults'}`);
-
   try {
-    await world.advance({ seconds });
+    await story.preludes[prelude ?? '']?.(world, random);
+    await world.advance({ seconds: brewStorm(world, story, random, forced, say) });
+    say('the storm is over');
     tidyUp(world);
-    say?.('the storm is over');
     // An emptied table holds orphans for an hour.
     await world.settle({ withinMinutes: 80, quietSeconds: 3 });
-    return { world, faults, failure: leftovers(world, story)[0] };
+    return { world, failure: leftovers(world, story)[0] };
   } catch (error) {
-    return { world, faults, failure: messageOf(error) };
+    return { world, failure: messageOf(error) };
   }
 }

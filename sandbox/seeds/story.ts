@@ -4,10 +4,15 @@ import type { World, WorldOptions } from '../memory/world.ts';
 /** Something that a user or a cloud does. It says what it did, or nothing if there was nothing to do it to. */
 export type Happening = (world: World, random: Random) => string | undefined;
 
+/** Brings a cluster, in calm weather, to the point where Joiner is about to make one kind of move. */
+export type Prelude = (world: World, random: Random) => Promise<void>;
+
 /** What a seed plays out: a cluster to start from, and what may happen to it. */
 export interface Story {
   begin(random: Random, options: WorldOptions): World;
-  readonly happenings: readonly Happening[];
+  /** Each with its weight. */
+  readonly happenings: Readonly<Record<string, readonly [Happening, number]>>;
+  readonly preludes: Readonly<Record<string, Prelude>>;
   /** What must hold besides the design's invariants, once the world is at rest. Sentences for what does not. */
   atRest?(world: World): string[];
 }

@@ -3,9 +3,16 @@ import { isDeleting } from '../memory/kube/objects.ts';
 import type { Manifest } from '../memory/kube/store.ts';
 import type { Random } from '../memory/random.ts';
 import { POD_ANNOTATION } from '../nodes/pod-runner.ts';
-import type { Happening } from './story.ts';
+import type { Happening, Story } from './story.ts';
 
-function workload(kind: string, name: string, cpu: string, annotations: object, spec: object, podSpec = {}): Manifest {
+export function workload(
+  kind: string,
+  name: string,
+  cpu: string,
+  annotations: object,
+  spec: object,
+  podSpec = {},
+): Manifest {
   const labels = { app: name };
   const containers = [{ name, image: 'pause', resources: { requests: { cpu, memory: '256Mi' } } }];
   const template = { metadata: { labels, annotations }, spec: { containers, ...podSpec } };
@@ -92,17 +99,15 @@ const deleting =
       },
     );
 
-const editPool: Happening = (world, random) => {
+export const editPool: Happening = (world, random) => {
   world.patch('NodePool', 'main', { spec: { template: { metadata: { labels: { edition: random.id(4) } } } } });
   return 'the pool is edited, so that its nodes drift';
 };
 
 /** What users do on any infrastructure. */
-export const EVERYDAY: readonly Happening[] = [
-  scaleWeb,
-  scaleWeb,
-  scaleWeb,
-  editPool,
-  deleting('Node'),
-  deleting('NodeClaim'),
-];
+export const EVERYDAY: Story['happenings'] = {
+  scaling: [scaleWeb, 12],
+  'an edited pool': [editPool, 4],
+  'a deleted node': [deleting('Node'), 4],
+  'a deleted claim': [deleting('NodeClaim'), 4],
+};

@@ -1,11 +1,13 @@
 import { CLAIM_ANNOTATION } from '../../../shared/model/claim-records.ts';
 import { KIND } from '../../../shared/model/kinds.ts';
-import type { EpochMs } from '../../../shared/model/time.ts';
+import { type EpochMs, MINUTE_MS } from '../../../shared/model/time.ts';
 import type { Instance } from '../../aws/ec2/state.ts';
 import type { Cluster } from '../../memory/cluster.ts';
-import type { Claim, Node } from '../../memory/kube/objects.ts';
+import { type Claim, conditionOf, type Node } from '../../memory/kube/objects.ts';
 import type { Change } from '../../memory/kube/table.ts';
 import type { Call } from '../../memory/network.ts';
+
+const REPAIR_AFTER_MS = 30 * MINUTE_MS;
 
 export const machineIdOf = (providerId: string | undefined): string | undefined => providerId?.split('/').at(-1);
 
@@ -71,6 +73,8 @@ export class Witness {
   }
 
   isDoomed(claim: Claim): boolean {
-    return this.doomed.has(machineOf(claim) ?? '');
+    const { status, lastTransitionTime = '' } = conditionOf(this.nodeOf(claim) ?? {}, 'Ready') ?? {};
+    const isPastRepair = status !== 'True' && this.now - Date.parse(lastTransitionTime) >= REPAIR_AFTER_MS;
+    return isPastRepair || this.doomed.has(machineOf(claim) ?? '');
   }
 }

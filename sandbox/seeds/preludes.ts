@@ -1,0 +1,83 @@
+import { MINUTE_MS, toTimestamp } from '../../shared/model/time.ts';
+import { valueAt } from '../memory/kube/merge-patch.ts';
+import type { World } from '../memory/world.ts';
+import { machineOf } from './invariants/witness.ts';
+import type { Prelude } from './story.ts';
+import { editPool, workload } from './workloads.ts';
+
+/** Joiner leaves a node alone for 15 seconds after it is Initialized. */
+const UNTIL_FAIR_GAME_SECONDS = 13;
+
+export async function runWeb(world: World, replicas: number): Promise<void> {
+  world.scale('web', replicas);
+  await world.settle({ quietSeconds: 1 });
+}
+
+const annotatePool = (world: World, annotations: object): void =>
+  world.patch('NodePool', 'main', { metadata: { annotations } });
+
+export const consolidateEagerly = (world: World): void =>
+  world.patch('NodePool', 'main', {
+    spec: { disruption: { consolidationPolicy: 'WhenEmptyOrUnderutilized', consolidateAfter: '0s' } },
+  });
+
+const shrinking =
+  (from: number, to: number): Prelude =>
+  async (world) => {
+    consolidateEagerly(world);
+    await runWeb(world, from);
+    await world.advance({ seconds: UNTIL_FAIR_GAME_SECONDS });
+    world.scale('web', to);
+  };
+
+const drifting =
+  (replicas: number, annotations: object = {}): Prelude =>
+  async (world, random) => {
+    annotatePool(world, annotations);
+    await runWeb(world, replicas);
+    editPool(world, random);
+  };
+
+const expiring =
+  (annotations: object): Prelude =>
+  async (world) => {
+    annotatePool(world, annotations);
+    await runWeb(world, 2);
+    // Stands for the month that would otherwise have to pass.
+    for (const { metadata } of world.claims) world.patch('NodeClaim', metadata.name, { spec: { expireAfter: '1s' } });
+  };
+
+const repair: Prelude = async (world, random) => {
+  await runWeb(world, 1);
+  const claim = random.pick(world.claims);
+  world.machines.kubelets.get(machineOf(claim) ?? '')?.die();
+  const conditions = [{ type: 'Ready', status: 'False', lastTransitionTime: toTimestamp(world.now - 30 * MINUTE_MS) }];
+  world.patch('Node', claim.status?.nodeName ?? '', { status: { conditions } });
+};
+
+const staticPool: Prelude = async (world, random) => {
+  const template = valueAt(world.get('NodePool', 'main'), ['spec', 'template']);
+  const manifest = { apiVersion: 'karpenter.sh/v1', kind: 'NodePool', metadata: { name: 'static' } };
+  world.apply({ ...manifest, spec: { replicas: 2, template } });
+  await runWeb(world, 1);
+  world.scale('static', random.pick([0, 1, 3]), 'NodePool');
+};
+
+const grownDaemon: Prelude = async (world) => {
+  annotatePool(world, { 'joiner.sh/daemon-drift': 'true' });
+  await runWeb(world, 2);
+  world.apply(workload('DaemonSet', 'heavy', '1', {}, {}));
+};
+
+/** One for each kind of move that needs nothing of a provider's own. */
+export const PRELUDES: Readonly<Record<string, Prelude>> = {
+  emptiness: shrinking(2, 0),
+  consolidation: shrinking(4, 1),
+  drift: drifting(2),
+  surge: drifting(1, { 'joiner.sh/surge': 'true' }),
+  expiry: expiring({}),
+  'expiry that replaces first': expiring({ 'joiner.sh/expiry': 'ReplaceFirst' }),
+  repair,
+  'a static pool': staticPool,
+  'a grown daemon': grownDaemon,
+};
