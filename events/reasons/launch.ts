@@ -59,6 +59,7 @@ export const LAUNCH_REASONS = {
   NoCompatibleInstanceTypes: givenUp('no instance type meets its requirements.'),
   NodeClassNotReady: givenUp('its class cannot launch.'),
   NodePoolChanged: givenUp('its pool changed before it launched.'),
+  MachineGone: givenUp('its machine was deleted before it had a Node.'),
   LaunchTimeout: givenUp('it got no machine in time.'),
   RegistrationTimeout: givenUp('its machine got no Node in time.'),
   InitializationTimeout: givenUp('its Node was not Initialized in time.'),

@@ -6,6 +6,7 @@ import { strikesAgainst } from '../../shared/decisions/brake.ts';
 import { MOVE_ANNOTATION } from '../../shared/decisions/disruption/records.ts';
 import {
   decideLaunch,
+  isBooting,
   isHalfRecorded,
   type LaunchDecision,
   type LaunchInput,
@@ -26,10 +27,10 @@ async function lookByLaunchId(pass: Pass, claims: readonly NodeClaim[]): Promise
   const sightings = new Map<string, Sighting>();
   await eachProvider(pass, [...openLaunches(claims).values()].flat(), async (provider, own) => {
     const launchIds = [...openLaunches(own).keys()];
-    const at = pass.clock.now();
+    const [at, lagMs] = [pass.clock.now(), provider.startLagMs ?? provider.lagMs];
     const machines = await provider.list({ launchIds });
     for (const id of launchIds) {
-      sightings.set(id, { at, lagMs: provider.lagMs, machines: machines.filter(({ launchId }) => launchId === id) });
+      sightings.set(id, { at, lagMs, machines: machines.filter(({ launchId }) => launchId === id) });
     }
   });
   return sightings;
@@ -79,12 +80,15 @@ export const launch: Loop<LaunchInput, LaunchDecision> = {
   async read(pass) {
     const view = await pass.view();
     const claims = view.claims.filter(isServed);
+    // EC2 sends a notice when a booting machine dies. A provider whose reads never lag can simply be asked.
+    const watched = claims.filter((claim) => isBooting(claim) && pass.providers.forClaim(claim)?.lagMs === 0);
     const [market, sightings, machines] = await Promise.all([
       loadMarket(pass, view),
       lookByLaunchId(pass, claims),
-      findMachines(pass, claims.filter(isHalfRecorded)),
+      findMachines(pass, [...new Set([...claims.filter(isHalfRecorded), ...watched])]),
     ]);
-    return { view: { ...view, claims }, market, sightings, machines, paused: pass.paused };
+    const vanished = new Set(watched.filter(({ metadata }) => machines.get(metadata.name) === 'absent'));
+    return { view: { ...view, claims }, market, sightings, machines, vanished, paused: pass.paused };
   },
 
   decide: decideLaunch,

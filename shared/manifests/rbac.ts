@@ -74,8 +74,10 @@ const POOL_RULES: PolicyRule[] = [
 const CLUSTER_API = ['cluster.x-k8s.io'];
 
 const clusterApiRules = (secrets: readonly string[]): PolicyRule[] => [
-  { apiGroups: CLUSTER_API, resources: ['clusters', 'machinesets'], verbs: READ },
+  { apiGroups: CLUSTER_API, resources: ['clusters'], verbs: READ },
   { apiGroups: CLUSTER_API, resources: ['machinedeployments', 'machinepools', 'machines'], verbs: [...READ, 'patch'] },
+  // For a Machine that a decrement of replicas passed over.
+  { apiGroups: CLUSTER_API, resources: ['machines'], verbs: ['delete'] },
   // Each infrastructure provider names its own template kinds, whose status gives a machine's size.
   { apiGroups: ['infrastructure.cluster.x-k8s.io'], resources: ['*'], verbs: ['get'] },
   ...only(secrets, allow(['get'], [KIND.secret])),

@@ -3,6 +3,7 @@ import type { KubeObject } from './kinds.ts';
 import { LABEL, type Labels } from './labels.ts';
 import type { Selector } from './requirements.ts';
 import type { Resources } from './resources.ts';
+import type { Taint } from './taints.ts';
 
 export const CAPACITY_TYPES = ['reserved', 'spot', 'on-demand'] as const;
 export type CapacityType = (typeof CAPACITY_TYPES)[number];
@@ -36,6 +37,8 @@ export interface InstanceType {
   readonly allocatable: Resources;
   /** How many volumes each CSI driver can attach. */
   readonly volumeLimits: Readonly<Record<string, number>>;
+  /** What its nodes come with. Only a pool that has these too can use it. */
+  readonly taints?: readonly Taint[];
   readonly offerings: readonly Offering[];
   /** Laid over the class's, for traits that vary by type, such as the image. */
   readonly accepts?: AcceptedTraits;

@@ -73,6 +73,8 @@ export interface Provider {
   /** `ec2`, `ec2/<account alias>` or `cluster-api`. */
   readonly scope: string;
   readonly lagMs: number;
+  /** How long after a launch call its machines can still come into being, where that is longer. */
+  readonly startLagMs?: number;
   /**
    * Throws an `InputError` for what only a person can put right. After any other error the last answer stands.
    * With `readOnly` it makes nothing that the class would need.

@@ -6,6 +6,7 @@ import type { AwsAccess } from '../runtime/aws.ts';
 import type { Clock } from '../runtime/clock.ts';
 import type { ClusterConfig } from '../runtime/cluster-config.ts';
 import type { Blobs, Store } from '../runtime/store.ts';
+import { createClusterApiProvider } from './cluster-api/provider.ts';
 import type { Account } from './ec2/account.ts';
 import { createEc2Provider } from './ec2/provider.ts';
 import type { Providers } from './provider.ts';
@@ -42,9 +43,13 @@ export function ec2Accounts({ cluster, aws, store, blobs, clock, logger }: Omit<
 
 /** Make these anew for each pass: they remember what they have just seen. */
 export function createProviders(ports: ProviderPorts): Providers {
-  const all = ec2Accounts(ports).map(createEc2Provider);
-  const find = (kind = '', alias?: string) =>
-    EC2_KINDS.includes(kind) ? all.find(({ scope }) => scope === ec2Scope(alias)) : undefined;
+  const { clusterApi: place, settings } = ports.cluster;
+  const clusterApi = place && createClusterApiProvider(ports.kube, place, settings);
+  const all = [...ec2Accounts(ports).map(createEc2Provider), ...(clusterApi ? [clusterApi] : [])];
+  const find = (kind = '', alias?: string) => {
+    if (kind === KIND.clusterApiNodeClass.kind) return clusterApi;
+    return EC2_KINDS.includes(kind) ? all.find(({ scope }) => scope === ec2Scope(alias)) : undefined;
+  };
   return {
     all,
     forClass: (nodeClass) => find(nodeClass.kind, accountOf(nodeClass)),

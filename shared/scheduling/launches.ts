@@ -58,7 +58,9 @@ export function launchOf(
 ): Launch {
   const { template, offering } = first;
   const { types, zones, capacityTypes } = widestClaim(first, sorting);
-  const listed = [oneOf(LABEL.instanceType, types), oneOf(LABEL.zone, zones), oneOf(LABEL.capacityType, capacityTypes)];
+  // A Cluster API group may have no zone. Each group has one offering, so the list of types says it all.
+  const inZones = zones.includes('') ? [] : [oneOf(LABEL.zone, zones)];
+  const listed = [oneOf(LABEL.instanceType, types), ...inZones, oneOf(LABEL.capacityType, capacityTypes)];
   const pins = distinct(pinnedKeys.map(modernKey))
     .filter((key) => !listed.some((each) => each.key === key) && !(key in template.customLabels))
     .flatMap((key) => (offering.labels[key] === undefined ? [] : [oneOf(key, [offering.labels[key]])]));

@@ -18,6 +18,8 @@ export interface LaunchInput extends OrderInput {
   readonly view: Pick<ClusterView, 'claims' | 'pools' | 'nodes' | 'nodeClasses'>;
   /** By claim name, for those that are half recorded. */
   readonly machines: ReadonlyMap<string, Machine | 'absent'>;
+  /** Claims whose machine has certainly gone before it had a Node. */
+  readonly vanished: ReadonlySet<NodeClaim>;
   readonly paused: boolean;
 }
 
@@ -31,6 +33,9 @@ export interface LaunchDecision extends Omit<Orders, 'times'> {
 /** It has a record of its machine or a provider id, but not both: it is part-way launched, or Karpenter launched it. */
 export const isHalfRecorded = (claim: NodeClaim): boolean =>
   !isDeleting(claim) && (MACHINE.read(claim) === undefined) !== (claim.status.providerID === undefined);
+
+export const isBooting = (claim: NodeClaim): boolean =>
+  hasMachine(claim) && !isDeleting(claim) && !isTrue(claim, 'Registered');
 
 /** The relay normally wakes launch sooner. The longer a claim has waited, the less a second matters. */
 const pollAt = (claim: NodeClaim, now: EpochMs): EpochMs =>
@@ -54,10 +59,12 @@ export function decideLaunch(
     if (!hasMachine(claim)) continue;
     const { providerID } = claim.status;
     const node = providerID === undefined ? undefined : nodeOf.get(providerID);
-    const machine = input.machines.get(claim.metadata.name) ?? 'absent';
+    const machine = (isHalfRecorded(claim) && input.machines.get(claim.metadata.name)) || 'absent';
     const deadline = initialized || input.paused ? undefined : joinDeadline(claim, node, settings);
     const names = dueTag(claim, now);
-    if (machine !== 'absent' && machine.providerId) (providerID ? adopt : found).push({ claim, machine });
+    if (input.vanished.has(claim))
+      overdue.push({ claim, reason: 'MachineGone', message: 'Its machine went before it had a Node.' });
+    else if (machine !== 'absent' && machine.providerId) (providerID ? adopt : found).push({ claim, machine });
     else if (!initialized && node && hasNews(claim, node)) join.push({ claim, node });
     else if (deadline && now >= deadline.at) overdue.push(deadline.giveUp);
     else if (names) tag.push({ claim, names });

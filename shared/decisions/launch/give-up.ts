@@ -8,6 +8,7 @@ export interface GiveUp {
     | 'NoCompatibleInstanceTypes'
     | 'NodeClassNotReady'
     | 'NodePoolChanged'
+    | 'MachineGone'
     | 'LaunchTimeout'
     | 'RegistrationTimeout'
     | 'InitializationTimeout';
@@ -16,4 +17,4 @@ export interface GiveUp {
 
 /** For the other reasons, the next plan already knows to buy something else. */
 export const mayRepeat = ({ reason }: GiveUp): boolean =>
-  reason.endsWith('Timeout') || reason === 'NoCompatibleInstanceTypes';
+  reason.endsWith('Timeout') || reason === 'NoCompatibleInstanceTypes' || reason === 'MachineGone';

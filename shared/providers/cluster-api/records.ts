@@ -1,0 +1,96 @@
+import { z } from 'zod';
+import type { Machine } from '../../model/machine.ts';
+import { CAPACITY_TYPES } from '../../model/market.ts';
+import { CAPI, type GroupObject, type MachineObject } from './objects.ts';
+
+const LEDGER = 'joiner.sh/ledger';
+const LAUNCH_ID = 'joiner.sh/launch-id';
+const PURCHASE = 'joiner.sh/purchase';
+export const CLAIM_NAME = 'joiner.sh/nodeclaim';
+/** The value of Cluster API's delete-machine annotation when Joiner has set it, which it does only after the drain. */
+export const DRAINED = 'joiner';
+
+const purchase = z.object({
+  clusterUid: z.string(),
+  instanceType: z.string(),
+  zone: z.string(),
+  capacityType: z.enum(CAPACITY_TYPES),
+  traits: z.record(z.string(), z.string()),
+});
+
+const openLaunch = z.object({
+  id: z.string(),
+  count: z.int(),
+  /** The Machines that were there before it, which are never its own. */
+  before: z.array(z.string()),
+  purchase,
+});
+export type OpenLaunch = z.infer<typeof openLaunch>;
+
+/** On a group. It changes in the same write as `replicas`, so it says exactly which changes have been made. */
+const ledger = z.object({
+  launch: openLaunch.optional(),
+  /** The latest launch ids that are over. */
+  closed: z.array(z.string()).default([]),
+  /** Machines for which `replicas` has been lowered. */
+  lowered: z.array(z.string()).default([]),
+});
+export type Ledger = z.infer<typeof ledger>;
+
+function read<Value>(schema: z.ZodType<Value>, text: string | undefined): Value | undefined {
+  try {
+    return text === undefined ? undefined : schema.parse(JSON.parse(text));
+  } catch {
+    return undefined;
+  }
+}
+
+const write = (value: object): string => JSON.stringify({ version: 1, ...value });
+
+export const ledgerOf = ({ metadata }: GroupObject): Ledger =>
+  read(ledger, metadata.annotations[LEDGER]) ?? ledger.parse({});
+
+export const ledgerPatch = (value: Ledger, replicas?: number): object => ({
+  metadata: { annotations: { [LEDGER]: write(value) } },
+  ...(replicas !== undefined && { spec: { replicas } }),
+});
+
+export const launchMarks = ({
+  id,
+  purchase,
+}: OpenLaunch): Record<'labels' | 'annotations', Record<string, string>> => ({
+  labels: { [LAUNCH_ID]: id },
+  annotations: { [PURCHASE]: write(purchase) },
+});
+
+export const launchIdOf = ({ metadata }: MachineObject): string | undefined => metadata.labels[LAUNCH_ID];
+export const isGoing = ({ metadata }: MachineObject): boolean => metadata.deletionTimestamp !== undefined;
+export const isDrained = ({ metadata }: MachineObject): boolean => metadata.annotations[CAPI.deleteMachine] === DRAINED;
+
+/** One that someone else deleted is still running: Cluster API is draining it, and PDBs stand. */
+function stateOf(object: MachineObject): Machine['state'] {
+  if (isGoing(object) && isDrained(object)) return 'terminating';
+  if (object.status.phase === 'Failed') return 'stopped';
+  return object.spec.providerID ? 'running' : 'starting';
+}
+
+/** Nothing, for a Machine that Joiner did not ask for. */
+export function toMachine(object: MachineObject): Machine[] {
+  const { name, annotations, creationTimestamp = '' } = object.metadata;
+  const bought = read(purchase, annotations[PURCHASE]);
+  const launchId = launchIdOf(object);
+  if (!bought || launchId === undefined) return [];
+  const [providerId, claimName] = [object.spec.providerID || undefined, annotations[CLAIM_NAME]];
+  return [
+    {
+      ...bought,
+      id: name,
+      providerId,
+      launchId,
+      claimName,
+      state: stateOf(object),
+      launchedAt: Date.parse(creationTimestamp),
+      labels: {},
+    },
+  ];
+}

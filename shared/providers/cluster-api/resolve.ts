@@ -1,0 +1,84 @@
+import { clusterApiNodeClass } from '../../model/api/cluster-api-node-class.ts';
+import { InputError } from '../../model/input-error.ts';
+import type { KubeObject } from '../../model/kinds.ts';
+import { parseObject } from '../../model/kubernetes/index.ts';
+import { fromLabelSelector } from '../../model/kubernetes/selectors.ts';
+import { classRefOf, generationOf, type InstanceType } from '../../model/market.ts';
+import { selects } from '../../model/requirements.ts';
+import type { Settings } from '../../model/settings.ts';
+import type { ResolvedClass } from '../provider.ts';
+import type { Api } from './api.ts';
+import type { Group } from './group.ts';
+import { instanceTypeOf } from './instance-type.ts';
+import { CAPI } from './objects.ts';
+import { launchIdOf } from './records.ts';
+
+const MAX_LABEL_LENGTH = 63;
+
+/** The groups that have opted in and that the class selects. */
+export function selectedBy(nodeClass: KubeObject, groups: readonly Group[]): Group[] {
+  const selector = fromLabelSelector(parseObject(clusterApiNodeClass, nodeClass).spec.scalableResourceSelector ?? {});
+  return groups.filter(
+    ({ object: { metadata } }) => CAPI.member in metadata.labels && selects(selector, metadata.labels),
+  );
+}
+
+async function typeOf(api: Api, group: Group, all: readonly Group[], settings: Settings): Promise<InstanceType> {
+  const refuse = (problem: string, fix: string) =>
+    new InputError({ where: group.title, problem, effect: 'The group is not used.', fix });
+  if (group.name.length > MAX_LABEL_LENGTH || all.find(({ name }) => name === group.name) !== group) {
+    throw refuse(
+      'Its name cannot be an instance type.',
+      `Give it a name of its own, of at most ${MAX_LABEL_LENGTH} characters.`,
+    );
+  }
+  const infrastructure = await api.infrastructure(group.object.spec.template.spec.infrastructureRef);
+  if (group.object.kind === 'MachinePool' && !infrastructure?.infrastructureMachineKind) {
+    throw refuse(
+      'Its infrastructure provider makes no Machines for it, so a chosen node could not be removed.',
+      'Use a MachineDeployment.',
+    );
+  }
+  return instanceTypeOf(group, infrastructure, settings);
+}
+
+function warningsOf({ title, hindrance, active, ledger, minSize }: Group): string[] {
+  const others = active.filter((machine) => launchIdOf(machine) === undefined).length;
+  const surplus = others > minSize && !ledger.launch;
+  return [
+    ...(hindrance ? [hindrance] : []),
+    ...(surplus
+      ? [`${title} has Machines that Joiner did not ask for and never removes: ${others}. Pods may still use them.`]
+      : []),
+  ];
+}
+
+export async function resolveClass(api: Api, nodeClass: KubeObject, settings: Settings): Promise<ResolvedClass> {
+  const groups = selectedBy(nodeClass, await api.groups());
+  const types: InstanceType[] = [];
+  const problems: string[] = [];
+  for (const group of groups) {
+    try {
+      types.push(await typeOf(api, group, groups, settings));
+    } catch (error) {
+      if (!(error instanceof InputError)) throw error;
+      problems.push(error.message);
+    }
+  }
+  const none = `No MachineDeployment or MachinePool of this cluster has the label ${CAPI.member} and matches spec.scalableResourceSelector.`;
+  const readiness =
+    types.length > 0
+      ? ({ status: 'True' } as const)
+      : ({ status: 'False', reason: 'NoUsableGroups', message: problems.join(' ') || none } as const);
+  return {
+    offer: {
+      ref: classRefOf(nodeClass),
+      generation: generationOf(nodeClass),
+      types,
+      accepts: { MachineGroupDrift: groups.map(({ name }) => name) },
+    },
+    status: {},
+    conditions: [{ type: 'MachineGroupsReady', ...readiness }],
+    warnings: [...problems, ...groups.flatMap(warningsOf)],
+  };
+}

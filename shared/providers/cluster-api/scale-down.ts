@@ -1,0 +1,57 @@
+import type { Api } from './api.ts';
+import { type Group, isSteady, setOf } from './group.ts';
+import { CAPI, type MachineObject } from './objects.ts';
+import { DRAINED, isDrained, launchIdOf, ledgerPatch } from './records.ts';
+import { harvest } from './scale-up.ts';
+
+const nameOf = ({ metadata }: MachineObject): string => metadata.name;
+
+/** Gives a sentence if the Machines must wait for something that will not pass by itself in a moment. */
+async function shrink(api: Api, group: Group, wanted: readonly MachineObject[]): Promise<string | undefined> {
+  const { ledger, replicas, minSize, active, machines } = group;
+  if (group.hindrance) return group.hindrance;
+  if (ledger.launch) await harvest(api, group);
+  if (ledger.launch || !isSteady(group)) return undefined;
+
+  // Steady, and yet still here: another deletion absorbed the decrement, or someone raised `replicas` again. A second
+  // decrement would take an innocent Machine. Deleting this one leaves the count as the others meant it to be.
+  const passedOver = wanted.filter((machine) => ledger.lowered.includes(nameOf(machine)));
+  const room = Math.max(0, replicas - minSize);
+  if (passedOver.length > 0 || room === 0) {
+    for (const machine of passedOver.length > 0 ? passedOver : wanted) {
+      if (await api.markMachine(machine, { annotations: { [CAPI.deleteMachine]: DRAINED } }))
+        await api.deleteMachine(machine);
+    }
+    return undefined;
+  }
+
+  // While several MachineSets have Machines, a decrement always comes out of the oldest.
+  const oldestSet = active[0] && setOf(active[0]);
+  const next = wanted.filter((machine) => setOf(machine) === oldestSet).slice(0, room);
+  if (next.length === 0) return `${group.title} must lose its outdated Machines before any newer one.`;
+  const marked = await Promise.all(
+    next.map((machine) => api.markMachine(machine, { annotations: { [CAPI.deleteMachine]: DRAINED } })),
+  );
+  if (marked.some((machine) => !machine || machine.metadata.deletionTimestamp)) return undefined;
+  const stillThere = ledger.lowered.filter((name) => machines.some((machine) => nameOf(machine) === name));
+  await api.patchGroup(
+    group,
+    ledgerPatch({ ...ledger, lowered: [...stillThere, ...next.map(nameOf)] }, replicas - next.length),
+  );
+  return undefined;
+}
+
+/** Marks Machines for deletion and lowers `replicas` by as many, once. Call it until they have gone. */
+export async function scaleDown(api: Api, names: readonly string[]): Promise<void> {
+  const asked = new Set(names);
+  const obstacles: string[] = [];
+  for (const group of await api.groups()) {
+    // One that an earlier call marked is next in line for any decrement, so it must be counted in this one.
+    const wanted = group.active.filter(
+      (machine) => launchIdOf(machine) !== undefined && (asked.has(nameOf(machine)) || isDrained(machine)),
+    );
+    const obstacle = wanted.length > 0 ? await shrink(api, group, wanted) : undefined;
+    if (obstacle) obstacles.push(obstacle);
+  }
+  if (obstacles.length > 0) throw new Error(`A Machine cannot be removed yet. ${obstacles.join(' ')}`);
+}

@@ -1,0 +1,103 @@
+import { SECOND_MS } from '../../model/time.ts';
+import type { LaunchChoice, LaunchFailure, LaunchOutcome, LaunchRequest } from '../provider.ts';
+import type { Api } from './api.ts';
+import { type Group, isSteady, templateHashOf } from './group.ts';
+import type { MachineObject } from './objects.ts';
+import { launchIdOf, launchMarks, ledgerPatch, toMachine } from './records.ts';
+import { selectedBy } from './resolve.ts';
+
+export const SCOPE = 'cluster-api';
+
+const CLOSED_IDS_KEPT = 20;
+/** About as long as resolve takes to see the same for itself. */
+const AVOID_FOR_MS = 60 * SECOND_MS;
+
+const waiting = (message: string): LaunchFailure => ({ kind: 'wait', code: 'Scaling', message, shortages: [] });
+
+/**
+ * Marks the Machines that a group's open launch has brought, and closes it once no more will come. Machines of one
+ * group are alike, so it takes the first that are new, and never more than it raised `replicas` by.
+ */
+export async function harvest(api: Api, group: Group): Promise<{ machines: MachineObject[]; over: boolean }> {
+  const { launch, closed, lowered } = group.ledger;
+  if (!launch) return { machines: [], over: true };
+  const machines = group.machines.filter((machine) => launchIdOf(machine) === launch.id);
+  const before = new Set(launch.before);
+  const fresh = group.active.filter(
+    (machine) => launchIdOf(machine) === undefined && !before.has(machine.metadata.name),
+  );
+  const marked = await Promise.all(
+    fresh.slice(0, launch.count - machines.length).map((machine) => api.markMachine(machine, launchMarks(launch))),
+  );
+  machines.push(...marked.filter((machine) => machine !== undefined));
+  const filled = machines.length >= launch.count;
+  // Steady and yet short: someone else has lowered `replicas` meanwhile.
+  if (!filled && !isSteady(group)) return { machines, over: false };
+  const written = await api.patchGroup(
+    group,
+    ledgerPatch({ closed: [...closed, launch.id].slice(-CLOSED_IDS_KEPT), lowered }),
+  );
+  return { machines, over: filled || written };
+}
+
+async function resume(api: Api, group: Group, launchId: string): Promise<LaunchOutcome> {
+  const { machines, over } =
+    group.ledger.launch?.id === launchId
+      ? await harvest(api, group)
+      : { machines: group.machines.filter((machine) => launchIdOf(machine) === launchId), over: true };
+  const failure = waiting(over ? `${group.title} gave what it could.` : `${group.title} is making Machines.`);
+  return { machines: machines.flatMap(toMachine), failures: [failure], spent: over };
+}
+
+async function raise(api: Api, group: Group, choice: LaunchChoice, request: LaunchRequest): Promise<LaunchOutcome> {
+  const outcome = (message: string) => ({ machines: [], failures: [waiting(message)] });
+  if (group.ledger.launch) await harvest(api, group);
+  if (group.ledger.launch || !isSteady(group)) return outcome(`${group.title} is still busy with an earlier change.`);
+  const count = Math.min(request.count, group.maxSize - group.replicas);
+  const { instanceType, zone, capacityType } = choice;
+  const traits = {
+    MachineGroupDrift: group.name,
+    ...(group.rollsOnDelete && { MachineTemplateDrift: templateHashOf(group) }),
+  };
+  const launch = {
+    id: request.launchId,
+    count,
+    before: group.active.filter((machine) => launchIdOf(machine) === undefined).map(({ metadata }) => metadata.name),
+    purchase: { clusterUid: request.clusterUid, instanceType, zone, capacityType, traits },
+  };
+  const raised = await api.patchGroup(group, ledgerPatch({ ...group.ledger, launch }, group.replicas + count));
+  return outcome(raised ? `${group.title} is making Machines.` : `${group.title} changed meanwhile.`);
+}
+
+function obstacleOf(group: Group | undefined, name: string): string | undefined {
+  if (!group) return `The class no longer selects a group named ${name}.`;
+  return (
+    group.hindrance ??
+    (group.replicas < group.maxSize ? undefined : `${group.title} is at its maximum size of ${group.maxSize}.`)
+  );
+}
+
+/** One launch id raises one group's `replicas`, once. Later calls under it only gather its Machines. */
+export async function scaleUp(api: Api, request: LaunchRequest): Promise<LaunchOutcome> {
+  const { launchId, choices, nodeClass } = request;
+  const groups = await api.groups();
+  const earlier = groups.find(
+    ({ ledger, machines }) =>
+      ledger.launch?.id === launchId ||
+      ledger.closed.includes(launchId) ||
+      machines.some((machine) => launchIdOf(machine) === launchId),
+  );
+  if (earlier) return resume(api, earlier, launchId);
+
+  const selected = selectedBy(nodeClass, groups);
+  const failures: LaunchFailure[] = [];
+  for (const choice of choices) {
+    const { instanceType } = choice;
+    const group = selected.find(({ name }) => name === instanceType);
+    const message = obstacleOf(group, instanceType);
+    if (group && message === undefined) return raise(api, group, choice, request);
+    const shortages = [{ scope: SCOPE, instanceType, reason: message ?? '', forMs: AVOID_FOR_MS }];
+    failures.push({ kind: 'capacity', code: 'GroupUnavailable', message: message ?? '', shortages });
+  }
+  return { machines: [], failures, spent: true };
+}
