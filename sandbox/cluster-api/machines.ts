@@ -31,7 +31,7 @@ async function factsOf(
   const template = await kube.get(MACHINE_TEMPLATE, { namespace, name: spec.infrastructureRef.name });
   const { cpu = 0, memory = 0 } = toResources(templateSchema.parse(template).spec);
   const capacity = { cpu, memory: Math.floor((memory * 0.96) / MIB) * MIB, pods: 110, 'ephemeral-storage': 40 * GIB };
-  const zone = spec.failureDomain === undefined ? {} : { [LABEL.zone]: spec.failureDomain };
+  const zone = spec.failureDomain !== undefined && { [LABEL.zone]: spec.failureDomain };
   return {
     name,
     providerId: `sandbox://${name}`,

@@ -1,3 +1,7 @@
+import { existsSync, readFileSync } from 'node:fs';
+import { parseAllDocuments } from 'yaml';
+import { UPSTREAM } from '../upstream.ts';
+import { realCrds } from './real-crds.ts';
 import { describe, expect, it } from 'vitest';
 import { type ClusterApiWorld, LAYOUTS, simulateClusterApi } from '../../sandbox/cluster-api/in-memory.ts';
 import { clusterApiClass, clusterApiClassRef, machineGroup } from '../../sandbox/cluster-api/manifests.ts';
@@ -42,11 +46,12 @@ async function running(objects, groups: string[], options = {}) {
   return scene;
 }
 
-it.each(Object.keys(LAYOUTS))(
-  'scales from zero, buys the cheaper group, consolidates and returns to zero, with %s',
-  async (layout) => {
-    const dear = machineGroup('dear', { cpu: 8, memoryGib: 32, pricePerHour: 0.5 });
-    const scene = await running([...pool(), ...small(), ...large(), ...dear, web(5)], ['large'], { layout });
+it.each(Object.keys(LAYOUTS).map((layout, index) => [layout, index === 1 ? 'v1beta1' : 'v1beta2']))(
+  'scales from zero, buys the cheaper group, consolidates and returns to zero, with %s, on %s',
+  async (layout, version) => {
+const crds = existsSync(UPSTREAM) ? realCrds(version) : undefined;
+    const dear = machineGroup('dear', { cpu: 8, memoryGib: 32, pricePerHour: 0.5, version });
+    const scene = await running([...pool(), ...small({ version }), ...large({ version }), ...dear, web(5)], ['large'], { layout, version, crds });
     scene.world.scale('web', 1);
     await restsWith(scene, ['small']);
     scene.world.scale('web', 0);
@@ -54,6 +59,12 @@ it.each(Object.keys(LAYOUTS))(
     expect([scene.controllers.everMade.length, scene.world.errors]).toEqual([2, []]);
   },
 );
+
+it('scales the example in the guide', async () => {
+  const text = readFileSync(new URL('../../examples/cluster-api.yaml', import.meta.url), 'utf8');
+  const [template] = machineGroup('medium', { cpu: 4, memoryGib: 16 });
+  await running([...parseAllDocuments(text).map((each) => each.toJS()), template, web(2)], ['medium']);
+});
 
 describe('a launch', () => {
   it.each(['kube:patch machinedeployments', 'kube:patch machines'])(
