@@ -132,7 +132,9 @@ export async function examine(
     const offer = offerToPublish(nodeClass, fresh, ready, known.stored?.offer);
     const scope = pass.providers.forClass(nodeClass.object)?.scope ?? '';
     if (await publishOffer(pass, { uid: nodeClass.metadata.uid, scope, offer })) published = offer;
-    verdict = { ...answer, retryAt: offer.notReady ? pass.clock.now() + MINUTE_MS : undefined };
+    // Nothing watches Cluster API's objects, and a group's size, template or rollout can change at any time.
+    const polled = offer.notReady || nodeClass.kind === KIND.clusterApiNodeClass;
+    verdict = { ...answer, retryAt: polled ? pass.clock.now() + MINUTE_MS : undefined };
   } catch (error) {
     verdict = afterFailure(pass, nodeClass, error, last);
   }

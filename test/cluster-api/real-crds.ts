@@ -14,5 +14,8 @@ export function realCrds(version: ApiVersion) {
     const own = crd.spec.versions.filter(({ name }) => name === version).map((each) => ({ ...each, storage: true }));
     return own.length > 0 ? { ...crd, spec: { ...crd.spec, versions: own } } : crd;
   });
-  return [...real, ...clusterApiCrds(version).filter(({ metadata }) => !real.some((crd) => crd.metadata.name === metadata.name))];
+  return [
+    ...real,
+    ...clusterApiCrds(version).filter(({ metadata }) => !real.some((crd) => crd.metadata.name === metadata.name)),
+  ];
 }

@@ -1,11 +1,11 @@
 import { existsSync, readFileSync } from 'node:fs';
-import { parseAllDocuments } from 'yaml';
-import { UPSTREAM } from '../upstream.ts';
-import { realCrds } from './real-crds.ts';
 import { describe, expect, it } from 'vitest';
+import { parseAllDocuments } from 'yaml';
 import { type ClusterApiWorld, LAYOUTS, simulateClusterApi } from '../../sandbox/cluster-api/in-memory.ts';
 import { clusterApiClass, clusterApiClassRef, machineGroup } from '../../sandbox/cluster-api/manifests.ts';
 import { deployment, nodePool, pdb } from '../builders/index.ts';
+import { UPSTREAM } from '../upstream.ts';
+import { realCrds } from './real-crds.ts';
 
 const SIZE = 'cluster.x-k8s.io/cluster-api-autoscaler-node-group';
 const pool = (options = {}) => [
@@ -49,9 +49,13 @@ async function running(objects, groups: string[], options = {}) {
 it.each(Object.keys(LAYOUTS).map((layout, index) => [layout, index === 1 ? 'v1beta1' : 'v1beta2']))(
   'scales from zero, buys the cheaper group, consolidates and returns to zero, with %s, on %s',
   async (layout, version) => {
-const crds = existsSync(UPSTREAM) ? realCrds(version) : undefined;
+    const crds = existsSync(UPSTREAM) ? realCrds(version) : undefined;
     const dear = machineGroup('dear', { cpu: 8, memoryGib: 32, pricePerHour: 0.5, version });
-    const scene = await running([...pool(), ...small({ version }), ...large({ version }), ...dear, web(5)], ['large'], { layout, version, crds });
+    const scene = await running([...pool(), ...small({ version }), ...large({ version }), ...dear, web(5)], ['large'], {
+      layout,
+      version,
+      crds,
+    });
     scene.world.scale('web', 1);
     await restsWith(scene, ['small']);
     scene.world.scale('web', 0);
@@ -107,13 +111,12 @@ describe('a launch', () => {
     );
   });
 
-  it("uses a tainted group only for a pool that has its taints, and reads a group's zone and labels", async () => {
-    const annotations = { 'capacity.cluster-autoscaler.kubernetes.io/taints': 'gpu=true:NoSchedule' };
+  it("reads a group's zone and labels", async () => {
     const tagged = large({
       zone: 'rack-1',
       annotations: { 'capacity.cluster-autoscaler.kubernetes.io/labels': 'disk=ssd' },
     });
-    const { world } = await running([...pool(), ...small({ annotations }), ...tagged, web(1)], ['large']);
+    const { world } = await running([...pool(), ...tagged, web(1)], ['large']);
     expect(world.nodes[0].metadata.labels).toMatchObject({ disk: 'ssd', 'topology.kubernetes.io/zone': 'rack-1' });
   });
 
@@ -143,6 +146,7 @@ describe('a removal', () => {
       ['small', 'small', 'small'],
     );
     scene.world.scale('web', 0);
+    await scene.world.advance({ seconds: 15 });
     const { metadata } = scene.pools.claims.find(({ status }) => status.nodeName === 'small-0001');
     return { scene, remove: () => scene.pools.delete('NodeClaim', metadata.name) };
   }

@@ -12,7 +12,9 @@ import { realCrds } from '../cluster-api/real-crds.ts';
 import { UPSTREAM } from '../upstream.ts';
 
 it.skipIf(!existsSync(UPSTREAM))("scales from zero and back on Cluster API's own CRDs", async () => {
-  const world = await startWorld({ clusters: [{ name: 'sandbox', selfManaged: true, clusterApi: { namespace: 'default' } }] });
+  const world = await startWorld({
+    clusters: [{ name: 'sandbox', selfManaged: true, clusterApi: { namespace: 'default' } }],
+  });
   onTestFinished(world.stop);
   const { kube, transport } = world;
   await world.apply(realCrds('v1beta2'));
@@ -22,10 +24,20 @@ it.skipIf(!existsSync(UPSTREAM))("scales from zero and back on Cluster API's own
   onTestFinished(controllers.stop);
 
   async function restsWith(count: number) {
-    const kinds = [clusterApiKind('MachineDeployment', 'v1beta2'), clusterApiKind('Machine', 'v1beta2'), KIND.nodeClaim, KIND.node, KIND.pod];
+    const kinds = [
+      clusterApiKind('MachineDeployment', 'v1beta2'),
+      clusterApiKind('Machine', 'v1beta2'),
+      KIND.nodeClaim,
+      KIND.node,
+      KIND.pod,
+    ];
     const [groups, machines, claims, nodes, pods] = await Promise.all(kinds.map((kind) => kube.list(kind)));
     const running = pods.filter(({ status }) => status.phase === 'Running');
-    return machines.length === count && running.length === count && disagreements({ groups, machines, claims, nodes }).length === 0;
+    return (
+      machines.length === count &&
+      running.length === count &&
+      disagreements({ groups, machines, claims, nodes }).length === 0
+    );
   }
   await world.apply([
     ...machineGroup('dear', { cpu: 2, memoryGib: 8, pricePerHour: 0.2 }),

@@ -16,12 +16,16 @@ async function occupiedNode(name: string, poolOptions = {}, more = []) {
   const workload = deployment(name, { nodeSelector: { 'karpenter.sh/nodepool': name }, graceSeconds: 2 });
   await sandbox.apply([nodePool(name, { consolidateAfter: 'Never', ...poolOptions }), workload, ...more]);
   const pod = await sandbox.until(`${name} is running`, async () =>
-    (await sandbox.kube.list(KIND.pod, { labelSelector: `app=${name}` })).find(({ status }) => status.phase === 'Running'),
+    (await sandbox.kube.list(KIND.pod, { labelSelector: `app=${name}` })).find(
+      ({ status }) => status.phase === 'Running',
+    ),
   );
   const [claim] = await sandbox.kube.list(KIND.nodeClaim, { labelSelector: `karpenter.sh/nodepool=${name}` });
   const instance = sandbox.ec2.everLaunched.find(({ tags }) => tags['karpenter.sh/nodepool'] === name);
-  const gone = () => sandbox.until(`${name}'s claim has gone`, async () => !(await sandbox.kube.get(KIND.nodeClaim, claim.metadata)));
-  const report = (reason: string) => sandbox.events.find((event) => event.reason === reason && event.facts.nodePool === name);
+  const gone = () =>
+    sandbox.until(`${name}'s claim has gone`, async () => !(await sandbox.kube.get(KIND.nodeClaim, claim.metadata)));
+  const report = (reason: string) =>
+    sandbox.events.find((event) => event.reason === reason && event.facts.nodePool === name);
   return { pod, claim, instance, gone, report };
 }
 
@@ -39,7 +43,9 @@ describe.concurrent('on a real control plane', () => {
   });
 
   it('the deadline ends a drain that a PDB holds', async ({ expect }) => {
-    const { claim, instance, gone, report } = await occupiedNode('late', { terminationGracePeriod: '15s' }, [pdb('late', { maxUnavailable: 0 })]);
+    const { claim, instance, gone, report } = await occupiedNode('late', { terminationGracePeriod: '15s' }, [
+      pdb('late', { maxUnavailable: 0 }),
+    ]);
     const deletedAt = Date.now();
     await sandbox.kubectl('delete', 'nodeclaim', claim.metadata.name, '--wait=false');
     await gone();
@@ -55,7 +61,10 @@ describe.concurrent('on a real control plane', () => {
     expect([code, stderr]).toEqual([0, expect.stringMatching(/Warning: .*nodeclaim/is)]);
 
     await gone();
-    expect([instance.state, await sandbox.kube.get(KIND.node, { name: pod.spec.nodeName })]).toEqual(['terminated', undefined]);
+    expect([instance.state, await sandbox.kube.get(KIND.node, { name: pod.spec.nodeName })]).toEqual([
+      'terminated',
+      undefined,
+    ]);
     expect(sandbox.refusals()).toEqual([]);
   });
 });

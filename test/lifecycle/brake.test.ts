@@ -8,10 +8,12 @@ const MINUTE = 60_000;
 const NOW = 60 * MINUTE;
 const waiting = pod('web-0', { createdAt: MINUTE });
 const annotations = { [PLANNED_PODS]: formatPlannedPods([readPod(waiting)]) };
-const bought = (name: string, minute: number, options = {}) => managedNode(name, { annotations, createdAt: minute * MINUTE, ...options });
+const bought = (name: string, minute: number, options = {}) =>
+  managedNode(name, { annotations, createdAt: minute * MINUTE, ...options });
 const threeIdle = [10, 20, 30].flatMap((minute) => bought(`idle-${minute}`, minute));
 
-const review = (objects, stored = new Map(), now = NOW) => reviewBrakes(viewOf([nodePool(), ...objects], now), stored, now);
+const review = (objects, stored = new Map(), now = NOW) =>
+  reviewBrakes(viewOf([nodePool(), ...objects], now), stored, now);
 
 function storedAfter(objects) {
   const stored = new Map();

@@ -14,7 +14,11 @@ it.each(Object.entries(NOTICE_PATTERNS))('the sample %s passes its rule and name
   const { source, detail, 'detail-type': type } = sampleNotice(kind);
   expect([pattern.source, pattern['detail-type']]).toEqual([[source], [type]]);
   for (const [field, values] of Object.entries(pattern.detail ?? {})) expect(values).toContain(detail[field]);
-  expect(read(kind)).toMatchObject({ account: '111111111111', region: 'us-east-1', machineIds: ['i-0123456789abcdef0'] });
+  expect(read(kind)).toMatchObject({
+    account: '111111111111',
+    region: 'us-east-1',
+    machineIds: ['i-0123456789abcdef0'],
+  });
 });
 
 it('a warning gives two minutes, and none before hibernation', () => {
@@ -29,13 +33,20 @@ describe('a Health event', () => {
   });
 
   it('names only the instances that it still affects', () => {
-    const affectedEntities = [{ entityValue: 'i-0a', status: 'RESOLVED' }, { entityValue: 'arn:aws:ec2:us-east-1:1:instance/i-0b' }, { entityValue: 'ami-0c' }];
+    const affectedEntities = [
+      { entityValue: 'i-0a', status: 'RESOLVED' },
+      { entityValue: 'arn:aws:ec2:us-east-1:1:instance/i-0b' },
+      { entityValue: 'ami-0c' },
+    ];
     expect(read('health', { affectedEntities }).machineIds).toEqual(['i-0b']);
   });
 
-  it.each([{ statusCode: 'closed' }, { eventTypeCategory: 'issue' }, { service: 'RDS' }])('calls for nothing with %o', (detail) => {
-    expect(read('health', detail)).toBeUndefined();
-  });
+  it.each([{ statusCode: 'closed' }, { eventTypeCategory: 'issue' }, { service: 'RDS' }])(
+    'calls for nothing with %o',
+    (detail) => {
+      expect(read('health', detail)).toBeUndefined();
+    },
+  );
 
   it('whose date has passed still leaves time to drain', () => {
     expect(read('health', { startTime: 'Sun, 19 Jul 2026 00:00:00 GMT' }).deadline).toBe(NOW + 15 * 60_000);
