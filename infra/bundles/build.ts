@@ -11,7 +11,7 @@ const UNUSED = [
   { filter: /^\.\.\/locales\/index\.js$/, importer: join('zod', 'v4') },
 ];
 
-const leaveOutUnused: Plugin = {
+export const leaveOutUnused: Plugin = {
   name: 'leave-out-unused',
   setup({ onResolve, onLoad }) {
     for (const { filter, importer } of UNUSED) {

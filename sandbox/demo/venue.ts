@@ -59,14 +59,14 @@ async function openLive({ crds }: DemoOptions, script: Script, write: Write): Pr
   }
 }
 
-async function openMemory({ keep, crds }: DemoOptions, script: Script, write: Write): Promise<Venue> {
+async function openMemory({ filename, keep, crds }: DemoOptions, script: Script, write: Write): Promise<Venue> {
   if (keep || crds) {
     const problem = 'It needs a real control plane, and this is the in-memory world.';
     throw new InputError({ where: keep ? '--keep' : '--crds', problem, fix: 'Leave it out.' });
   }
   write("This is the in-memory world: Joiner's real handlers, with Kubernetes and AWS simulated on a virtual clock.");
   const { simulate } = await import('../memory/world.ts');
-  const world = simulate([], { instanceTypes: 'all', nodes: nodesFor(script) });
+  const world = simulate([], { instanceTypes: filename && 'all', nodes: nodesFor(script) });
   furnish(world.aws, script.settings);
   return { stage: memoryStage(world), directions: [], close: async () => {} };
 }
