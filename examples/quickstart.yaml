@@ -31,7 +31,7 @@ kind: Deployment
 metadata:
   name: web
 spec:
-  replicas: 15
+  replicas: 5
   selector:
     matchLabels: { app: web }
   template:
@@ -43,7 +43,7 @@ spec:
         - name: web
           image: example.com/web
           resources:
-            requests: { cpu: "1", memory: 1536Mi }
+            requests: { cpu: "3", memory: 4Gi }
 ---
 apiVersion: apps/v1
 kind: Deployment

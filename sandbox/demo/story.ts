@@ -15,7 +15,7 @@ export interface Performance {
 /** Each act ends only when what it promises is true of the cluster and the cloud, and throws if it never is. */
 export type Act = (performance: Performance) => Promise<void>;
 
-const REPLICAS_AFTER_SCALE_DOWN = 6;
+const REPLICAS_AFTER_SCALE_DOWN = 2;
 
 const atRest = ({ waiting, nodes, claims, initializedClaims, machines }: Census): boolean =>
   waiting === 0 && [claims, initializedClaims, machines].every((count) => count === nodes);
@@ -51,13 +51,13 @@ export const scaleDown: Act = async ({ stage, narrator, script }) => {
   const [largest] = script.workloads.toSorted((a, b) => replicasOf(b) - replicasOf(a));
   if (!largest) throw new Error('There is no workload to scale down.');
   const before = stage.census().pricePerHour;
-  const replaced = () => stage.events.some(({ reason }) => reason === 'DisruptionLaunching');
+  const moved = () => stage.events.some(({ reason }) => reason === 'DisruptionTerminating');
   const pods = script.pods - replicasOf(largest) + REPLICAS_AFTER_SCALE_DOWN;
   await stage.patch(largest, { spec: { replicas: REPLICAS_AFTER_SCALE_DOWN } });
   narrator.say(`Scaled ${largest.metadata.name} from ${replicasOf(largest)} replicas to ${REPLICAS_AFTER_SCALE_DOWN}.`);
   const { pricePerHour } = await narrator.until(
-    'a cheaper node to take over',
-    (census) => replaced() && census.running === pods && atRest(census) && census.pricePerHour < before,
+    'a move to lower the bill',
+    (census) => moved() && census.running === pods && atRest(census) && census.pricePerHour < before,
   );
   narrator.say(
     `That saves ${dollars(before - pricePerHour)}, ${Math.round(100 * (1 - pricePerHour / before))}% of the bill.`,

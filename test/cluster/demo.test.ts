@@ -14,7 +14,7 @@ describe.concurrent('npm start', () => {
 
     expect(await demo.code, demo.output).toBe(0);
     expect(demo.output).toMatch(
-      /Nominated.*18 pods running.*SpotInterrupted.*Draining.*That saves \$.*0 nodes on 0 machines/s,
+      /Nominated.*8 pods running.*SpotInterrupted.*Draining.*That saves \$.*0 nodes on 0 machines/s,
     );
   });
 
