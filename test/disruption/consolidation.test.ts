@@ -73,11 +73,24 @@ describe('underused nodes', () => {
   it('go with no replacement when their pods fit on the rest', () => {
     const { moves } = decide([
       pool(),
-      machines(2),
+      machines(2, 'c6i.large'),
       running('n0', 1, { cpu: '500m' }),
       running('n1', 2, { cpu: '500m' }),
     ]);
     expect(moves).toMatchObject([{ reason: 'Underutilized', nodes: ['n0'], replacements: [], evictions: 1 }]);
+  });
+
+  it('wait for the replacement of the node that would take their pods, so that no pod moves twice', () => {
+    const { moves } = decide([
+      pool(),
+      machine('small'),
+      running('small', 1),
+      machine('big', 'm6i.2xlarge'),
+      running('big', 9),
+    ]);
+
+    expect(moves.map(typesOf)).toEqual([['c6i.large']]);
+    expect(moves[0]).toMatchObject({ nodes: expect.arrayContaining(['small', 'big']), evictions: 10 });
   });
 
   it('never all count on the same room', () => {

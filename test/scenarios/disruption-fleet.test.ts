@@ -1,8 +1,9 @@
 import { describe, expect, it } from 'vitest';
-import { simulate } from '../../sandbox/memory/world.ts';
+import { simulate as simulateWith } from '../../sandbox/memory/world.ts';
 import { capacityBuffer, deployment, pdb, pod } from '../builders/index.ts';
-import { conditionOf, evictions, general, nameOf, oversized, tainted, typesIn } from './disruption-world.ts';
+import { conditionOf, evictions, FEW_TYPES, general, nameOf, oversized, tainted, typesIn } from './disruption-world.ts';
 
+const simulate = (objects) => simulateWith(objects, { instanceTypes: FEW_TYPES });
 const onePerNode = (name, replicas, options) =>
   deployment(name, { replicas, onePer: 'kubernetes.io/hostname', ...options });
 const labelled = (world, value) => world.nodes.filter(({ metadata }) => metadata.labels.release === value);
@@ -80,15 +81,15 @@ describe('an expired node whose pod cannot leave', () => {
   ])('for %s, in a pool with %j, gets no replacement until it can, and then one', async (blocker, pool) => {
     const guard = blocker === 'a PDB' ? [pdb('web', { maxUnavailable: 0 })] : [];
     const world = simulate([
-      general({ expireAfter: '10m', ...pool }),
+      general({ expireAfter: '5m', ...pool }),
       deployment('web', { doNotDisrupt: guard.length === 0 }),
       ...guard,
     ]);
-    await world.advance({ minutes: 20 });
+    await world.advance({ minutes: 8 });
     expect([world.everLaunched.length, world.pendingPods]).toEqual([1, []]);
 
     release[blocker](world);
-    await world.advance({ minutes: 5 });
+    await world.advance({ minutes: 3 });
 
     expect([world.everLaunched.length, world.instances.length, world.pendingPods]).toEqual([2, 1, []]);
   });

@@ -2,6 +2,7 @@ import { describe, expect, it } from 'vitest';
 import { simulate } from '../../sandbox/memory/world.ts';
 import { clusterManifests } from '../../shared/manifests/cluster-manifests.ts';
 import { deployment, pdb, pod } from '../builders/index.ts';
+import { runJoiner } from '../cli/run-joiner.ts';
 import { conditionOf, evictions, general, moving, nameOf, oversized, tainted, typesIn } from './disruption-world.ts';
 
 const isTaint = ({ action, by }) => action === 'kube:patch nodes' && by === 'disrupt';
@@ -17,6 +18,20 @@ describe('an empty node', () => {
 
     expect(world.reports('DisruptionTerminating').map(({ facts }) => facts.reason)).toContain('Empty');
     expect(world.errors).toEqual([]);
+  });
+
+  it('can be asked about after it has gone', async () => {
+    const { world, allow, before } = await oversized();
+    const outside = { connect: () => world.endpoint.inside, clock: world.hub.clock };
+    const why = async () => (await runJoiner(['why', 'node', before, '--offline', '-o', 'json'], { outside })).json();
+    expect(await why()).toMatchObject({ code: 'ConsolidationOff', holder: { name: 'general' } });
+
+    world.scale('web', 0);
+    allow();
+    await world.until(() => world.claims.length === 0);
+    await world.advance({ seconds: 5 });
+
+    expect(await why()).toMatchObject({ code: 'Gone', reason: expect.stringMatching(/Empty.*no pod that needs it/) });
   });
 
   // https://github.com/kubernetes-sigs/karpenter/issues/3185
@@ -99,7 +114,7 @@ describe('a consolidation', () => {
     world.ec2.limit({ instanceType: 'c6i.large' });
 
     allow();
-    await world.advance({ hours: 2 });
+    await world.advance({ minutes: 40 });
 
     expect([world.nodes.map(nameOf), world.everLaunched.length, evictions(world), tainted(world)]).toEqual([
       [before],
@@ -108,7 +123,7 @@ describe('a consolidation', () => {
       [],
     ]);
     expect(world.reports('DisruptionUndone').length).toBeGreaterThan(0);
-    expect(world.calls(byDisrupt('kube:create nodeclaims')).length).toBeLessThanOrEqual(5);
+    expect(world.calls(byDisrupt('kube:create nodeclaims')).length).toBeLessThanOrEqual(4);
   });
 
   it('is undone when its replacement turns out too dear', async () => {

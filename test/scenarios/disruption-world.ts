@@ -1,6 +1,8 @@
 import { simulate } from '../../sandbox/memory/world.ts';
 import { deployment, nodePool } from '../builders/index.ts';
 
+export const FEW_TYPES = ['c6i.large', 'c6i.2xlarge', 'm6i.large'];
+
 export const nameOf = ({ metadata }) => metadata.name;
 export const typesIn = (world) =>
   world.nodes.map(({ metadata }) => metadata.labels['node.kubernetes.io/instance-type']).sort();
@@ -21,7 +23,7 @@ export async function oversized({ pool = {}, web = {}, objects = [], ...options 
       deployment('web', { cpu: '1', ...web }),
       ...objects,
     ],
-    options,
+    { instanceTypes: FEW_TYPES, ...options },
   );
   await world.settle();
   const allow = (more = {}) => world.apply(general({ ...pool, instanceTypes: ['c6i.large', 'c6i.2xlarge'], ...more }));
