@@ -49,7 +49,7 @@ ${headline(savings)}
 <div class="cards">${Object.entries(SPLITS).map(([title, split]) => costTable(title, costsOf(sides, split)))}</div>
 <h2>Nodes</h2>
 <div class="controls">
-<label>Filter <input id="filter" type="search" placeholder="node, type, zone, pool or workload"></label>
+<label>Filter <input id="filter" type="search" placeholder="node, type, pool or workload"></label>
 <label>Order <select id="order"><option value="unused">Most unused room</option><option value="price">Dearest</option><option value="name">Name</option></select></label>
 <p class="key">Bars show CPU above memory: a colour for each workload, <i class="daemon"></i> daemons, <i class="unused"></i> unused.</p>
 </div>
