@@ -11,7 +11,7 @@ const IDLE_POLLS_A_MONTH = (5 * HOURS_A_MONTH * 3600) / 20;
 const SNAPSHOT_DAYS = 2;
 
 /** Dollars, in us-east-1, with no free tier. */
-export const PRICES = {
+const PRICES = {
   lambdaGbSecond: 0.0000133334,
   lambdaRequest: 0.2 / 1e6,
   sqsRequest: 0.4 / 1e6,
@@ -70,7 +70,6 @@ export const fixedBill = ({ alarmMetrics, dashboards }: Fixtures): Bill => ({
 });
 
 /** Functions in a VPC reach AWS through NAT. A VPC with private nodes usually has a gateway already. */
-export const privateNetworkBill = (day: Usage): { gateway: number; traffic: number } => ({
-  gateway: HOURS_A_MONTH * PRICES.natHour,
-  traffic: (day.networkBytes / GB) * DAYS_A_MONTH * PRICES.natGb,
-});
+export const natTrafficOf = (day: Usage): number => (day.networkBytes / GB) * DAYS_A_MONTH * PRICES.natGb;
+
+export const NAT_GATEWAY_A_MONTH: number = HOURS_A_MONTH * PRICES.natHour;

@@ -1,9 +1,9 @@
 import { MAX_CLUSTERS_A_RELAY } from '../../functions/relay/shift.ts';
 import { synthesize } from '../../sandbox/live/stack/synthesize.ts';
-import { simulate, type World } from '../../sandbox/memory/world.ts';
+import { simulate } from '../../sandbox/memory/world.ts';
 import { daemonSet, deployment, nodePool } from '../../test/builders/index.ts';
 import { busyDay } from '../busy-day.ts';
-import { type Bill, type Fixtures, fixedBill, privateNetworkBill, usageBill } from './bill.ts';
+import { type Bill, type Fixtures, fixedBill, natTrafficOf, usageBill } from './bill.ts';
 import { combine, dailyUsage, type Usage } from './usage.ts';
 
 const FURTHER_CLUSTERS = 3;
@@ -15,8 +15,7 @@ const QUIET_CLUSTER = [
 
 export interface Month {
   readonly bill: Bill;
-  readonly privateNetwork: ReturnType<typeof privateNetworkBill>;
-  readonly day: Usage;
+  readonly natTraffic: number;
 }
 
 async function fixturesInTemplate(): Promise<Fixtures> {
@@ -41,24 +40,21 @@ async function quietDay(clusters: number, hours: number): Promise<Usage> {
   return dailyUsage(world, () => world.advance({ hours }));
 }
 
-async function monthOf(day: Usage): Promise<Month> {
-  return {
-    bill: { ...usageBill(day), ...fixedBill(await fixturesInTemplate()) },
-    privateNetwork: privateNetworkBill(day),
-    day,
-  };
-}
+const monthOf = (day: Usage, fixed: Bill = {}): Month => ({
+  bill: { ...usageBill(day), ...fixed },
+  natTraffic: natTrafficOf(day),
+});
 
 /** One cluster of three nodes where nothing happens, and what each more such cluster adds. */
-export async function quietMonths(hours = 24): Promise<{ idle: Month; further: Bill }> {
+export async function quietMonths(hours = 24): Promise<{ idle: Month; further: Month }> {
   const [one, several] = [await quietDay(1, hours), await quietDay(1 + FURTHER_CLUSTERS, hours)];
   const each = combine(several, one, (more, less) => (more - less) / FURTHER_CLUSTERS);
   // These few share a relay. Many would need more relays, so each is charged its share of one.
-  const further = usageBill({ ...each, relayGbSeconds: one.relayGbSeconds / MAX_CLUSTERS_A_RELAY });
-  return { idle: await monthOf(one), further };
+  const further = monthOf({ ...each, relayGbSeconds: one.relayGbSeconds / MAX_CLUSTERS_A_RELAY });
+  return { idle: monthOf(one, fixedBill(await fixturesInTemplate())), further };
 }
 
-export async function busyMonth(hours = 24): Promise<Month & { nodes: number; world: World }> {
+export async function busyMonth(hours = 24): Promise<Month & { nodes: number }> {
   const { objects, play } = busyDay();
   const world = simulate(objects, { instanceTypes: 'all' });
   await world.settle();
@@ -66,9 +62,6 @@ export async function busyMonth(hours = 24): Promise<Month & { nodes: number; wo
   const onHour = () => {
     nodeHours += world.nodes.length;
   };
-  return {
-    ...(await monthOf(await dailyUsage(world, () => play(world, { hours, onHour })))),
-    nodes: nodeHours / hours,
-    world,
-  };
+  const day = await dailyUsage(world, () => play(world, { hours, onHour }));
+  return { ...monthOf(day, fixedBill(await fixturesInTemplate())), nodes: nodeHours / hours };
 }
