@@ -48,4 +48,13 @@ export const LIMITS: Readonly<Record<string, number>> = {
   'latency: 1,000 replicas to their last launch': 5,
   'price of 1,000 replicas, over one plan': 1.05,
   'cold start: slowest bundle, seconds': 0.5,
+
+  // The other clusters' time from pod to instance, over what it is when all are quiet.
+  '100 clusters: slowdown with one unreachable': 2,
+  '100 clusters: slowdown with one flooded': 2,
+
+  // Dollars, modelled.
+  'monthly bill: one idle cluster': 15,
+  'monthly bill: one busy cluster': 30,
+  'monthly bill: each further quiet cluster': 2,
 };

@@ -1,12 +1,11 @@
 import { FUNCTION_NAMES } from '../../shared/runtime/functions.ts';
-import { METRIC_UNITS } from '../../shared/runtime/telemetry.ts';
 import type { Usage } from './usage.ts';
 
 const HOURS_A_MONTH = 730;
 const DAYS_A_MONTH = HOURS_A_MONTH / 24;
 const GB = 2 ** 30;
-/** Lambda keeps five long polls of 20 seconds open on each queue, and the empty ones are billed. */
-const IDLE_POLLS_A_MONTH = (5 * HOURS_A_MONTH * 3600) / 20;
+/** With no maximum concurrency set, Lambda keeps two long polls of 20 seconds open on a quiet queue. Each is billed. */
+const IDLE_POLLS_A_MONTH = (2 * HOURS_A_MONTH * 3600) / 20;
 /** A one-day expiry is rounded up to the next midnight. */
 const SNAPSHOT_DAYS = 2;
 
@@ -56,15 +55,15 @@ export function usageBill(day: Usage): Bill {
       ((day.bucketBytes / GB) * SNAPSHOT_DAYS * PRICES.bucketGbMonth) / DAYS_A_MONTH,
     events: day.events * PRICES.event,
     logs: (day.logBytes / GB) * (PRICES.logGb + PRICES.logGbMonth),
+    metrics: (day.metricHours / HOURS_A_MONTH) * PRICES.metricMonth,
     transfer: (day.networkBytes / GB) * PRICES.regionalTransferGb,
   };
   return Object.fromEntries(Object.entries(daily).map(([item, dollars]) => [item, dollars * DAYS_A_MONTH]));
 }
 
-/** What a deployment costs however many clusters it serves. Every metric is taken to be in use all month. */
+/** What a deployment costs however many clusters it serves. */
 export const fixedBill = ({ alarmMetrics, dashboards }: Fixtures): Bill => ({
   'idle polls': FUNCTION_NAMES.length * IDLE_POLLS_A_MONTH * PRICES.sqsRequest,
-  metrics: Object.keys(METRIC_UNITS).length * PRICES.metricMonth,
   alarms: alarmMetrics * PRICES.alarmMetricMonth,
   dashboard: dashboards * PRICES.dashboardMonth,
 });

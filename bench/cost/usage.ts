@@ -1,5 +1,5 @@
 import type { World } from '../../sandbox/memory/world.ts';
-import { DAY_MS, SECOND_MS } from '../../shared/model/time.ts';
+import { DAY_MS, HOUR_MS, SECOND_MS } from '../../shared/model/time.ts';
 import { FUNCTIONS } from '../../shared/runtime/functions.ts';
 
 /** Lambda gives a whole core at this size, and a fraction below it. So CPU costs the same at any size. */
@@ -23,11 +23,20 @@ export interface Usage {
   readonly bucketBytes: number;
   readonly events: number;
   readonly logBytes: number;
+  /** CloudWatch bills a metric for each hour in which it gets data. */
+  readonly metricHours: number;
   /** Both ways and uncompressed, less what goes to S3 and DynamoDB, whose gateway endpoints are free. */
   readonly networkBytes: number;
 }
 
 const sum = (amounts: readonly number[]): number => amounts.reduce((total, amount) => total + amount, 0);
+
+function metricHoursIn(logs: readonly string[]): number {
+  const measured = logs.filter((line) => line.includes('"CloudWatchMetrics"')).map((line) => JSON.parse(line)._aws);
+  const key = ({ Timestamp, CloudWatchMetrics }: { Timestamp: number; CloudWatchMetrics: unknown }) =>
+    JSON.stringify([Math.floor(Timestamp / HOUR_MS), CloudWatchMetrics]);
+  return new Set(measured.map(key)).size;
+}
 
 function usageSoFar(world: World): Usage {
   const { hub, invocations, now } = world;
@@ -55,6 +64,7 @@ function usageSoFar(world: World): Usage {
     bucketBytes: sum([...hub.bucket.objects.values()].map(({ length }) => length)),
     events: hub.reports.length,
     logBytes: sum(hub.logs.map(({ length }) => length)) + invocations.length * PLATFORM_LOG_BYTES,
+    metricHours: metricHoursIn(hub.logs),
     networkBytes: sum(metered.map(([, bytes]) => bytes)),
   };
 }
