@@ -1,3 +1,4 @@
+import type { Manifest } from '../../shared/manifests/manifest.ts';
 import { apiVersionOf, type Kind, type KubeObject } from '../../shared/model/kinds.ts';
 import type { Labels } from '../../shared/model/labels.ts';
 import { clusterApiKind } from '../../shared/providers/cluster-api/api.ts';
@@ -8,7 +9,7 @@ const INFRASTRUCTURE = 'infrastructure.cluster.x-k8s.io';
 /** The sandbox's own infrastructure provider. It keeps to one version, as real ones lag the core. */
 export const MACHINE_TEMPLATE: Kind = clusterApiKind('SandboxMachineTemplate', 'v1beta1', INFRASTRUCTURE);
 
-function looseCrd({ group, version, kind, plural }: Kind, hasStatus: boolean): KubeObject {
+function looseCrd({ group, version, kind, plural }: Kind, hasStatus: boolean): Manifest {
   const schema = { openAPIV3Schema: { type: 'object', 'x-kubernetes-preserve-unknown-fields': true } };
   return {
     apiVersion: 'apiextensions.k8s.io/v1',
@@ -24,7 +25,7 @@ function looseCrd({ group, version, kind, plural }: Kind, hasStatus: boolean): K
 }
 
 /** Stand-ins that accept any field. Cluster API's real CRDs can be applied in place of the core ones. */
-export const clusterApiCrds = (version: ApiVersion = 'v1beta2'): KubeObject[] => [
+export const clusterApiCrds = (version: ApiVersion = 'v1beta2'): Manifest[] => [
   ...['Cluster', 'MachineDeployment', 'MachinePool', 'Machine'].map((kind) =>
     looseCrd(clusterApiKind(kind, version), true),
   ),

@@ -13,9 +13,11 @@ export interface Census {
   /** Instances or Machines that have not yet gone. */
   readonly machines: number;
   readonly pricePerHour: number;
+  /** Cluster API's replicas and Machines do not match the claims and Nodes. */
+  readonly outOfStep?: boolean;
 }
 
-export type Fleet = Pick<Census, 'machines' | 'pricePerHour'>;
+export type Fleet = Pick<Census, 'machines' | 'pricePerHour' | 'outOfStep'>;
 export type Lister = (kind: 'Pod' | 'Node' | 'NodeClaim' | 'NodePool') => readonly KubeObject[];
 
 const includes = (list: unknown, wanted: Record<string, string>): boolean =>

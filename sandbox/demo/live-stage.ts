@@ -2,6 +2,7 @@ import { KIND, type KubeObject } from '../../shared/model/kinds.ts';
 import { systemClock } from '../../shared/runtime/clock.ts';
 import { follow } from '../follow.ts';
 import type { Cluster } from '../live/cluster.ts';
+import { asList, mustRun } from '../live/kubectl.ts';
 import type { Sandbox } from '../live/sandbox.ts';
 import type { Patience } from '../live/until.ts';
 import { type Census, ec2Fleet, type Lister, takeCensus } from './census.ts';
@@ -24,24 +25,22 @@ export function censusOf(cluster: Cluster, signal: AbortSignal): () => Census {
   return () => takeCensus(list, ec2Fleet(cluster.ec2));
 }
 
-export function liveStage(sandbox: Sandbox, patience?: Patience): Stage {
+export function liveStage(sandbox: Sandbox, options: Patience & { census?: () => Census } = {}): Stage {
   const { aws, events, hub } = sandbox;
   return {
     aws,
     events,
     now: systemClock.now,
-    census: censusOf(sandbox, sandbox.stopped),
+    census: options.census ?? censusOf(sandbox, sandbox.stopped),
     apply: sandbox.apply,
     async patch(object, patch) {
       await sandbox.kubectl('patch', ...argsFor(object), '--type=merge', `--patch=${JSON.stringify(patch)}`);
     },
     async remove(items) {
-      const list = JSON.stringify({ apiVersion: 'v1', kind: 'List', items });
-      const { code, stderr } = await sandbox.controlPlane.kubectl(['delete', '--wait=false', '-f', '-'], list);
-      if (code !== 0) throw new Error(stderr);
+      await mustRun(sandbox.controlPlane, ['delete', '--wait=false', '-f', '-'], asList(items));
     },
     async until(what, check) {
-      await sandbox.until(what, check, patience);
+      await sandbox.until(what, check, options);
     },
     async troubles() {
       const deadLetters = await hub.waitingIn('joiner-dead-letters');

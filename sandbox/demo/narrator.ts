@@ -8,8 +8,8 @@ import type { Stage } from './stage.ts';
 export interface Narrator {
   act(title: string): void;
   say(text: string): void;
-  /** Says how things stand. */
-  sumUp(): void;
+  /** Waits a moment for Joiner's last words, which follow its deeds, and says how things stand. */
+  sumUp(): Promise<void>;
   /** Passes on Joiner's own words until `check` holds. */
   until(what: string, check: (census: Census) => boolean): Promise<Census>;
 }
@@ -25,6 +25,8 @@ const UNTOLD: readonly string[] = ['Initialized', 'Unconsolidatable', 'Disruptio
 /** What Joiner says that it cannot do will not be done later, unless something else is still changing. */
 const HOPELESS: readonly string[] = ['FailedScheduling', 'NodeClassUnusable', 'NodePoolUnusable'] satisfies Reason[];
 const HOPELESS_AFTER_MS = 20 * SECOND_MS;
+
+const LAST_WORDS_MS = 300;
 
 export const dollars = (pricePerHour: number): string => `$${pricePerHour.toFixed(3)} an hour`;
 
@@ -59,7 +61,12 @@ export function createNarrator(stage: Stage, { write, paint }: Audience): Narrat
   return {
     act: (title) => write(`\n${paint('bold', title)}`),
     say: (text) => line(printable(text)),
-    sumUp: () => line(describe(stage.census())),
+    async sumUp() {
+      const heardAt = stage.now() + LAST_WORDS_MS;
+      await stage.until('a moment', () => stage.now() >= heardAt);
+      passOnEvents();
+      line(describe(stage.census()));
+    },
     async until(what, check) {
       let last = { text: '', since: stage.now() };
       await stage.until(what, () => {

@@ -5,6 +5,7 @@ import type { Host } from '../../cli/host.ts';
 import { recognise } from '../../cli/input/known-kinds.ts';
 import { applyFiles } from '../../cli/input/manifests.ts';
 import { readObjects } from '../../cli/input/objects.ts';
+import { complain } from '../../cli/terminal.ts';
 import { InputError } from '../../shared/model/input-error.ts';
 import { CLASS_KINDS, type KubeObject } from '../../shared/model/kinds.ts';
 import { viewOf, withWorkloadPods } from '../../shared/model/kubernetes/index.ts';
@@ -20,8 +21,6 @@ export interface Script {
   readonly hasOwnPools?: boolean;
 }
 
-const QUICKSTART = fileURLToPath(new URL('../../examples/quickstart.yaml', import.meta.url));
-
 const WORKLOADS = ['Deployment', 'ReplicaSet', 'ReplicationController', 'StatefulSet', 'Job', 'Pod', 'CapacityBuffer'];
 /** The first two need what the sandbox lacks: metrics, and time. The rest describe another cluster's machines. */
 const LEFT_OUT = ['HorizontalPodAutoscaler', 'CronJob', 'Node', 'NodeClaim', 'CSINode', 'ClusterSnapshot'];
@@ -30,7 +29,8 @@ const isClass = ({ kind }: KubeObject): boolean => CLASS_KINDS.some((each) => ea
 const isPool = ({ kind }: KubeObject): boolean => kind === 'NodePool';
 
 /** Only the kinds that bear on scheduling, after the checks that `joiner plan` makes. */
-async function readManifests(host: Host, filename: readonly string[], warn: (sentence: string) => void) {
+async function readManifests(host: Host, filename: readonly string[]) {
+  const warn = (sentence: string) => complain(host, 'Warning', sentence);
   const piped = filename.includes('-') ? await buffer(host.stdin) : Buffer.alloc(0);
   const { stdout, stderr, env } = host;
   const reader = (): Host => ({ stdin: Readable.from([piped]), stdout, stderr, env });
@@ -45,16 +45,12 @@ async function readManifests(host: Host, filename: readonly string[], warn: (sen
   return objects;
 }
 
-/** Files with no pool, class or workload borrow the quickstart's. */
-export async function readScript(
-  host: Host,
-  files: readonly string[],
-  warn: (sentence: string) => void,
-): Promise<Script> {
+/** Files with no pool, class or workload borrow those of the `usual` file. */
+export async function readScript(host: Host, files: readonly string[], usual: URL): Promise<Script> {
   const isWorkload = ({ kind = '' }: KubeObject) => WORKLOADS.includes(kind);
-  const own = files.length > 0 ? await readManifests(host, files, warn) : [];
-  const quickstart = await readManifests(host, [QUICKSTART], warn);
-  const borrowed = [isPool, isClass, isWorkload].flatMap((is) => (own.some(is) ? [] : quickstart.filter(is)));
+  const own = files.length > 0 ? await readManifests(host, files) : [];
+  const spare = await readManifests(host, [fileURLToPath(usual)]);
+  const borrowed = [isPool, isClass, isWorkload].flatMap((is) => (own.some(is) ? [] : spare.filter(is)));
   const objects = [...borrowed, ...own];
 
   const placed = objects.map((object) => ({ ...object, metadata: { namespace: 'default', ...object.metadata } }));

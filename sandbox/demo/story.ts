@@ -17,8 +17,8 @@ export type Act = (performance: Performance) => Promise<void>;
 
 const REPLICAS_AFTER_SCALE_DOWN = 2;
 
-const atRest = ({ waiting, nodes, claims, initializedClaims, machines }: Census): boolean =>
-  waiting === 0 && [claims, initializedClaims, machines].every((count) => count === nodes);
+const atRest = ({ waiting, nodes, claims, initializedClaims, machines, outOfStep }: Census): boolean =>
+  waiting === 0 && !outOfStep && [claims, initializedClaims, machines].every((count) => count === nodes);
 
 export const scaleUp: Act = async ({ stage, narrator, script }) => {
   narrator.act('Pods arrive in a cluster with no nodes');
@@ -80,16 +80,13 @@ export const scaleToZero: Act = async (performance) => {
   await stage.remove(script.workloads);
   narrator.say(`Deleted ${counted(script.workloads.length, 'workload')}.`);
   if (script.hasOwnPools) await stopWaiting(performance);
-  await narrator.until(
-    'every node to go',
-    ({ running, nodes, claims, machines }) => running + nodes + claims + machines === 0,
-  );
+  await narrator.until('every node to go', (census) => census.nodes === 0 && atRest(census));
 };
 
 export async function perform(acts: readonly Act[], performance: Performance): Promise<void> {
   for (const act of acts) {
     await act(performance);
-    performance.narrator.sumUp();
+    await performance.narrator.sumUp();
   }
   const troubles = await performance.stage.troubles();
   if (troubles.length > 0) throw new Error(troubles.join('\n'));

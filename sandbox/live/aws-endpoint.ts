@@ -38,6 +38,7 @@ export async function serveAws(aws: Aws): Promise<AwsEndpoint> {
     return { status: response.statusCode ?? 500, headers: flatten(passed), body: await buffer(response) };
   };
 
+  const tableCalls = new Set<Promise<Reply>>();
   const front = await serve((incoming, body) => {
     const { pathname: path, searchParams } = new URL(incoming.url ?? '/', `http://${LOOPBACK}`);
     const query = Object.fromEntries(searchParams);
@@ -47,7 +48,10 @@ export async function serveAws(aws: Aws): Promise<AwsEndpoint> {
     if (!guard) return aws.handle(call);
     const verdict = aws.handleWith(guard, call);
     if (verdict.status !== 200) return verdict;
-    return forward(service === 'dynamodb' ? tables.url : queuesAndBuckets, incoming, body);
+    if (service !== 'dynamodb') return forward(queuesAndBuckets, incoming, body);
+    const reply = forward(tables.url, incoming, body);
+    tableCalls.add(reply);
+    return reply.finally(() => tableCalls.delete(reply));
   });
 
   return {
@@ -69,6 +73,8 @@ export async function serveAws(aws: Aws): Promise<AwsEndpoint> {
     }),
     async stop() {
       await front.close();
+      // dynalite throws from a timer if its store closes under a call.
+      await Promise.allSettled(tableCalls);
       agent.destroy();
       await Promise.all([tables.close(), fauxqs.close()]);
     },

@@ -12,6 +12,7 @@ import { sessionArn } from '../aws/iam.ts';
 import { type NodeBehaviour, type Nodes, startNodes } from '../nodes/ec2-nodes.ts';
 import { createTimers } from '../timers.ts';
 import { type ControlPlane, SERVICE_CIDR, startControlPlane } from './control-plane.ts';
+import { asList, mustRun } from './kubectl.ts';
 import type { Authenticate } from './token-review.ts';
 import { provisionVolumes } from './volume-provisioner.ts';
 
@@ -88,11 +89,6 @@ export async function startCluster(aws: Aws, options: ClusterOptions, behaviour?
   });
   const timers = createTimers(systemClock);
   provisionVolumes(transport, timers);
-  const kubectl = async (args: readonly string[], stdin?: string): Promise<string> => {
-    const { code, stdout, stderr } = await controlPlane.kubectl(args, stdin);
-    if (code !== 0) throw new Error(stderr.trim());
-    return stdout;
-  };
   return {
     name,
     entry,
@@ -101,16 +97,15 @@ export async function startCluster(aws: Aws, options: ClusterOptions, behaviour?
     kube: createKube(transport),
     ec2,
     nodes,
-    kubectl: (...args) => kubectl(args),
+    kubectl: (...args) => mustRun(controlPlane, args),
     stop() {
       timers.stop();
       nodes.stop();
       return controlPlane.stop();
     },
     async apply(manifests) {
-      const list = { apiVersion: 'v1', kind: 'List', items: manifests };
-      const text = typeof manifests === 'string' ? manifests : JSON.stringify(list);
-      await kubectl(['apply', '--server-side', '--force-conflicts', '--validate=warn', '-f', '-'], text);
+      const text = typeof manifests === 'string' ? manifests : asList(manifests);
+      await mustRun(controlPlane, ['apply', '--server-side', '--force-conflicts', '--validate=warn', '-f', '-'], text);
     },
   };
 }

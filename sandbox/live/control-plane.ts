@@ -1,9 +1,9 @@
-import { execFile } from 'node:child_process';
 import { generateKeyPairSync, randomUUID } from 'node:crypto';
 import { existsSync, mkdtempSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { get } from 'node:https';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
+import { type KubectlResult, kubectl } from './kubectl.ts';
 import { freePort, LOOPBACK } from './loopback.ts';
 import { locate, type Program, startProgram } from './programs.ts';
 import { type Authenticate, serveTokenReviews, type User } from './token-review.ts';
@@ -16,12 +16,6 @@ export interface ControlPlaneOptions {
   readonly controllers?: boolean;
   /** Asked about each bearer token that the control plane did not issue. */
   readonly authenticate?: Authenticate;
-}
-
-export interface KubectlResult {
-  readonly code: number;
-  readonly stdout: string;
-  readonly stderr: string;
 }
 
 export interface ControlPlane {
@@ -189,14 +183,4 @@ const isReady = (url: string, ca: string, token: string): Promise<boolean> =>
     get(`${url}/readyz`, options, (response) => resolve(response.resume().statusCode === 200)).on('error', () =>
       resolve(false),
     );
-  });
-
-const kubectl = (args: readonly string[], stdin = ''): Promise<KubectlResult> =>
-  new Promise((resolve) => {
-    const options = { env: { PATH: process.env.PATH }, maxBuffer: 2 ** 30 };
-    const child = execFile('kubectl', args, options, (_error, stdout, stderr) =>
-      resolve({ code: child.exitCode ?? 1, stdout, stderr }),
-    );
-    // kubectl closes its input unread when it has no use for it.
-    child.stdin?.on('error', () => {}).end(stdin);
   });
