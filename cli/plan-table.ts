@@ -4,6 +4,7 @@ import type { Savings, SettledBill } from '../shared/decisions/savings.ts';
 import { groupBy } from '../shared/model/group-by.ts';
 import { GIB } from '../shared/model/quantity.ts';
 import { sumResources } from '../shared/model/resources.ts';
+import { hourly, monthly } from './money.ts';
 import { counted, type Paint, printable, table } from './terminal.ts';
 
 export interface PlanReport extends Plan {
@@ -18,13 +19,8 @@ interface Style {
   readonly wide: boolean;
 }
 
-const HOURS_A_MONTH = 730;
 const MOST_ROWS = 20;
 
-const dollars = (amount: number, digits: number): string =>
-  `$${amount.toLocaleString('en-US', { minimumFractionDigits: digits, maximumFractionDigits: digits })}`;
-const hourly = (price: number): string => dollars(price, price < 100 ? 4 : 2);
-const monthly = (price: number): string => dollars(price * HOURS_A_MONTH, 0);
 const priced = (price: number): string => `${hourly(price)} an hour (${monthly(price)} a month)`;
 
 function some(names: readonly string[], { wide }: Style, most = 3): string {

@@ -63,6 +63,9 @@ export function admit(objects: readonly KubeObject[], warn: (sentence: string) =
         `RuntimeClass "${spec.runtimeClassName}" is not in the input, so its overhead and node selector are not counted.`,
       );
     }
+    if (spec.schedulerName && spec.schedulerName !== 'default-scheduler') {
+      warn(`Pods with schedulerName "${spec.schedulerName}" are planned for as if kube-scheduler placed them.`);
+    }
     return withPriority(runtime ? withRuntime(spec, runtime) : spec, priorities);
   }
 

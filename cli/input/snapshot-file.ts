@@ -1,6 +1,8 @@
 import { z } from 'zod';
+import { ec2NodeClass } from '../../shared/model/api/ec2-node-class.ts';
 import { timestamp } from '../../shared/model/api/metadata.ts';
-import type { KubeObject } from '../../shared/model/kinds.ts';
+import { ec2ClassHash } from '../../shared/model/catalog/class-traits.ts';
+import { KIND, type KubeObject } from '../../shared/model/kinds.ts';
 import { essentialsOf } from '../../shared/model/kubernetes/essentials.ts';
 import { isRecord, parseObject } from '../../shared/model/kubernetes/parse.ts';
 import { type EpochMs, toTimestamp } from '../../shared/model/time.ts';
@@ -15,16 +17,36 @@ export function takenAtOf(objects: readonly KubeObject[]): EpochMs | undefined {
   return found && Date.parse(parseObject(header, found).takenAt);
 }
 
+/** A comment in every family's language. */
+const USER_DATA_LEFT_OUT = '# Left out of this snapshot.';
+
 function withoutUserData(object: KubeObject): KubeObject {
-  if (!isRecord(object.spec) || !('userData' in object.spec)) return object;
-  const { userData: _, ...spec } = object.spec;
-  return { ...object, spec };
+  const { spec } = object;
+  return isRecord(spec) && spec.userData ? { ...object, spec: { ...spec, userData: USER_DATA_LEFT_OUT } } : object;
+}
+
+function hashOf(object: KubeObject): string | undefined {
+  const { data } = ec2NodeClass.safeParse(object);
+  return data && ec2ClassHash(data);
+}
+
+/** A claim records its class's hash, user data included. Left as it was, it would read as drift on replay. */
+function rehasher(objects: readonly KubeObject[]): (claimJson: string) => string {
+  const changes = objects
+    .filter(({ kind }) => kind === KIND.ec2NodeClass.kind)
+    .map((nodeClass) => [hashOf(nodeClass), hashOf(withoutUserData(nodeClass))]);
+  return (json) =>
+    changes.reduce((text, [before, after]) => (before && after ? text.replaceAll(before, after) : text), json);
 }
 
 /** The file's text, an object to a line, so that it can be searched and compared. */
 export function* snapshotLines(objects: readonly KubeObject[], takenAt: EpochMs): Generator<string> {
   yield '{"apiVersion":"v1","kind":"List","items":[\n';
   yield JSON.stringify({ ...SNAPSHOT, metadata: { name: 'snapshot' }, takenAt: toTimestamp(takenAt) });
-  for (const object of objects) yield `,\n${JSON.stringify(withoutUserData(essentialsOf(object)))}`;
+  const rehash = rehasher(objects);
+  for (const object of objects) {
+    const json = JSON.stringify(withoutUserData(essentialsOf(object)));
+    yield `,\n${object.kind === KIND.nodeClaim.kind ? rehash(json) : json}`;
+  }
   yield '\n]}\n';
 }

@@ -5,12 +5,13 @@ import { groupBy } from '../model/group-by.ts';
 import { describeProblem, type Problem } from '../model/input-error.ts';
 import { DO_NOT_DISRUPT, DO_NOT_EVICT, LABEL, LEGACY_ANNOTATIONS } from '../model/labels.ts';
 import { isFinished } from '../model/pod.ts';
+import { allows, type Requirement } from '../model/requirements.ts';
 import { NODE_GROUP_CAPACITY_TYPE } from '../scheduling/cluster/custom-labels.ts';
 import { MAX_PRICE_PER_HOUR, maxPricePerHourOf } from '../scheduling/limits.ts';
 
 /** Something that a user wrote which is valid, but will not do what they expect. */
 export interface Advice extends Problem {
-  readonly code: 'LegacyAnnotation' | 'NodeGroupLabel' | 'UnreadablePriceCap';
+  readonly code: 'LegacyAnnotation' | 'NodeGroupLabel' | 'UnsupportedLabel' | 'UnreadablePriceCap';
   readonly regarding: Regarding;
 }
 
@@ -28,33 +29,44 @@ const legacy = (regarding: Regarding, field: string, key: string): Advice =>
 const legacyKeys = (annotations: Readonly<Record<string, string>> = {}): string[] =>
   DO_NOT_DISRUPT in annotations ? [] : LEGACY_ANNOTATIONS.filter((key) => key in annotations);
 
+/** Karpenter's CRDs allow these, but Joiner puts them on no node. */
+export const UNSUPPORTED_LABELS = ['karpenter.k8s.aws/nitro-sandbox', 'karpenter.k8s.aws/placement-group-partition'];
+
+function adviceOnRequirement(requirement: Requirement, regarding: Regarding, field: string): Advice[] {
+  const { key } = requirement;
+  if (key === NODE_GROUP_CAPACITY_TYPE) {
+    const problem = `${key} is a managed node group's label.`;
+    const fix = `Require ${LABEL.capacityType} instead, with values on-demand and spot.`;
+    return [advise('NodeGroupLabel', regarding, field, { problem, effect: 'Joiner keeps it true of each node.', fix })];
+  }
+  const dedicated = key === 'karpenter.k8s.aws/instance-tenancy' && !allows(requirement, 'default');
+  if (!dedicated && !UNSUPPORTED_LABELS.includes(key)) return [];
+  const problem = dedicated ? 'Joiner does not launch dedicated instances.' : `Joiner gives no node the label ${key}.`;
+  return [advise('UnsupportedLabel', regarding, field, { problem, fix: 'Remove this requirement.' })];
+}
+
+function adviceOnPriceCap(pool: NodePool, regarding: Regarding): Advice[] {
+  const cap = pool.metadata.annotations[MAX_PRICE_PER_HOUR];
+  if (maxPricePerHourOf(pool) !== 0 || Number.parseFloat(cap ?? '') === 0) return [];
+  return [
+    advise('UnreadablePriceCap', regarding, `metadata.annotations["${MAX_PRICE_PER_HOUR}"]`, {
+      problem: `"${cap}" is not a number.`,
+      effect: 'The pool launches nothing until it is fixed.',
+      fix: 'Write dollars an hour, such as "12.50".',
+    }),
+  ];
+}
+
 function adviceOnPool(pool: NodePool): Advice[] {
   const regarding = { kind: 'NodePool', name: pool.metadata.name, uid: pool.metadata.uid };
   const { metadata, spec } = pool.spec.template;
-  const advice = legacyKeys(metadata?.annotations).map((key) =>
-    legacy(regarding, 'spec.template.metadata.annotations', key),
-  );
-  const copied = spec.requirements.findIndex(({ key }) => key === NODE_GROUP_CAPACITY_TYPE);
-  if (copied >= 0) {
-    advice.push(
-      advise('NodeGroupLabel', regarding, `spec.template.spec.requirements[${copied}]`, {
-        problem: `${NODE_GROUP_CAPACITY_TYPE} is a managed node group's label.`,
-        effect: 'Joiner keeps it true of each node.',
-        fix: `Require ${LABEL.capacityType} instead, with values on-demand and spot.`,
-      }),
-    );
-  }
-  const cap = pool.metadata.annotations[MAX_PRICE_PER_HOUR];
-  if (maxPricePerHourOf(pool) === 0 && Number.parseFloat(cap ?? '') !== 0) {
-    advice.push(
-      advise('UnreadablePriceCap', regarding, `metadata.annotations["${MAX_PRICE_PER_HOUR}"]`, {
-        problem: `"${cap}" is not a number.`,
-        effect: 'The pool launches nothing until it is fixed.',
-        fix: 'Write dollars an hour, such as "12.50".',
-      }),
-    );
-  }
-  return advice;
+  return [
+    ...legacyKeys(metadata?.annotations).map((key) => legacy(regarding, 'spec.template.metadata.annotations', key)),
+    ...spec.requirements.flatMap((each, index) =>
+      adviceOnRequirement(each, regarding, `spec.template.spec.requirements[${index}]`),
+    ),
+    ...adviceOnPriceCap(pool, regarding),
+  ];
 }
 
 /** One pod speaks for all of its template, and a pool for the nodes that it annotates. */

@@ -172,6 +172,11 @@ describe('joiner plan', () => {
     [{ ...deployment('web'), apiVersion: 'argoproj.io/v1alpha1', kind: 'Rollout' }, /what pods a Rollout makes/],
     [{ ...pdb('web'), apiVersion: 'policy/v1beta1' }, /It was read as policy\/v1/],
     [pod('web', { nodeName: 'elsewhere' }), /1 pod bound to nodes that are not in the input/],
+    [
+      nodePool('other', { requirements: { 'karpenter.k8s.aws/instance-tenancy': ['dedicated'] } }),
+      /does not launch dedicated/,
+    ],
+    [deployment('web', { spec: { schedulerName: 'volcano' } }), /schedulerName "volcano"/],
     [ec2NodeClass(), /EC2NodeClass\/default: It is given twice/],
   ])('warns of what it would not honour (%#)', async (extra, warning) => {
     expect((await plan([...setUp(), extra])).warnings).toContainEqual(expect.stringMatching(warning));
