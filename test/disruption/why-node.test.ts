@@ -1,3 +1,4 @@
+import { readFileSync } from 'node:fs';
 import { describe, expect, it } from 'vitest';
 import { KEPT_CODES } from '../../shared/decisions/disruption/kept.ts';
 import { BACKOFF, MOVE } from '../../shared/decisions/disruption/records.ts';
@@ -201,4 +202,9 @@ describe('why a node stays', () => {
     expect(decide([...marked, web()]).codes).toEqual({ a: 'BoughtBack' });
     expect(decide([...marked, running('a', 2)]).going).toEqual(['a']);
   });
+});
+
+it('has each code in the manual', () => {
+  const manual = readFileSync(new URL('../../docs/disruption.md', import.meta.url), 'utf8');
+  expect(Object.keys(KEPT_CODES).filter((code) => !manual.includes(`\`${code}\``))).toEqual([]);
 });
