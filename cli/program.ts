@@ -13,6 +13,7 @@ const COMMANDS: readonly (readonly [name: string, summary: string, load: () => P
   ['plan', 'Show what Joiner would buy and remove, for files or a live cluster', () => import('./commands/plan.ts')],
   ['why', 'Explain why a pod waits, or why a node stays or went', () => import('./commands/why.ts')],
   ['status', 'Show the mode, waiting pods, nodes and price of each cluster', () => import('./commands/status.ts')],
+  ['doctor', 'Find what would keep Joiner from working in a cluster', () => import('./commands/doctor.ts')],
   ['snapshot', 'Save a cluster to a file that plan can replay', () => import('./commands/snapshot.ts')],
   ['migrate', "Convert objects from Karpenter's older APIs to v1", () => import('./commands/migrate.ts')],
   ['run', 'Scale clusters from this process, with no Lambda', () => import('./commands/run.ts')],

@@ -22,17 +22,24 @@ export interface Eks {
 
 export function createEks(place: Place): Eks {
   const clusters = new Map<string, EksCluster>();
+  const accessEntries = new Map<string, readonly string[]>();
   const service: Service = {
     deniedCode: 'AccessDeniedException',
     writeError: jsonError,
     read: ({ method, path }) => ({
-      operation: 'DescribeCluster',
+      operation: path.endsWith('/access-entries') ? 'ListAccessEntries' : 'DescribeCluster',
       run(call) {
-        const name = /^GET \/clusters\/([^/]+)$/.exec(`${method} ${path}`)?.[1] ?? notImplemented(`${method} ${path}`);
+        const line = `${method} ${path}`;
+        const [, name = '', entries] =
+          /^GET \/clusters\/([^/]+)(\/access-entries)?$/.exec(line) ?? notImplemented(line);
         const arn = arnIn(place, 'eks', `cluster/${name}`);
         call.authorize(arn);
         const found = clusters.get(name);
         if (!found) throw new AwsError('ResourceNotFoundException', `No cluster found for name: ${name}.`, 404);
+        if (entries) {
+          const keys = [...accessEntries.keys()].filter((key) => key.startsWith(`${name}/`));
+          return jsonResponse({ accessEntries: keys.map((key) => key.slice(name.length + 1)) });
+        }
         const cluster = {
           name,
           arn,
@@ -51,5 +58,5 @@ export function createEks(place: Place): Eks {
       },
     }),
   };
-  return { service, clusters, accessEntries: new Map() };
+  return { service, clusters, accessEntries };
 }

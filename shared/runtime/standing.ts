@@ -41,22 +41,20 @@ const rival = (code: Rival['facts']['code'], message: string): Rival => ({
 
 const claimClass = z.object({ spec: z.object({ nodeClassRef }) });
 
-function isKarpenters(claim: KubeObject): boolean {
+export function isKarpenters(claim: KubeObject): boolean {
   const ref = claimClass.safeParse(claim).data?.spec.nodeClassRef;
   const annotations = Object.keys(Object(claim.metadata.annotations));
   const stamped = annotations.includes('karpenter.sh/nodepool-hash');
   return stamped && !annotations.some((key) => key.startsWith('joiner.sh/')) && !!ref && !!classKindOf(ref);
 }
 
-const listLeases = async (kube: Kube): Promise<Lease[]> =>
+export const listLeases = async (kube: Kube): Promise<Lease[]> =>
   (await kube.list(KIND.lease, { fieldSelector: 'metadata.namespace!=kube-node-lease' })).map((each) =>
     lease.parse(each),
   );
 
-/** Says who else owns the cluster. If no one does, it takes or renews the Lease that tells others so. */
-async function contest(ports: Ports, kube: Kube, adopted: boolean): Promise<Rival | undefined> {
-  const leases = await listLeases(kube);
-  const now = ports.clock.now();
+/** Whether Karpenter's Lease keeps Joiner out. */
+export function karpenterAmong(leases: readonly Lease[], adopted: boolean, now: number): Rival | undefined {
   const karpenters = leases.filter(({ metadata }) => metadata.name === KARPENTER_LEASE);
   const running = karpenters.find((each) => isLive(each, now));
   if (running) {
@@ -66,6 +64,15 @@ async function contest(ports: Ports, kube: Kube, adopted: boolean): Promise<Riva
   if (!adopted && karpenters.length > 0) {
     return rival('KarpenterInstalled', 'Karpenter has run here, and may again. Run "joiner adopt" to take over.');
   }
+  return undefined;
+}
+
+/** Says who else owns the cluster. If no one does, it takes or renews the Lease that tells others so. */
+async function contest(ports: Ports, kube: Kube, adopted: boolean): Promise<Rival | undefined> {
+  const leases = await listLeases(kube);
+  const now = ports.clock.now();
+  const karpenter = karpenterAmong(leases, adopted, now);
+  if (karpenter) return karpenter;
 
   const own = leases.find(({ metadata }) => metadata.namespace === CONTROL.namespace && metadata.name === CONTROL.name);
   const held = own?.spec.holderIdentity === ports.controllerId && isLive(own, now);

@@ -1,0 +1,112 @@
+import type { Kube } from '../../shared/cluster/kube.ts';
+import { hasStatus, messageOf } from '../../shared/cluster/kube-error.ts';
+import { getLease, isLive } from '../../shared/cluster/lease.ts';
+import { CLASS_KINDS, KIND } from '../../shared/model/kinds.ts';
+import { viewOf } from '../../shared/model/kubernetes/index.ts';
+import { codeOf, isAuthCode } from '../../shared/providers/ec2/aws-error.ts';
+import { systemClock } from '../../shared/runtime/clock.ts';
+import { CONTROL } from '../../shared/runtime/standing.ts';
+import { listCluster } from '../cluster.ts';
+import type { Host } from '../host.ts';
+import { progress } from '../terminal.ts';
+import { checkClasses } from './classes.ts';
+import { checkController } from './controller.ts';
+import { checkCrds } from './crds.ts';
+import { type Check, error, type Finding, type Patient, Skipped, warning } from './finding.ts';
+import { checkIam } from './iam.ts';
+import { checkRbac } from './rbac.ts';
+import { checkRisks } from './risks.ts';
+
+export interface CheckResult {
+  readonly name: string;
+  readonly status: 'ok' | 'warning' | 'error' | 'skipped';
+  /** Why it was skipped. */
+  readonly reason?: string;
+  readonly findings: readonly Finding[];
+}
+
+interface CheckSpec {
+  readonly name: string;
+  readonly check: Check;
+  /** It looks at pools, classes or their CRDs, which a hub may hold. */
+  readonly ofPools?: boolean;
+}
+
+const CHECKS: readonly CheckSpec[] = [
+  { name: 'crds', check: checkCrds, ofPools: true },
+  { name: 'rbac', check: checkRbac },
+  { name: 'controller', check: checkController },
+  { name: 'iam', check: checkIam },
+  { name: 'classes', check: checkClasses, ofPools: true },
+  { name: 'risks', check: checkRisks },
+];
+
+const KINDS = [KIND.nodePool, KIND.nodeClaim, KIND.nodeOverlay, ...CLASS_KINDS, KIND.podDisruptionBudget];
+
+function resultOf(name: string, findings: readonly Finding[]): CheckResult {
+  const status = (['error', 'warning'] as const).find((level) => findings.some((each) => each.level === level));
+  return { name, status: status ?? 'ok', findings };
+}
+
+const skipped = (name: string, reason: string): CheckResult => ({ name, status: 'skipped', reason, findings: [] });
+
+async function run({ name, check, ofPools }: CheckSpec, patient: Patient): Promise<CheckResult> {
+  if (ofPools && patient.config?.cluster.poolsKubeconfig) {
+    return skipped(name, "Its pools are on another API server. Run doctor with that server's context.");
+  }
+  progress(patient.host, `Checking ${name}...`);
+  try {
+    return resultOf(name, await check(patient));
+  } catch (cause) {
+    if (cause instanceof Skipped) return skipped(name, cause.message);
+    if (hasStatus(cause, 403) || isAuthCode(codeOf(cause)))
+      return skipped(name, `You may not look: ${messageOf(cause)}`);
+    const problem = { where: name, problem: `The check failed: ${messageOf(cause)}`, fix: 'Run doctor again.' };
+    return resultOf(name, [error('CheckFailed', problem)]);
+  }
+}
+
+async function admit(
+  host: Host,
+  kube: Kube,
+  config: Patient['config'],
+): Promise<{ patient: Patient; blind: string[] }> {
+  const clock = host.outside?.clock ?? systemClock;
+  const { objects, warnings } = await listCluster(host, kube, KINDS);
+  const own = await getLease(kube, CONTROL).catch((cause: unknown) => {
+    if (!hasStatus(cause, 403)) throw cause;
+  });
+  const isServed = own ? isLive(own, clock.now()) : false;
+  return {
+    patient: { host, clock, kube, config, objects, isServed, view: viewOf(objects, clock.now()) },
+    blind: warnings,
+  };
+}
+
+/** Runs every check. It only reads, and one check that fails does not stop the rest. */
+export async function examine(
+  host: Host,
+  kube: Kube,
+  config: Patient['config'],
+): Promise<{ checks: CheckResult[]; patient?: Patient }> {
+  const where = 'The API server';
+  let admitted: Awaited<ReturnType<typeof admit>>;
+  try {
+    admitted = await admit(host, kube, config);
+  } catch (cause) {
+    const fix = hasStatus(cause, 401) ? 'Renew your credentials.' : 'Check --context, and your route to the endpoint.';
+    const reach = resultOf('reach', [error('Unreachable', { where, problem: messageOf(cause), fix })]);
+    return { checks: [reach, ...CHECKS.map(({ name }) => skipped(name, 'The cluster could not be read.'))] };
+  }
+  const { patient, blind } = admitted;
+  const fix = 'Use a context with more rights.';
+  const checks = [
+    resultOf(
+      'reach',
+      blind.map((problem) => warning('PartlyReadable', { where, problem, fix })),
+    ),
+  ];
+  for (const spec of CHECKS) checks.push(await run(spec, patient));
+  progress(host, '');
+  return { checks, patient };
+}
