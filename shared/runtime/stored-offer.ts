@@ -2,6 +2,7 @@ import { z } from 'zod';
 import { nodeClassRef } from '../model/api/node-claim.ts';
 import type { Labels } from '../model/labels.ts';
 import { CAPACITY_TYPES, type ClassOffer } from '../model/market.ts';
+import { TAINT_EFFECTS } from '../model/taints.ts';
 import type { ShelfType } from './shelf.ts';
 
 /** A class's offer, and whose it is: a class that is deleted and made again has another uid. */
@@ -25,13 +26,17 @@ const offering = z.object({
   remaining: z.number().optional(),
 });
 
-const type = z.looseObject({
+const type = z.object({
   name: z.string(),
   labels,
   capacity: amounts,
   allocatable: amounts,
   volumeLimits: amounts,
   offerings: z.array(offering),
+  taints: z
+    .array(z.object({ key: z.string(), value: z.string().optional(), effect: z.enum(TAINT_EFFECTS) }))
+    .readonly()
+    .optional(),
   accepts: accepts.optional(),
 });
 

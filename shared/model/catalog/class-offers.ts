@@ -111,6 +111,7 @@ export const bootOfTemplate = (template: ResolvedTemplate): Boot => ({
   requirements: archIs(template.architecture),
   labels: { ...template.labels, [LABEL.os]: template.os },
   diskBytes: template.diskGiB * GIB,
+  taints: template.taints,
   accepts: { LaunchTemplateDrift: [templateTrait(template.id, template.version)] },
 });
 

@@ -21,6 +21,7 @@ export interface Boot {
   readonly requirements: Selector;
   readonly labels?: Labels;
   readonly diskBytes?: number;
+  readonly taints?: InstanceType['taints'];
   readonly accepts?: InstanceType['accepts'];
 }
 
@@ -127,6 +128,7 @@ export function instanceTypesOf(catalog: Catalog, profile: ClassProfile, setting
       ...sizeOf(spec, setup, settings),
       volumeLimits: { 'ebs.csi.aws.com': ebsVolumeLimit(spec, profile.bootVolumes) },
       offerings,
+      ...(boot.taints?.length && { taints: boot.taints }),
       ...(boot.accepts && { accepts: boot.accepts }),
     };
   });

@@ -1,5 +1,6 @@
 import { type DescribeImagesRequest, type Image, paginateDescribeImages } from '@aws-sdk/client-ec2';
 import { GetParametersCommand, SSMClient } from '@aws-sdk/client-ssm';
+import { z } from 'zod';
 import type { AmiSelectorTerm } from '../../model/api/ec2-selectors.ts';
 import type { ResolvedImage } from '../../model/catalog/class-offers.ts';
 import type { Ec2Class } from '../../model/catalog/ec2-class.ts';
@@ -7,6 +8,7 @@ import { archIs, variantsOfAlias } from '../../model/catalog/image-family.ts';
 import { canonicalJson } from '../../model/digest.ts';
 import { groupBy } from '../../model/group-by.ts';
 import type { Selector } from '../../model/requirements.ts';
+import { type ShelfType, shelve, unshelve } from '../../runtime/shelf.ts';
 import { type Account, chunksOf, ec2Of, everyItem } from './account.ts';
 import { tagFilters } from './tags.ts';
 
@@ -39,56 +41,86 @@ export async function readParameters(account: Account, names: readonly string[])
       .client(SSMClient, account.target)
       .send(new GetParametersCommand({ Names }));
     for (const { Name, ARN, Selector = '', Value = '' } of Parameters) {
-      for (const name of [Name, ARN]) values.set(`${name}${Selector}`, Value);
+      const asked = Names.filter((name) => name === `${Name}${Selector}` || name === `${ARN}${Selector}`);
+      for (const name of asked) values.set(name, Value);
     }
   }
   return values;
 }
 
-async function aliasCandidates(account: Account, alias: string, kubernetesVersion: string): Promise<Candidate[]> {
-  const variants = variantsOfAlias(alias, kubernetesVersion);
-  const ids = await readParameters(
-    account,
-    variants.map(({ parameter }) => parameter),
-  );
-  const images = await imagesById(account, [...ids.values()]);
-  return variants.flatMap(({ parameter, requirements }) => {
-    const image = images.find(({ ImageId }) => ImageId === ids.get(parameter));
-    return image ? { image, requirements, pinned: !alias.endsWith('@latest') } : [];
+const createdAt = ({ CreationDate = '' }: Image): number => Date.parse(CreationDate) || 0;
+const isDeprecated = ({ DeprecationTime = '' }: Image, now: number): boolean => Date.parse(DeprecationTime) <= now;
+
+/** By parameter: the images that it has named, oldest first. */
+const IMAGE_HISTORY: ShelfType<Record<string, string[]>> = {
+  name: 'ec2-image-history',
+  version: 1,
+  schema: z.record(z.string(), z.array(z.string())),
+};
+const HISTORY_LENGTH = 30;
+
+/** A parameter names only its latest image, so a class that waits for images to age remembers the earlier ones. */
+async function withHistory(account: Account, { metadata }: Ec2Class, latest: ReadonlyMap<string, string>) {
+  const key = `${account.scope}/${metadata.name}`;
+  const before = (await unshelve(account.blobs, IMAGE_HISTORY, { key })) ?? {};
+  const after = [...latest].map(([parameter, id]) => {
+    const ids = before[parameter] ?? [];
+    // A parameter that goes back to an earlier image has withdrawn those since.
+    return [
+      parameter,
+      ids.includes(id) ? ids.slice(0, ids.indexOf(id) + 1) : [...ids, id].slice(-HISTORY_LENGTH),
+    ] as const;
   });
+  const value = { ...before, ...Object.fromEntries(after) };
+  if (canonicalJson(value) !== canonicalJson(before)) await shelve(account.blobs, IMAGE_HISTORY, { key, value });
+  return new Map(after);
 }
 
-async function imagesOfTerm(account: Account, term: AmiSelectorTerm): Promise<Image[]> {
-  const { id, name, owner, ssmParameter, tags } = term;
+/** For each parameter, the image that it names, and any that it named before which may still have to serve. */
+async function imagesByParameter(account: Account, nodeClass: Ec2Class, names: readonly string[]) {
+  const latest = await readParameters(account, names);
+  const remembers = nodeClass.minimumImageAgeMs > 0 && latest.size > 0;
+  const named = remembers
+    ? await withHistory(account, nodeClass, latest)
+    : new Map([...latest].map(([name, id]) => [name, [id]]));
+  const images = await imagesById(account, [...named.values()].flat());
+  return new Map(
+    [...named].map(([name, ids]) => {
+      const current = images.find(({ ImageId }) => ImageId === ids.at(-1));
+      const serves = (image: Image) =>
+        current && ids.includes(image.ImageId ?? '') && createdAt(image) <= createdAt(current);
+      return [name, images.filter(serves)];
+    }),
+  );
+}
+
+async function imagesOfTerm(account: Account, { id, name, owner, tags }: AmiSelectorTerm): Promise<Image[]> {
   if (id) return imagesById(account, [id]);
-  if (ssmParameter) return imagesById(account, [...(await readParameters(account, [ssmParameter])).values()]);
   const Filters = [...(name ? [{ Name: 'name', Values: [name] }] : []), ...tagFilters(tags)];
   // Anyone can publish an image under any name, so a name alone never reaches beyond these two owners.
   const Owners = owner ? [owner] : name ? ['self', 'amazon'] : undefined;
   return Filters.length === 0 ? [] : describeImages(account, { Filters, Owners });
 }
 
-async function termCandidates(account: Account, term: AmiSelectorTerm): Promise<Candidate[]> {
-  return (await imagesOfTerm(account, term)).flatMap((image) => {
-    const arch = architectureOf(image);
-    return arch ? { image, requirements: archIs(arch), pinned: term.id !== undefined } : [];
-  });
-}
-
-const createdAt = ({ image }: Candidate): number => Date.parse(image.CreationDate ?? '') || 0;
-const isDeprecated = ({ image }: Candidate, now: number): boolean => Date.parse(image.DeprecationTime ?? '') <= now;
-
-/** An image's name less its release, which leaves the family, the variant and the Kubernetes version. */
-const lineOf = (name = ''): string => name.replace(/[-_](v?\d{8,}|v\d+\.\d+\.\d+|\d{4}\.\d\d\.\d\d)\b.*$/, '');
-
-/** An alias or a parameter gives only its newest image, so the one before it is known only from the class's status. */
-async function predecessorOf(account: Account, young: Candidate, { status }: Ec2Class): Promise<Candidate | undefined> {
-  const before = status.amis?.find(
-    ({ name, requirements }) =>
-      canonicalJson(requirements) === canonicalJson(young.requirements) && lineOf(name) === lineOf(young.image.Name),
+async function candidatesOf(account: Account, nodeClass: Ec2Class, kubernetesVersion: string): Promise<Candidate[]> {
+  const terms = nodeClass.spec.amiSelectorTerms;
+  const variants = variantsOfAlias(terms[0]?.alias ?? '', kubernetesVersion);
+  const parameters = [
+    ...variants.map(({ parameter }) => parameter),
+    ...terms.flatMap((term) => term.ssmParameter ?? []),
+  ];
+  const byParameter = await imagesByParameter(account, nodeClass, parameters);
+  const ofAlias = variants.flatMap(({ parameter, requirements }) =>
+    (byParameter.get(parameter) ?? []).map((image) => ({ image, requirements, pinned: false })),
   );
-  const [image] = await imagesById(account, before ? [before.id] : []);
-  return image && { ...young, image };
+  const ofTerms = terms.map(async (term) => {
+    const images = term.ssmParameter ? (byParameter.get(term.ssmParameter) ?? []) : await imagesOfTerm(account, term);
+    return images.flatMap((image) => {
+      const arch = architectureOf(image);
+      return arch ? { image, requirements: archIs(arch), pinned: term.id !== undefined } : [];
+    });
+  });
+  return [...ofAlias, ...(await Promise.all(ofTerms)).flat()];
 }
 
 export interface FoundImages {
@@ -100,30 +132,26 @@ export interface FoundImages {
 /** For each kind of instance, the newest image that is not deprecated and is old enough. */
 export async function findImages(account: Account, nodeClass: Ec2Class, kubernetesVersion = ''): Promise<FoundImages> {
   const now = account.clock.now();
-  const found = await Promise.all(
-    nodeClass.spec.amiSelectorTerms.map((term) =>
-      term.alias ? aliasCandidates(account, term.alias, kubernetesVersion) : termCandidates(account, term),
-    ),
-  );
-  const isRipe = (each: Candidate) => each.pinned || now - createdAt(each) >= nodeClass.minimumImageAgeMs;
+  const candidates = await candidatesOf(account, nodeClass, kubernetesVersion);
+  const isRipe = (each: Candidate) => each.pinned || now - createdAt(each.image) >= nodeClass.minimumImageAgeMs;
   const better = (a: Candidate, b: Candidate) =>
-    Number(isDeprecated(a, now)) - Number(isDeprecated(b, now)) ||
-    createdAt(b) - createdAt(a) ||
+    Number(isDeprecated(a.image, now)) - Number(isDeprecated(b.image, now)) ||
+    createdAt(b.image) - createdAt(a.image) ||
     ((a.image.ImageId ?? '') < (b.image.ImageId ?? '') ? -1 : 1);
   const result: FoundImages = { images: [], waiting: [] };
-  for (const rivals of groupBy(found.flat(), ({ requirements }) => canonicalJson(requirements)).values()) {
+  for (const rivals of groupBy(candidates, ({ requirements }) => canonicalJson(requirements)).values()) {
     const [best] = rivals.sort(better);
     if (!best) continue;
-    // With nothing older to fall back on, a young image is better than no node.
-    const chosen = rivals.find(isRipe) ?? (await predecessorOf(account, best, nodeClass)) ?? best;
+    // While none is old enough, the oldest is better than no node.
+    const chosen = rivals.find(isRipe) ?? rivals.at(-1) ?? best;
     if (chosen.image.ImageId !== best.image.ImageId) {
-      const from = new Date(createdAt(best) + nodeClass.minimumImageAgeMs).toISOString();
-      result.waiting.push(`${best.image.ImageId} replaces ${chosen.image.ImageId} at ${from}.`);
+      const from = new Date(createdAt(best.image) + nodeClass.minimumImageAgeMs).toISOString();
+      result.waiting.push(`${best.image.ImageId} is held back until ${from}.`);
     }
     result.images.push({
       id: chosen.image.ImageId ?? '',
       name: chosen.image.Name,
-      ...(isDeprecated(chosen, now) && { deprecated: true }),
+      ...(isDeprecated(chosen.image, now) && { deprecated: true }),
       requirements: chosen.requirements.map(({ key, operator, values }) => ({
         key,
         operator,

@@ -5,7 +5,7 @@ import { classKey, type InstanceType, type Market, type Offering } from '../../m
 import { memo } from '../../model/memo.ts';
 import type { Requirement, Selector } from '../../model/requirements.ts';
 import { type Resources, subtractResources } from '../../model/resources.ts';
-import type { Taint } from '../../model/taints.ts';
+import { isBootTaint, sameTaint, type Taint } from '../../model/taints.ts';
 import { customRequirements, labelChoices, NODE_GROUP_CAPACITY_TYPE } from './custom-labels.ts';
 import type { DaemonLoad, Daemons } from './daemons.ts';
 import { layeredLabels, meets, modernKey, type NodeLike, UNNAMED } from './node-like.ts';
@@ -51,6 +51,17 @@ function isTruthful(node: Pick<Prospect, 'label' | 'offering'>, customLabels: La
   return claimed === undefined || (claimed === 'SPOT') === (node.offering.capacityType === 'spot');
 }
 
+const NO_TAINTS: readonly Taint[] = [];
+
+/** The pool's taints, and those that the type boots with and keeps. */
+export function taintsOn(
+  type: InstanceType,
+  { taints = NO_TAINTS, startupTaints = NO_TAINTS }: { taints?: readonly Taint[]; startupTaints?: readonly Taint[] },
+): readonly Taint[] {
+  const stays = (taint: Taint) => !isBootTaint(taint) && !startupTaints.some((each) => sameTaint(each, taint));
+  return type.taints ? [...taints, ...type.taints.filter(stays)] : taints;
+}
+
 /** What the pools can buy. */
 export class Shop {
   /** Those that launch for pods, heaviest first. */
@@ -81,13 +92,14 @@ export class Shop {
 
   template(pool: NodePool, customLabels: Labels): Template {
     return memo(this.#templates, JSON.stringify([pool.metadata.name, customLabels]), () => {
-      const { nodeClassRef, requirements, taints = [] } = pool.spec.template.spec;
+      const { nodeClassRef, requirements } = pool.spec.template.spec;
       const ownLabels = { ...customLabels, ...labelsOfPool(pool) };
       // A template label that names a zone or a type narrows the pool as a requirement would.
       const selector = [...requirements, ...asRequirements(pool.spec.template.metadata?.labels)];
       const offers: Offer[] = [];
       const template = { pool, customLabels, offers };
       for (const type of this.market.get(classKey(nodeClassRef))?.types ?? []) {
+        const taints = taintsOn(type, pool.spec.template.spec);
         for (const offering of type.offerings) {
           const label = layeredLabels([offering.labels, type.labels, ownLabels], UNNAMED);
           if (!meets({ label }, selector) || !isTruthful({ label, offering }, customLabels)) continue;

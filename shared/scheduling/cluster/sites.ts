@@ -11,7 +11,7 @@ import { DISRUPTED_TAINT, isBootTaint, sameTaint, type Taint } from '../../model
 import { choicesOfClaim, isLaunched } from '../claim-choices.ts';
 import type { Daemons } from './daemons.ts';
 import { layeredLabels, type NodeLike, UNNAMED } from './node-like.ts';
-import type { Prospect, Shop } from './offers.ts';
+import { type Prospect, type Shop, taintsOn } from './offers.ts';
 import { attachmentRoom, attachmentsUsed, type MountFinder } from './volumes.ts';
 
 /** A node that is there, or a claim whose node is on its way. */
@@ -111,10 +111,15 @@ function leastOf(all: readonly Resources[]): Resources {
 /** Until a claim has launched, it promises only what every machine that it allows would give. */
 function claimSite(claim: NodeClaim, { shop, daemonsOn, nextId }: Context): Site {
   const { metadata, spec, status } = claim;
-  const taints = spec.taints ?? [];
   const machines: Prospect[] = choicesOfClaim(shop.market, claim).map(({ type, offering }) =>
-    shop.prospect(type, offering, layeredLabels([offering.labels, type.labels, metadata.labels], UNNAMED), taints),
+    shop.prospect(
+      type,
+      offering,
+      layeredLabels([offering.labels, type.labels, metadata.labels], UNNAMED),
+      taintsOn(type, spec),
+    ),
   );
+  const taints = [...new Set([...(spec.taints ?? []), ...machines.flatMap((machine) => machine.taints)])];
   const own = layeredLabels([metadata.labels], metadata.name);
   const shared = new Map<string, string | undefined>();
   const label = (key: string) => {
