@@ -1,12 +1,14 @@
+import pMap from 'p-map';
 import { factsOfClaim, patchClaim, patchClaimStatus, regardingClaim } from '../../shared/claims/claim-writes.ts';
 import { ADOPTED_DRIFT } from '../../shared/decisions/handover/adopt.ts';
 import { labelsOfClaim } from '../../shared/decisions/launch/choices.ts';
 import type { NodeClaim } from '../../shared/model/api/node-claim.ts';
-import { LAUNCH, MACHINE } from '../../shared/model/claim-records.ts';
+import { LAUNCH, type LaunchRecord, MACHINE } from '../../shared/model/claim-records.ts';
 import { LABEL } from '../../shared/model/labels.ts';
 import type { Machine } from '../../shared/model/machine.ts';
 import { classKey, type Market, type Traits } from '../../shared/model/market.ts';
 import { toResourceList } from '../../shared/model/resources.ts';
+import { eachAlone } from '../../shared/runtime/each-alone.ts';
 import type { Pass } from '../../shared/runtime/loop.ts';
 
 function listingOf(claim: NodeClaim, machine: Machine, market: Market) {
@@ -63,6 +65,34 @@ export async function bind(pass: Pass, claim: NodeClaim, machine: Machine, marke
       pricePerHour: offering?.pricePerHour,
     },
   });
+}
+
+export const launchRecordOf = (claim: NodeClaim): LaunchRecord => LAUNCH.read(claim) ?? { failures: 0 };
+
+/**
+ * A dead pass's write may still be on its way, to give one of these claims a machine that this pass gives to another.
+ * A new version of each makes it fail. Undefined if one has changed already.
+ */
+async function fence(pass: Pass, claims: readonly NodeClaim[]): Promise<readonly NodeClaim[] | undefined> {
+  const renew = (claim: NodeClaim) => {
+    const record = launchRecordOf(claim);
+    return patchClaim(pass, claim, { annotations: LAUNCH.write({ ...record, round: (record.round ?? 0) + 1 }) });
+  };
+  const renewed = await pMap(claims, renew, { concurrency: 16, stopOnError: false });
+  return renewed.every((claim) => claim !== undefined) ? renewed : undefined;
+}
+
+/** Gives each claim one of the machines, in order, and returns the claims for which there was none. */
+export async function handOut(
+  pass: Pass,
+  { claims, machines, resumed }: { claims: readonly NodeClaim[]; machines: readonly Machine[]; resumed: boolean },
+  market: Market,
+): Promise<readonly NodeClaim[]> {
+  const takers = resumed && claims.length > 1 && machines.length > 0 ? await fence(pass, claims) : claims;
+  const pairs = takers?.flatMap((claim, index) => (machines[index] ? [{ claim, machine: machines[index] }] : [])) ?? [];
+  const retryAt = await eachAlone(pass, pairs, ({ claim, machine }) => bind(pass, claim, machine, market));
+  if (!takers || retryAt !== undefined) await pass.wake('launch', retryAt);
+  return takers?.slice(machines.length) ?? [];
 }
 
 /** Records a machine that Karpenter launched. Its class counts as unchanged, unless Karpenter already knew better. */

@@ -14,14 +14,24 @@ import {
 import { type GiveUp, mayRepeat } from '../../shared/decisions/launch/give-up.ts';
 import { openLaunches, type Sighting } from '../../shared/decisions/launch/orders.ts';
 import type { NodeClaim } from '../../shared/model/api/node-claim.ts';
-import { CLAIM_ANNOTATION, isDeleting, isServed, LAUNCH, MACHINE } from '../../shared/model/claim-records.ts';
-import { type EpochMs, earliest } from '../../shared/model/time.ts';
+import {
+  CLAIM_ANNOTATION,
+  isDeleting,
+  isServed,
+  LAUNCH,
+  type LaunchRecord,
+  MACHINE,
+} from '../../shared/model/claim-records.ts';
+import { type EpochMs, earliest, SECOND_MS } from '../../shared/model/time.ts';
 import { eachAlone } from '../../shared/runtime/each-alone.ts';
 import type { Loop, Pass } from '../../shared/runtime/loop.ts';
 import { loadMarket } from '../../shared/runtime/market.ts';
-import { adopt, bind } from './bind.ts';
+import { adopt, bind, handOut, launchRecordOf } from './bind.ts';
 import { join } from './join.ts';
-import { launchRecordOf, placeOrders } from './place-order.ts';
+import { placeOrders } from './place-order.ts';
+
+/** Tags can wait, and the provider's rate limit for them is shared with the whole account. */
+const TAGGING = { perPass: 20, everyMs: 2 * SECOND_MS, retryMs: 30 * SECOND_MS };
 
 async function lookByLaunchId(pass: Pass, claims: readonly NodeClaim[]): Promise<Map<string, Sighting>> {
   const sightings = new Map<string, Sighting>();
@@ -65,12 +75,18 @@ async function tag(pass: Pass, { claim, names }: LaunchDecision['tag'][number]):
   await patchClaim(pass, claim, { annotations: { [CLAIM_ANNOTATION.tagged]: names } });
 }
 
+async function tagSome(pass: Pass, all: LaunchDecision['tag']): Promise<EpochMs | undefined> {
+  const unfinished = await eachAlone(pass, all.slice(0, TAGGING.perPass), (each) => tag(pass, each));
+  if (unfinished !== undefined) return pass.clock.now() + TAGGING.retryMs;
+  return all.length > TAGGING.perPass ? pass.clock.now() + TAGGING.everyMs : undefined;
+}
+
 /** Wakes the loops that wait on these claims, in case no relay does. */
 async function wakeWaiters(pass: Pass, { join, giveUp, found, release }: LaunchDecision): Promise<void> {
   const settled = [...join, ...giveUp].map(({ claim }) => claim);
   if (settled.some(({ metadata }) => MOVE_ANNOTATION.replacementFor in metadata.annotations))
     await pass.wake('disrupt');
-  if ([...found.map(({ claim }) => claim), ...release].some(isDeleting)) await pass.wake('terminate');
+  if ([...found.flatMap(({ claims }) => claims), ...release].some(isDeleting)) await pass.wake('terminate');
 }
 
 /** A NodeClaim gets a machine, then a Node, and is Initialized; or it is given up. */
@@ -95,11 +111,12 @@ export const launch: Loop<LaunchInput, LaunchDecision> = {
 
   async apply(pass, decision, input) {
     const now = pass.clock.now();
-    const rewrite = (claim: NodeClaim, change: object) =>
+    const rewrite = (claim: NodeClaim, change: Partial<LaunchRecord>) =>
       patchClaim(pass, claim, { annotations: LAUNCH.write({ ...launchRecordOf(claim), ...change }) });
     const times = await Promise.all([
       placeOrders(pass, decision.orders, input.market),
-      eachAlone(pass, decision.found, ({ claim, machine }) => bind(pass, claim, machine, input.market)),
+      eachAlone(pass, decision.found, (each) => handOut(pass, { ...each, resumed: true }, input.market)),
+      eachAlone(pass, decision.complete, ({ claim, machine }) => bind(pass, claim, machine, input.market)),
       eachAlone(pass, decision.join, async ({ claim, node }) => (await join(pass, claim, node)) || pass.wake('launch')),
       eachAlone(pass, decision.doubt, (claim) => rewrite(claim, { doubtSince: now })),
       eachAlone(pass, decision.release, (claim) => rewrite(claim, { id: undefined, doubtSince: undefined })),
@@ -109,7 +126,7 @@ export const launch: Loop<LaunchInput, LaunchDecision> = {
     times.push(
       await eachAlone(pass, decision.adopt, ({ claim, machine }) => adopt(pass, claim, machine, input.market)),
     );
-    times.push(await eachAlone(pass, decision.tag, (each) => tag(pass, each)));
+    times.push(await tagSome(pass, decision.tag));
     return { lookAgainAt: earliest(times) };
   },
 };

@@ -6,7 +6,7 @@ import type { Order } from '../../shared/decisions/launch/orders.ts';
 import { afterShortfall } from '../../shared/decisions/launch/setback.ts';
 import { accountOf } from '../../shared/model/account.ts';
 import type { NodeClaim } from '../../shared/model/api/node-claim.ts';
-import { LAUNCH, type LaunchRecord } from '../../shared/model/claim-records.ts';
+import { LAUNCH } from '../../shared/model/claim-records.ts';
 import { conditionOf } from '../../shared/model/conditions.ts';
 import { classKindOf, type KubeObject } from '../../shared/model/kinds.ts';
 import { LABEL } from '../../shared/model/labels.ts';
@@ -18,7 +18,7 @@ import type { LaunchFailure, LaunchOutcome, Provider } from '../../shared/provid
 import { eachAlone, hasTimeLeft } from '../../shared/runtime/each-alone.ts';
 import type { Pass } from '../../shared/runtime/loop.ts';
 import { markShortages } from '../../shared/runtime/market.ts';
-import { bind } from './bind.ts';
+import { handOut, launchRecordOf } from './bind.ts';
 
 const CONDITION_REASON: Readonly<Record<LaunchFailure['kind'], string>> = {
   capacity: 'InsufficientCapacity',
@@ -30,8 +30,6 @@ const CONDITION_REASON: Readonly<Record<LaunchFailure['kind'], string>> = {
   wait: 'AwaitingProvider',
   unknown: 'OutcomeUnknown',
 };
-
-export const launchRecordOf = (claim: NodeClaim): LaunchRecord => LAUNCH.read(claim) ?? { failures: 0 };
 
 /** A write that throws may still have been made, so then nothing is sent: the next pass counts the id's claims. */
 async function stamp(
@@ -69,7 +67,7 @@ async function recordShortfall(
     const record = afterShortfall(launchRecordOf(claim), shortfall, now);
     times.push(record.retryAt ?? now);
     const written = await patchClaim(pass, claim, { annotations: LAUNCH.write(record) });
-    if (written && conditionOf(written, 'Launched')?.reason !== change.reason) {
+    if (written && conditionOf(written, 'Launched')?.message !== change.message) {
       await patchClaimStatus(pass, written, [change, { ...change, type: 'Ready' }]);
     }
   });
@@ -150,10 +148,9 @@ export async function placeOrders(pass: Pass, orders: readonly Order[], market: 
     });
     if (outcome.failures.some(({ kind }) => kind === 'throttled')) throttled.add(provider.scope);
     const machines = outcome.machines.filter(({ id }) => !replay?.taken.has(id));
-    const pairs = claims.flatMap((claim, index) => (machines[index] ? [{ claim, machine: machines[index] }] : []));
-    times.push(await eachAlone(pass, pairs, ({ claim, machine }) => bind(pass, claim, machine, market)));
+    const unserved = await handOut(pass, { claims, machines, resumed: replay !== undefined }, market);
+    times.push(await recordShortfall(pass, unserved, outcome, replay !== undefined));
     // The marks come last: they change the choices, and a replay after a crash must ask for the same ones.
-    times.push(await recordShortfall(pass, claims.slice(machines.length), outcome, replay !== undefined));
     await markShortages(
       pass,
       outcome.failures.flatMap(({ shortages }) => shortages),

@@ -23,6 +23,8 @@ const launch = z.object({
   id: z.string().optional(),
   /** Since then, only a look by tag can tell what the id started. */
   doubtSince: recordedTime.optional(),
+  /** Counts the times that its id's machines were handed out again, only so that each makes a new version. */
+  round: z.int().optional(),
   failures: z.int().default(0),
   /** The kind of the latest failure. */
   failure: z.string().optional(),

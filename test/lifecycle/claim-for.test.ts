@@ -65,7 +65,7 @@ describe('the pool hash', () => {
   ];
 
   it('is the same in every release, or an upgrade would drift every node', () => {
-    expect(poolHash(poolOf({ taints, nodeLabels: { team: 'shop' } }))).toMatchInlineSnapshot();
+    expect(poolHash(poolOf({ taints, nodeLabels: { team: 'shop' } }))).toMatchInlineSnapshot(`"v1:b1ffac9274bb76a9"`);
   });
 
   it('ignores order, spelling, and what a running node can take on', () => {

@@ -15,7 +15,7 @@ describe('a pending pod', () => {
       nodePool('general', { taints, nodeLabels: { team: 'shop' }, nodeAnnotations: { 'example.com/owner': 'shop' } }),
       deployment('web', { cpu: 1, tolerations: [{ key: 'team', operator: 'Exists' }] }),
     ]);
-    await world.settle();
+    await world.settle({ quietSeconds: 10 });
 
     const [[claim], [node], [instance]] = [world.claims, world.nodes, world.instances];
     expect(world.everLaunched).toHaveLength(1);
@@ -46,7 +46,7 @@ describe('a pending pod', () => {
 
   it('shares one call to EC2 with its like', async () => {
     const world = simulate([nodePool('general'), apart(12)]);
-    await world.settle();
+    await world.settle({ quietSeconds: 10 });
     expect(world.everLaunched).toHaveLength(12);
     expect(new Set(world.everLaunched.map(({ clientToken }) => clientToken)).size).toBe(1);
   });
@@ -58,7 +58,7 @@ describe('a pending pod', () => {
     expect(world.claims).toEqual([]);
 
     world.apply({ ...paused, data: { paused: 'false' } });
-    await world.settle();
+    await world.settle({ quietSeconds: 10 });
   });
 });
 
@@ -78,7 +78,7 @@ describe('one claim gets one instance', () => {
   it.each(moments)('when the function dies %s %s', async (when, action) => {
     const world = simulate([nodePool('general'), apart(3)], { ec2: { lagMs: 40_000 } });
     world.inject(isReal(action), { crash: when }, { times: 1 });
-    await world.settle();
+    await world.settle({ quietSeconds: 10 });
 
     expect(world.crashes).toHaveLength(1);
     expect(world.everLaunched).toHaveLength(3);
@@ -95,6 +95,23 @@ describe('one claim gets one instance', () => {
 
     expect(world.everLaunched).toHaveLength(1);
     expect(world.claims[0].status.providerID).toContain(world.everLaunched[0].id);
+  });
+
+  it('when a write of the function that died arrives late', async () => {
+    const world = simulate([nodePool('general'), apart(2)]);
+    const binds = (call) => call.action === 'kube:patch nodeclaims' && String(call.body).includes('joiner.sh/machine');
+    world.inject(binds, { delayMs: 28_000 }, { times: 2 });
+    await world.until(() => world.everLaunched.length === 2);
+    await world.advance({ seconds: 1 });
+    world.restart('launch');
+    // The next pass sees only the second instance and gives it to the first claim. The late write gives it to the second.
+    Object.assign(world.everLaunched[0], { visibleAt: world.now + 60_000 });
+    world.inject('ec2:CreateFleet', { lose: 'hang' }, { seconds: 40 });
+    await world.settle({ withinMinutes: 3 });
+
+    expect(world.claims.map(({ status }) => status.providerID.split('/').at(-1)).sort()).toEqual(
+      world.everLaunched.map(({ id }) => id).sort(),
+    );
   });
 
   it('and loses it again when the claim is deleted while its launch is in flight', async () => {

@@ -10,9 +10,6 @@ import type { GiveUp } from './give-up.ts';
 import { dueTag, hasNews, joinDeadline } from './joining.ts';
 import { decideOrders, type OrderInput, type Orders, openLaunches } from './orders.ts';
 
-/** Tags can wait, and the provider's rate limit for them is shared with the whole account. */
-const MAX_TAGS_A_PASS = 20;
-
 export interface LaunchInput extends OrderInput {
   /** Holds only claims of a class kind that Joiner serves. */
   readonly view: Pick<ClusterView, 'claims' | 'pools' | 'nodes' | 'nodeClasses'>;
@@ -23,8 +20,16 @@ export interface LaunchInput extends OrderInput {
   readonly paused: boolean;
 }
 
+interface Binding {
+  readonly claim: NodeClaim;
+  readonly machine: Machine;
+}
+
 export interface LaunchDecision extends Omit<Orders, 'times'> {
-  readonly adopt: Orders['found'];
+  /** Claims that have their machine and can now be given its provider id. */
+  readonly complete: readonly Binding[];
+  /** Claims that Karpenter launched. */
+  readonly adopt: readonly Binding[];
   readonly join: readonly { readonly claim: NodeClaim; readonly node: Node }[];
   readonly tag: readonly { readonly claim: NodeClaim; readonly names: 'claim' | 'node' }[];
   readonly lookAgainAt?: EpochMs;
@@ -46,11 +51,12 @@ export function decideLaunch(
   { now, settings }: { now: EpochMs; settings: Settings },
 ): LaunchDecision {
   const { claims, nodes } = input.view;
-  const { times, found, giveUp, ...orders } = decideOrders(input, now, settings);
+  const { times, giveUp, ...orders } = decideOrders(input, now, settings);
   const nodeOf = new Map(nodes.map((node) => [node.providerId, node]));
   const join: LaunchDecision['join'][number][] = [];
   const tag: LaunchDecision['tag'][number][] = [];
-  const adopt: Orders['found'] = [];
+  const complete: Binding[] = [];
+  const adopt: Binding[] = [];
   const overdue: GiveUp[] = [];
 
   for (const claim of claims.filter((each) => !isDeleting(each))) {
@@ -64,7 +70,7 @@ export function decideLaunch(
     const names = dueTag(claim, now);
     if (input.vanished.has(claim))
       overdue.push({ claim, reason: 'MachineGone', message: 'Its machine went before it had a Node.' });
-    else if (machine !== 'absent' && machine.providerId) (providerID ? adopt : found).push({ claim, machine });
+    else if (machine !== 'absent' && machine.providerId) (providerID ? adopt : complete).push({ claim, machine });
     else if (!initialized && node && hasNews(claim, node)) join.push({ claim, node });
     else if (deadline && now >= deadline.at) overdue.push(deadline.giveUp);
     else if (names) tag.push({ claim, names });
@@ -72,14 +78,15 @@ export function decideLaunch(
   }
 
   for (const [carrier] of openLaunches(claims).values()) if (carrier) times.push(pollAt(carrier, now));
-  if (tag.length > MAX_TAGS_A_PASS || join.length + adopt.length > 0) times.push(now + 2 * SECOND_MS);
+  // They will want tags next.
+  if (join.length + adopt.length > 0) times.push(now + 2 * SECOND_MS);
   return {
     ...orders,
-    found,
+    complete,
     adopt,
     giveUp: [...giveUp, ...overdue],
     join,
-    tag: tag.slice(0, MAX_TAGS_A_PASS),
+    tag,
     lookAgainAt: earliest(times),
   };
 }

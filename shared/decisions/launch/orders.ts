@@ -40,8 +40,8 @@ export interface Order extends Choices {
 
 export interface Orders {
   readonly orders: Order[];
-  /** Machines that an earlier pass started and did not record. */
-  readonly found: { readonly claim: NodeClaim; readonly machine: Machine }[];
+  /** Machines that an earlier pass started and did not record, with all the claims that wait on their id. */
+  readonly found: { readonly claims: readonly NodeClaim[]; readonly machines: readonly Machine[] }[];
   /** Claims whose id will not be sent again, and that must now outwait the provider's lag. */
   readonly doubt: NodeClaim[];
   /** Claims whose id is known to have started nothing for them. */
@@ -152,10 +152,9 @@ function resume(
   const sighting = sightings.get(id);
   const spare =
     sighting?.machines.filter((machine) => !taken.has(machine.id) && !machine.state.startsWith('terminat')) ?? [];
-  const found = needy.flatMap((claim, index) => (spare[index] ? [{ claim, machine: spare[index] }] : []));
-  result.found.push(...found);
   const [first] = needy;
-  if (!first || found.length > 0) return;
+  if (spare.length > 0) result.found.push({ claims: needy, machines: spare });
+  if (!first || spare.length > 0) return;
 
   const live = needy.filter((claim) => !isDeleting(claim));
   const late = live.filter((claim) => now >= createdAtOf(claim) + settings.launchTimeout);

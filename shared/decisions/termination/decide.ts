@@ -154,7 +154,7 @@ function stepFor(leaver: Leaver, input: TerminationInput, now: EpochMs): Step {
 function pollAt({ leaver: { claim, node }, ...step }: Step, now: EpochMs): EpochMs | undefined {
   if (step.stage === 'gone' || step.stage === 'paused') return undefined;
   const ageMs = now - ((claim && deletedAtOf(claim)) ?? node?.deletedAt ?? now);
-  const slowestMs = step.stage === 'draining' && step.blocked ? MINUTE_MS : 10 * SECOND_MS;
+  const slowestMs = step.stage === 'draining' ? MINUTE_MS : 10 * SECOND_MS;
   return now + Math.min(slowestMs, Math.max(2 * SECOND_MS, ageMs / 20));
 }
 
