@@ -1,0 +1,71 @@
+import { CreateTableCommand, DynamoDBClient } from '@aws-sdk/client-dynamodb';
+import { CreateBucketCommand, S3Client } from '@aws-sdk/client-s3';
+import { CreateQueueCommand } from '@aws-sdk/client-sqs';
+import { LOOPS } from '../../events/wake.ts';
+import { createAws } from '../../sandbox/aws/aws.ts';
+import { serveAws } from '../../sandbox/live/aws-endpoint.ts';
+import { QueueClient } from '../../shared/runtime/backends/sqs.ts';
+import { systemClock } from '../../shared/runtime/clock.ts';
+import { createPorts, type Ports } from '../../shared/runtime/ports.ts';
+
+export const CLUSTER = 'sandbox';
+
+export interface BareDeployment {
+  environmentOf(functionName: string): Record<string, string>;
+  /** For looking into the table and the bucket. */
+  readonly ports: Ports;
+  stop(): Promise<void>;
+}
+
+/** A table, a bucket and queues that nothing polls, so that a function runs only when it is invoked by hand. */
+export async function deployBare(server: string): Promise<BareDeployment> {
+  const aws = createAws({ clock: systemClock });
+  const endpoint = await serveAws(aws);
+  const config = { ...endpoint.clientConfig(), cacheMiddleware: true };
+  const table = new CreateTableCommand({
+    TableName: 'joiner',
+    BillingMode: 'PAY_PER_REQUEST',
+    AttributeDefinitions: ['pk', 'sk'].map((AttributeName) => ({ AttributeName, AttributeType: 'S' })),
+    KeySchema: [
+      { AttributeName: 'pk', KeyType: 'HASH' },
+      { AttributeName: 'sk', KeyType: 'RANGE' },
+    ],
+  });
+  await new DynamoDBClient(config).send(table);
+  await new S3Client(config).send(new CreateBucketCommand({ Bucket: 'joiner' }));
+  const queues: Record<string, string | undefined> = {};
+  for (const QueueName of LOOPS)
+    queues[QueueName] = (await new QueueClient(config).send(new CreateQueueCommand({ QueueName }))).QueueUrl;
+
+  const kubeconfig = {
+    clusters: [{ name: CLUSTER, cluster: { server, 'insecure-skip-tls-verify': true } }],
+    contexts: [{ name: CLUSTER, context: { cluster: CLUSTER } }],
+    'current-context': CLUSTER,
+  };
+  const join = {
+    endpoint: 'https://sandbox.invalid',
+    caBundle: 'Y2E=',
+    kubernetesVersion: '1.34',
+    serviceCidr: '172.20.0.0/16',
+  };
+  const ec2 = { region: aws.region, clusterName: CLUSTER, join };
+  const cluster = { version: 1, name: CLUSTER, connections: { nodes: { secretId: CLUSTER } }, ec2 };
+  aws.secrets.secrets.set(CLUSTER, JSON.stringify(kubeconfig));
+  aws.ssm.parameters.set(`/joiner/${CLUSTER}`, JSON.stringify(cluster));
+
+  const environmentOf = (functionName: string) => ({
+    ...endpoint.environment(),
+    JOINER_DEPLOYMENT: 'joiner',
+    JOINER_FUNCTION: functionName,
+    JOINER_TABLE: 'joiner',
+    JOINER_BUCKET: 'joiner',
+    JOINER_EVENT_BUS: 'default',
+    JOINER_CLUSTERS: '/joiner',
+    JOINER_QUEUES: JSON.stringify(queues),
+  });
+  async function stop(): Promise<void> {
+    aws.stop();
+    await endpoint.stop();
+  }
+  return { environmentOf, ports: createPorts(environmentOf('bench'), { aws: config }), stop };
+}

@@ -1,0 +1,102 @@
+import { until } from '../../sandbox/live/until.ts';
+import { MINUTE_MS, SECOND_MS } from '../../shared/model/time.ts';
+import { FUNCTIONS, type FunctionName } from '../../shared/runtime/functions.ts';
+import { readLedger } from '../../shared/runtime/ledger.ts';
+import { type FunctionProcess, startFunction, type Usage } from './function-process.ts';
+import { CLUSTER, deployBare } from './deployment.ts';
+import { generateCluster } from './generated-cluster.ts';
+import { serveCluster } from './replay-server.ts';
+
+export const NEW_PODS = 1000;
+/** The least that holds the largest cluster. */
+const RELAY_MEMORY_MB = 512;
+const PATIENCE = { withinMs: 10 * MINUTE_MS, everyMs: 200 };
+const TICK = { version: 1, type: 'tick' };
+const WAKE = { version: 1, type: 'wake', cluster: CLUSTER };
+
+export interface Scale {
+  /** Each step's use, by what it did. */
+  readonly steps: Readonly<Record<string, Usage>>;
+  readonly snapshotBytes: number;
+  readonly listsAtHandOver: number;
+  readonly claimsCreated: number;
+}
+
+/** Runs the deployed bundles, one at a time, against a generated cluster of 30 pods a node. */
+export async function measureScale(nodeCount: number): Promise<Scale> {
+  const cluster = await generateCluster(nodeCount, Date.now());
+  const server = await serveCluster(cluster);
+  const { environmentOf, ports, stop } = await deployBare(server.url);
+  const running: FunctionProcess[] = [];
+  const steps: Record<string, Usage> = {};
+  const relayEntry = async () => (await readLedger(ports, CLUSTER)).relay;
+  const count = (request: RegExp): number => server.requests.filter((each) => request.test(each)).length;
+
+  async function start(name: FunctionName, memoryMb = FUNCTIONS[name].memoryMb): Promise<FunctionProcess> {
+    const started = await startFunction(name, memoryMb, environmentOf(name));
+    running.push(started);
+    return started;
+  }
+
+  async function pass(name: FunctionName, warm?: FunctionProcess): Promise<FunctionProcess> {
+    const process = warm ?? (await start(name));
+    steps[`${name} pass`] = await process.invoke(WAKE, FUNCTIONS[name].timeoutSeconds * SECOND_MS);
+    const trouble = process.logs.find((line) => /PassFailed|ClusterUnreachable|"level":"ERROR"/.test(line));
+    if (trouble) throw new Error(`The ${name} pass failed, so its figures mean nothing: ${trouble}`);
+    return process;
+  }
+
+  async function startRelay(step: string): Promise<FunctionProcess> {
+    const relay = await start('relay', RELAY_MEMORY_MB);
+    const startedAt = Date.now();
+    relay.invoke(TICK, FUNCTIONS.relay.timeoutSeconds * SECOND_MS).catch(() => {});
+    await until('a whole mirror', async () => ((await relayEntry())?.currentAt ?? 0) > startedAt, PATIENCE);
+    steps[step] = await relay.usage();
+    return relay;
+  }
+
+  async function published(change: () => unknown): Promise<void> {
+    const before = (await relayEntry())?.snapshot;
+    await change();
+    await until('a new snapshot', async () => (await relayEntry())?.snapshot !== before, PATIENCE);
+  }
+
+  try {
+    const first = await startRelay('relay, first list');
+    await published(() => pass('resolve'));
+    for (const name of ['launch', 'terminate', 'disrupt'] as const) (await pass(name)).stop();
+    const provision = await pass('provision');
+
+    const claimsBefore = count(/^POST nodeclaims/);
+    const arrivedAt = Date.now();
+    // A tenth of the pods report in, as after a kubelet upgrade, and then the new ones come.
+    const reporting = [...cluster.podsByNode.values()].flatMap((pods) => pods.slice(-3));
+    server.replay(
+      'pods',
+      reporting.map((make) => make()),
+    );
+    for (const [plural, objects] of Object.entries(cluster.arrivals(NEW_PODS))) server.replay(plural, objects);
+    await until(
+      'the new pods to be published',
+      async () => {
+        const entry = await relayEntry();
+        return entry && (entry.wokeAt.provision ?? 0) > arrivedAt && entry.versions.Pod === server.versionOf('pods');
+      },
+      PATIENCE,
+    );
+    await pass('provision', provision);
+    const claimsCreated = count(/^POST nodeclaims/) - claimsBefore;
+    steps['relay, whole run'] = await first.usage();
+
+    first.stop();
+    const ledger = await readLedger(ports, CLUSTER);
+    const snapshotBytes = (await ports.bucket.get(ledger.relay?.snapshot ?? ''))?.length ?? Number.NaN;
+    if (ledger.relay) await ledger.swap('relay', { ...ledger.relay, until: 0 });
+    const listsBefore = count(/^list/);
+    await startRelay('relay, hand-over');
+    return { steps, snapshotBytes, claimsCreated, listsAtHandOver: count(/^list/) - listsBefore };
+  } finally {
+    for (const each of running) each.stop();
+    await Promise.all([stop(), server.close()]);
+  }
+}
