@@ -2,8 +2,8 @@ import { until } from '../../sandbox/live/until.ts';
 import { MINUTE_MS, SECOND_MS } from '../../shared/model/time.ts';
 import { FUNCTIONS, type FunctionName } from '../../shared/runtime/functions.ts';
 import { readLedger } from '../../shared/runtime/ledger.ts';
-import { type FunctionProcess, startFunction, type Usage } from './function-process.ts';
 import { CLUSTER, deployBare } from './deployment.ts';
+import { type FunctionProcess, startFunction, type Usage } from './function-process.ts';
 import { generateCluster } from './generated-cluster.ts';
 import { serveCluster } from './replay-server.ts';
 

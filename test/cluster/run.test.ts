@@ -102,7 +102,12 @@ describe('joiner run, as a process, on a real control plane', () => {
   });
 
   it('has manifests that a restricted namespace admits, and whose config it reads', async () => {
-    await world.kubectl('apply', '--warnings-as-errors', '-f', join(import.meta.dirname, '../../examples/run/management-cluster.yaml'));
+    await world.kubectl(
+      'apply',
+      '--warnings-as-errors',
+      '-f',
+      join(import.meta.dirname, '../../examples/run/management-cluster.yaml'),
+    );
     const { data } = await world.kube.get(KIND.configMap, { namespace: 'joiner', name: 'joiner-config' });
     await world.kubectl('delete', 'deployment', 'joiner', '--namespace=joiner');
     const path = join(world.controlPlane.directory, 'mounted.yaml');
