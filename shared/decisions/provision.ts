@@ -3,6 +3,7 @@ import type { ClusterView } from '../model/cluster-view.ts';
 import { trueSince } from '../model/conditions.ts';
 import { groupBy } from '../model/group-by.ts';
 import type { Market } from '../model/market.ts';
+import { SAME_SCALE_UP_MS } from '../model/planned-pods.ts';
 import type { Pod } from '../model/pod.ts';
 import type { Settings } from '../model/settings.ts';
 import { type EpochMs, earliest, MINUTE_MS, SECOND_MS } from '../model/time.ts';
@@ -29,8 +30,6 @@ export interface LaunchPlan extends Schedule {
 export const REFUSED_AFTER_MS = 2 * MINUTE_MS;
 /** The longest that pods wait, after the node bought for them has started, for the rest of their scale-up to land. */
 export const LANDING_MS = MINUTE_MS;
-/** Claims created this close together are one scale-up. */
-const SAME_SCALE_UP_MS = 15 * SECOND_MS;
 const LANDING_LOOK_MS = 2 * SECOND_MS;
 const WAITING_LOOK_MS = 30 * SECOND_MS;
 

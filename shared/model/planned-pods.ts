@@ -1,8 +1,12 @@
 import type { NodeClaim } from './api/node-claim.ts';
 import type { Pod } from './pod.ts';
+import { SECOND_MS } from './time.ts';
 
 /** What a claim was bought for: `v1 <shape id>=<count> <shape id>=<count> ...`. */
 export const PLANNED_PODS = 'joiner.sh/planned-pods';
+
+/** Claims created this close together are one scale-up. */
+export const SAME_SCALE_UP_MS = 15 * SECOND_MS;
 
 const VERSION = 'v1';
 const ENTRY = /^([^=]+)=([1-9]\d{0,5})$/;

@@ -13,6 +13,7 @@ export const settings = z.strictObject({
   batchIdle: durationMs('1s').describe('A batch of pending pods closes after this long without a new one.'),
   batchMax: durationMs('10s').describe('A batch of pending pods closes after this long in all.'),
   launchTimeout: durationMs('5m').describe('A claim with no machine after this long is given up.'),
+  registrationWindow: durationMs('20s').describe('The longest that a new node waits for the rest of a mixed scale-up.'),
   registrationTimeout: durationMs('15m').describe('A machine with no Node after this long is given up.'),
   initializationTimeout: durationMs('30m').describe('A Node that is not Initialized after this long is given up.'),
   spotToSpotConsolidation: z.boolean().default(false).describe('Replace spot nodes with cheaper spot nodes.'),

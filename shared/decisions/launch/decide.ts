@@ -8,11 +8,12 @@ import type { Settings } from '../../model/settings.ts';
 import { type EpochMs, earliest, SECOND_MS } from '../../model/time.ts';
 import type { GiveUp } from './give-up.ts';
 import { dueTag, hasNews, joinDeadline } from './joining.ts';
+import { mustering } from './muster.ts';
 import { decideOrders, type OrderInput, type Orders, openLaunches } from './orders.ts';
 
 export interface LaunchInput extends OrderInput {
   /** Holds only claims of a class kind that Joiner serves. */
-  readonly view: Pick<ClusterView, 'claims' | 'pools' | 'nodes' | 'nodeClasses'>;
+  readonly view: Pick<ClusterView, 'claims' | 'pools' | 'nodes' | 'nodeClasses' | 'pods'>;
   /** By claim name, for those that are half recorded. */
   readonly machines: ReadonlyMap<string, Machine | 'absent'>;
   /** Claims whose machine has certainly gone before it had a Node. */
@@ -53,6 +54,7 @@ export function decideLaunch(
   const { claims, nodes } = input.view;
   const { times, giveUp, ...orders } = decideOrders(input, now, settings);
   const nodeOf = new Map(nodes.map((node) => [node.providerId, node]));
+  const held = mustering(input.view, now, settings.registrationWindow);
   const join: LaunchDecision['join'][number][] = [];
   const tag: LaunchDecision['tag'][number][] = [];
   const complete: Binding[] = [];
@@ -71,7 +73,7 @@ export function decideLaunch(
     if (input.vanished.has(claim))
       overdue.push({ claim, reason: 'MachineGone', message: 'Its machine went before it had a Node.' });
     else if (machine !== 'absent' && machine.providerId) (providerID ? adopt : complete).push({ claim, machine });
-    else if (!initialized && node && hasNews(claim, node)) join.push({ claim, node });
+    else if (!initialized && node && !held.has(claim) && hasNews(claim, node)) join.push({ claim, node });
     else if (deadline && now >= deadline.at) overdue.push(deadline.giveUp);
     else if (names) tag.push({ claim, names });
     if (deadline && deadline.at > now) times.push(deadline.at);
@@ -87,6 +89,6 @@ export function decideLaunch(
     giveUp: [...giveUp, ...overdue],
     join,
     tag,
-    lookAgainAt: earliest(times),
+    lookAgainAt: earliest([...times, ...held.values()]),
   };
 }
