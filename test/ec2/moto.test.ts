@@ -37,7 +37,7 @@ describe.skipIf(!hasMoto())('against moto', () => {
   const store = createStore({ table: memoryTable(clock), clock, newId: () => '' }, 'shop');
   const blobs = memoryBucket();
   let moto: Moto;
-  let aws: ReturnType<typeof createAws>;
+  let aws: ReturnType<typeof createAwsAccess>;
   let imageId: string;
   const send = (command) => aws.client(ec2.EC2Client).send(command);
   const provider = () =>
