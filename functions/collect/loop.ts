@@ -17,7 +17,7 @@ import type { Loop, Pass } from '../../shared/runtime/loop.ts';
 import type { RecordType } from '../../shared/runtime/store.ts';
 import { removeBereft, reportKept, terminateOrphans } from './orphans.ts';
 
-const MEMORY: RecordType<Memory> = { name: 'collection', version: 1, schema: memory };
+export const MEMORY: RecordType<Memory> = { name: 'collection', version: 1, schema: memory };
 
 const skipped = (pass: Pass, scope: string, message: string): void =>
   pass.report({ reason: 'CollectionSkipped', message, regarding: [], facts: { scope } });

@@ -5,8 +5,8 @@ import { type EpochMs, HOUR_MS } from '../../shared/model/time.ts';
 import type { Pass } from '../../shared/runtime/loop.ts';
 import type { RecordType } from '../../shared/runtime/store.ts';
 
-const ROUND: RecordType<Round> = { name: 'disruption-round', version: 1, schema: round };
-const SEARCH: RecordType<{ at: EpochMs }> = {
+export const ROUND: RecordType<Round> = { name: 'disruption-round', version: 1, schema: round };
+export const SEARCH: RecordType<{ at: EpochMs }> = {
   name: 'disruption-search',
   version: 1,
   schema: z.object({ at: z.number() }),

@@ -14,7 +14,7 @@ const bulletin = vitals.extend({
 export type Bulletin = z.infer<typeof bulletin>;
 
 /** What the last pass saw, so that `joiner status` needs no way into any cluster. */
-const BULLETIN: RecordType<Bulletin> = { name: 'bulletin', version: 1, schema: bulletin };
+export const BULLETIN: RecordType<Bulletin> = { name: 'bulletin', version: 1, schema: bulletin };
 const KEY = 'latest';
 
 export const readBulletin = (store: Store): Promise<Bulletin | undefined> => store.get(BULLETIN, KEY);

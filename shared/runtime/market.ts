@@ -29,13 +29,17 @@ const shortage = z.object({
 });
 
 /** One record holds all that one failure ruled out, and is named for it, so marking never races and never reads. */
-const SHORTAGES: RecordType<z.infer<typeof shortage>[]> = { name: 'shortages', version: 1, schema: z.array(shortage) };
+export const SHORTAGES: RecordType<z.infer<typeof shortage>[]> = {
+  name: 'shortages',
+  version: 1,
+  schema: z.array(shortage),
+};
 
 /** By `classKey`: the digest of the offer that is on the shelf. */
-const OFFER_DIGESTS: RecordType<string> = { name: 'offer-digest', version: 1, schema: z.string() };
+export const OFFER_DIGESTS: RecordType<string> = { name: 'offer-digest', version: 1, schema: z.string() };
 
 /** By `classKey`. */
-const LEARNED: RecordType<LearnedSizes> = { name: 'learned-sizes', version: 1, schema: learnedSizes };
+export const LEARNED: RecordType<LearnedSizes> = { name: 'learned-sizes', version: 1, schema: learnedSizes };
 
 type Ports = Pick<Pass, 'store' | 'blobs' | 'clock'>;
 

@@ -21,7 +21,11 @@ const MAX_REGARDING = 100;
 const MAX_REMEMBERED = 2000;
 
 /** For each report's digest, the minute (since the epoch) from which it may be said again. */
-const SAID: RecordType<Record<string, number>> = { name: 'said', version: 1, schema: z.record(z.string(), z.number()) };
+export const SAID: RecordType<Record<string, number>> = {
+  name: 'said',
+  version: 1,
+  schema: z.record(z.string(), z.number()),
+};
 
 export interface Audience {
   readonly cluster: string;

@@ -14,7 +14,7 @@ const join = z.object({
   kubernetesVersion: z.string(),
   serviceCidr: z.string().optional(),
 });
-const EKS_JOIN = datedRecord('eks-join', join);
+export const EKS_JOIN = datedRecord('eks-join', join);
 
 async function describe(home: Account): Promise<ClusterJoin> {
   const name = home.eksName ?? home.config.clusterName;

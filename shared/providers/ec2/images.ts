@@ -52,7 +52,7 @@ const createdAt = ({ CreationDate = '' }: Image): number => Date.parse(CreationD
 const isDeprecated = ({ DeprecationTime = '' }: Image, now: number): boolean => Date.parse(DeprecationTime) <= now;
 
 /** By parameter: the images that it has named, oldest first. */
-const IMAGE_HISTORY: ShelfType<Record<string, string[]>> = {
+export const IMAGE_HISTORY: ShelfType<Record<string, string[]>> = {
   name: 'ec2-image-history',
   version: 1,
   schema: z.record(z.string(), z.array(z.string())),

@@ -21,7 +21,7 @@ const UNUSED_FOR_MS = 24 * HOUR_MS;
 const DELETES_PER_SWEEP = 20;
 
 /** By `<scope>/<template name>`. A template has a record while launches are using it. */
-const TEMPLATE_USE: RecordType<{ at: number }> = {
+export const TEMPLATE_USE: RecordType<{ at: number }> = {
   name: 'ec2-template-use',
   version: 1,
   schema: z.object({ at: z.number() }),

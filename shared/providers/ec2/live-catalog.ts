@@ -21,14 +21,14 @@ interface Part<Value> extends ShelfType<Value> {
   fetch(reach: Reach): Promise<Value>;
 }
 
-const FETCHES: RecordType<{ digest?: string; dueAt: number; failure?: string }> = {
+export const FETCHES: RecordType<{ digest?: string; dueAt: number; failure?: string }> = {
   name: 'ec2-catalog-fetch',
   version: 1,
   schema: z.object({ digest: z.string().optional(), dueAt: z.number(), failure: z.string().optional() }),
 };
 const RETRY_MS = 5 * MINUTE_MS;
 
-const SPECS: Part<InstanceSpec[]> = {
+export const SPECS: Part<InstanceSpec[]> = {
   name: 'ec2-types',
   version: 1,
   schema: z.array(instanceSpec),
@@ -43,7 +43,7 @@ const SPECS: Part<InstanceSpec[]> = {
   },
 };
 
-const ZONE_IDS: Part<Record<string, string[]>> = {
+export const ZONE_IDS: Part<Record<string, string[]>> = {
   name: 'ec2-offerings',
   version: 1,
   schema: z.record(z.string(), z.array(z.string())),
@@ -61,7 +61,7 @@ const ZONE_IDS: Part<Record<string, string[]>> = {
   },
 };
 
-const ON_DEMAND_PRICES: Part<Record<string, number>> = {
+export const ON_DEMAND_PRICES: Part<Record<string, number>> = {
   name: 'ec2-on-demand-prices',
   version: 1,
   schema: z.record(z.string(), z.number()),
@@ -69,7 +69,7 @@ const ON_DEMAND_PRICES: Part<Record<string, number>> = {
   fetch: fetchOnDemandPrices,
 };
 
-const SPOT_PRICES: Part<Record<string, Record<string, number>>> = {
+export const SPOT_PRICES: Part<Record<string, Record<string, number>>> = {
   name: 'ec2-spot-prices',
   version: 1,
   schema: z.record(z.string(), z.record(z.string(), z.number())),

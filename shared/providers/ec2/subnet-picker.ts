@@ -13,7 +13,7 @@ export interface Subnet {
 }
 
 /** By subnet id. EC2's count of free addresses lags, and says nothing of room for a whole prefix. */
-const FULL_SUBNETS: RecordType<true> = { name: 'ec2-full-subnet', version: 1, schema: z.literal(true) };
+export const FULL_SUBNETS: RecordType<true> = { name: 'ec2-full-subnet', version: 1, schema: z.literal(true) };
 
 export interface SubnetPicker {
   /** One subnet for each zone: the roomiest, net of what this pass has launched. A zone with none left is absent. */

@@ -5,7 +5,7 @@ import { HOUR_MS } from '../../model/time.ts';
 import { type Account, ec2Of, homeOf, type Reach } from './account.ts';
 import { datedRecord, recent } from './recent.ts';
 
-const ZONES = datedRecord('ec2-zones', z.array(z.object({ name: z.string(), id: z.string() })));
+export const ZONES = datedRecord('ec2-zones', z.array(z.object({ name: z.string(), id: z.string() })));
 
 export async function describeZones(reach: Reach): Promise<Zone[]> {
   const { AvailabilityZones = [] } = await ec2Of(reach).send(new DescribeAvailabilityZonesCommand({}));
