@@ -12,6 +12,9 @@ export default defineConfig({
     testTimeout: 240_000,
     hookTimeout: 240_000,
     maxWorkers: '100%',
+    // No test mocks a module, so Node can load each as it does in production, and once for each worker.
+    experimental: { viteModuleRunner: false, nodeLoader: false },
+    isolate: false,
     // A call that forgets its endpoint or its kubeconfig finds no credentials and no way off this machine.
     env: {
       AWS_ACCESS_KEY_ID: 'sandbox',

@@ -16,6 +16,7 @@ const env = {
   ...process.env,
   PATH: [bin, join(root, 'node_modules', '.bin'), process.env.PATH].filter(Boolean).join(delimiter),
   CDK_DISABLE_CLI_TELEMETRY: 'true',
+  NODE_COMPILE_CACHE: join(root, 'node_modules', '.cache', 'node'),
 };
 ensurePackages(root, env);
 
