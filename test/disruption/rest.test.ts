@@ -1,4 +1,4 @@
-import fc from 'fast-check';
+import * as fc from 'fast-check';
 import { expect, it } from 'vitest';
 import { billOf, totalOf } from '../../shared/decisions/bill.ts';
 import { decideDisruption } from '../../shared/decisions/disruption/decide.ts';
