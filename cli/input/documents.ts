@@ -107,6 +107,9 @@ function explain({ code, message }: YAMLError, line: string, column: number): Om
       ? { problem, fix: 'Put a line of "---" between objects.' }
       : { problem, effect: 'The last one counts.', fix: 'Remove the other.' };
   }
+  if (line.includes('\u00a0'))
+    return { problem: 'The line holds a no-break space, as text from a web page can.', fix: 'Use a plain space.' };
+  if (line.startsWith('```')) return { problem: 'This is a Markdown fence.', fix: 'Remove it, and the closing one.' };
   if (/^ *\t/.test(line)) return { problem: 'The line is indented with a tab.', fix: 'Indent with spaces.' };
   return {
     problem: `This is not valid YAML or JSON: ${message.split(/ at line \d|\n/)[0]}.`,

@@ -20,6 +20,7 @@ import { unknownFields } from './unknown-fields.ts';
 import { floorOf, jobOf } from './workload-kinds.ts';
 
 const MOST_ERRORS = 20;
+const VALID_NAME = /^[a-z0-9]([a-z0-9.-]{0,251}[a-z0-9])?$/;
 
 const CLUSTER_SCOPED = new Set([
   ...VIEWED_KINDS.filter(({ namespaced }) => !namespaced).map(({ kind }) => kind),
@@ -114,6 +115,11 @@ export async function applyFiles(
     const object = placed(known, options.namespace ?? 'default');
     for (const { where, ...rest } of unknownFields(object)) {
       remarks.warn(describeProblem({ where: `${found.file}: ${describeObject(object)}: ${where}`, ...rest }));
+    }
+    if (!VALID_NAME.test(object.metadata.name ?? 'unnamed')) {
+      remarks.warn(
+        `${found.file}: ${describeObject(object)}: metadata.name: An API server would refuse it. Use lower-case letters, digits, "-" and ".".`,
+      );
     }
     if (object.kind === 'HorizontalPodAutoscaler') floors.push(floorOf(object));
     else if (object.kind === 'CronJob') {

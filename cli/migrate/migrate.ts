@@ -5,6 +5,7 @@ import type { KubeObject } from '../../shared/model/kinds.ts';
 import { describeObject, InvalidObject, parseObject } from '../../shared/model/kubernetes/index.ts';
 import { outlineOf } from '../../shared/model/kubernetes/outline.ts';
 import { withoutNulls } from '../../shared/model/kubernetes/parse.ts';
+import { nearest } from '../../shared/model/suggestion.ts';
 import type { FileObject } from '../input/objects.ts';
 import { unknownFields } from '../input/unknown-fields.ts';
 import { fromBetaClass, fromNodeTemplate } from './classes.ts';
@@ -38,6 +39,15 @@ const CONVERTERS = new Map([
 ]);
 
 const RECORDS = ['karpenter.sh/v1alpha5 Machine', 'karpenter.sh/v1beta1 NodeClaim'];
+
+/** Unchanged, a misspelt kind would pass for an object that needs no converting. */
+function refuseSlip({ apiVersion, kind = '' }: KubeObject, context: Context): void {
+  const kinds = [...CONVERTERS.keys()].flatMap(
+    (type) => (type.startsWith(`${apiVersion} `) && type.split(' ')[1]) || [],
+  );
+  const meant = kinds.includes(kind) ? undefined : nearest(kind, kinds);
+  if (meant) context.refuse('kind', `${apiVersion} has no kind "${kind}".`, `Did you mean "${meant}"?`);
+}
 
 const typeOf = ({ apiVersion, kind }: KubeObject): string => `${apiVersion} ${kind}`;
 const isPool = (made: NewPool | NewClass): made is NewPool => 'className' in made;
@@ -82,6 +92,7 @@ export function migrate(input: readonly FileObject[], role?: string): Migration 
         return undefined;
       }
     }
+    attempt(() => refuseSlip(object, context));
     const renamed: KubeObject = Object(withRenames(object, context));
     return { renamed, context, attempt, made: attempt(() => CONVERTERS.get(typeOf(object))?.(renamed, context)) };
   });

@@ -5,7 +5,7 @@ export function nearest(typed: string, known: Iterable<string>): string | undefi
   let best: string | undefined;
   let bestDistance = Math.min(4, Math.max(2, Math.ceil(typed.length / 4) + 1));
   for (const word of known) {
-    const apart = word === typed ? bestDistance : distance(typed.toLowerCase(), word.toLowerCase());
+    const apart = word === typed ? bestDistance : distance(typed.normalize('NFKC').toLowerCase(), word.toLowerCase());
     if (apart < bestDistance) [best, bestDistance] = [word, apart];
   }
   return best;

@@ -155,6 +155,7 @@ describe('joiner migrate', () => {
     [[nodeTemplate('a')], /default instance profile.*--role NAME/],
     [[betaClass('a', { amiFamily: 'Ubuntu' })], /v1 has no Ubuntu family. Select/],
     [[betaPool('a', { maxPods: 9 })], /belong on the class "shared".*another -f/],
+    [[{ ...provisioner('a'), kind: 'provisioner' }], /has no kind "provisioner". Did you mean "Provisioner"/],
     [[provisioner('a', { weight: 500 })], /NodePool\/a: spec.weight: 500 is out of range/],
   ])('prints nothing when an object cannot be converted (%#)', async (input, message) => {
     expect(await migrate([deployment('web'), ...input], [])).toMatchObject({

@@ -169,6 +169,8 @@ describe('bad input', () => {
       objects.map((object) => stringify(object)).join(''),
       /"apiVersion" is given twice. Put a line of "---"/,
     ],
+    ['a no-break space', 'kind: Pod\nspec:\u00a0{}\nstatus: {}\n', /bad:2: The line holds a no-break space/],
+    ['a Markdown fence', `\`\`\`yaml\n${text}\`\`\`\n`, /bad:1: This is a Markdown fence/],
     ['a chart that was not rendered', 'spec:\n  replicas: {{ .Values.replicas }}\n', /bad:2: This is a template/],
     ['JSON that was cut off', JSON.stringify(list).slice(0, -20), /not valid YAML or JSON/],
     ['a values file', 'replicas: 3\n', /This document has no kind/],

@@ -177,6 +177,7 @@ describe('joiner plan', () => {
       /does not launch dedicated/,
     ],
     [deployment('web', { spec: { schedulerName: 'volcano' } }), /schedulerName "volcano"/],
+    [nodePool('General_Purpose'), /General_Purpose: metadata.name: An API server would refuse it/],
     [ec2NodeClass(), /EC2NodeClass\/default: It is given twice/],
   ])('warns of what it would not honour (%#)', async (extra, warning) => {
     expect((await plan([...setUp(), extra])).warnings).toContainEqual(expect.stringMatching(warning));

@@ -15,4 +15,3 @@ export const clusterApiNodeClass = z
     status: z.object({ conditions }).prefault({}),
   })
   .describe('Machines that come from Cluster API.');
-export type ClusterApiNodeClass = z.infer<typeof clusterApiNodeClass>;

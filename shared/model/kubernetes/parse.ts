@@ -83,7 +83,7 @@ function explain(issue: z.core.$ZodIssue, root: unknown): Omit<Problem, 'where'>
         fix: retype(issue.expected, value),
       };
     case 'invalid_value': {
-      const allowed = issue.values.map(String);
+      const allowed = issue.values.map(String).filter(Boolean);
       return {
         problem: `${shown} is not allowed.${didYouMean(String(value), allowed)}`,
         fix: `Use one of ${allowed.join(', ')}.`,
