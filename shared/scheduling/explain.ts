@@ -15,7 +15,7 @@ import { minValuesOf } from './problem/blueprints.ts';
 import { type Board, FRESH } from './problem/board.ts';
 import type { Need } from './problem/need.ts';
 import type { Problem } from './problem/problem.ts';
-import type { Tally } from './problem/rules.ts';
+import type { SpreadRule, Tally } from './problem/rules.ts';
 import { dominantShare, fits } from './problem/vector.ts';
 
 interface Case {
@@ -152,14 +152,18 @@ function topologyHurdles({ need, title, board }: Case): Hurdle[] {
       ? `${title} can give it a node only in ${listed(values)}`
       : `nodes of ${title} have no such label`;
   };
-  const countsIn = (tally: Tally) =>
-    listed([...board.countsOf(tally)].map(([domain, count]) => `${domain} has ${count}`));
+  const countsIn = ({ tally, present }: SpreadRule) => {
+    const counts = board.countsOf(tally);
+    return listed(
+      [...new Set([...counts.keys(), ...present()])].map((domain) => `${domain} has ${counts.get(domain) ?? 0}`),
+    );
+  };
   const spreads = need.spreads.map(
     (rule): Hurdle => ({
       passes: (offer) => board.spreadGate(rule)(offer, FRESH),
       refusal: (offers) => ({
         code: 'TopologySpreadUnmet',
-        reason: `It must spread over ${rule.tally.key} with maxSkew ${rule.spread.maxSkew}${rule.spread.minDomains > 1 ? ` and minDomains ${rule.spread.minDomains}` : ''}${board.countsOf(rule.tally).size > 0 ? ` (${countsIn(rule.tally)})` : ''}, and ${domainsIn(offers, rule.tally)}.`,
+        reason: `It must spread over ${rule.tally.key} with maxSkew ${rule.spread.maxSkew}${rule.spread.minDomains > 1 ? ` and minDomains ${rule.spread.minDomains}` : ''}${board.countsOf(rule.tally).size > 0 ? ` (${countsIn(rule)})` : ''}, and ${domainsIn(offers, rule.tally)}.`,
       }),
     }),
   );
@@ -200,7 +204,7 @@ function limitRefusal({ board, title }: Case, offers: readonly Offer[]): Refusal
   return (
     refusals[0] ?? {
       code: 'MinValuesUnmet',
-      reason: `${title} cannot meet its minValues in any domain that is open to it.`,
+      reason: `${title} cannot meet its minValues within its limits and the domains that are open to the pod.`,
     }
   );
 }

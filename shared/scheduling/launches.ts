@@ -6,7 +6,7 @@ import { type Requirement, selectorOf } from '../model/requirements.ts';
 import { sumResources } from '../model/resources.ts';
 import { modernKey } from './cluster/node-like.ts';
 import { type Offer, poolNameOf } from './cluster/offers.ts';
-import { type Allowance, chargeOf } from './limits.ts';
+import { type Allowance, amountOf, chargeOf, type Footprint } from './limits.ts';
 import { offerKeepsTies, type Ties, tiesOf } from './packing/resize.ts';
 import { type Board, loadOf, type NewHost } from './problem/board.ts';
 import type { Problem } from './problem/problem.ts';
@@ -84,14 +84,14 @@ export function launchOf(
 }
 
 /** What is left of a pool's limits is shared evenly, so they hold whichever alternatives are launched. */
-export function limitCheck(allowance: Allowance, planned: Offer, sharers: number): (offer: Offer) => boolean {
-  const left = Object.entries(allowance.left(poolNameOf(planned)) ?? {});
+export function limitCheck(allowance: Allowance, planned: Footprint, sharers: number): (offer: Offer) => boolean {
+  const left = Object.entries(allowance.left(planned.pool) ?? {});
   const most = left.map(([limit, amount]) => ({
     limit,
-    amount: chargeOf(planned, limit) + Math.max(0, amount) / sharers,
+    amount: amountOf(planned, limit) + Math.max(0, amount) / sharers,
   }));
   return (offer) =>
-    (offer === planned || allowance.inStock(offer.offering)) &&
+    (offer === planned.choices[0] || allowance.inStock(offer.offering)) &&
     most.every(({ limit, amount }) => chargeOf(offer, limit) <= amount);
 }
 
@@ -121,7 +121,11 @@ export function launchesOf(problem: Problem, board: Board, podsOf: (host: NewHos
     const ranks = ties.reaches.map((reach) => `${reach.id}=${reach.rank(planned)}`).sort();
     const key = [planned.template.offers[0]?.id, domains, ranks, ties.keepsDaemons && planned.id].join(' ');
     const { tied, untied } = memo(shortlists, key, () => shortlist(problem, ties));
-    const isWithinLimits = limitCheck(board.allowance, planned, byPool.get(poolNameOf(planned))?.length ?? 1);
+    const isWithinLimits = limitCheck(
+      board.allowance,
+      host.blueprint.footprint,
+      byPool.get(poolNameOf(planned))?.length ?? 1,
+    );
     const load = loadOf(host);
     const good: Offer[] = [];
     const bad = [...untied];

@@ -43,7 +43,7 @@ export interface Footprint {
   readonly capacity?: Resources;
 }
 
-function amountOf({ choices, capacity }: Footprint, limit: string): number {
+export function amountOf({ choices, capacity }: Footprint, limit: string): number {
   if (limit === 'nodes') return 1;
   if (capacity && limit !== MAX_PRICE_PER_HOUR) return capacity[limit] ?? 0;
   return choices.reduce((most, choice) => Math.max(most, chargeOf(choice, limit)), 0);

@@ -119,8 +119,9 @@ function emptyLaunch(cluster: Cluster, poolName: string): Launch | undefined {
       allowance.inStock(offer.offering) && !allowance.limitPassedBy({ pool: poolNameOf(offer), choices: [offer] }),
   );
   if (!first) return undefined;
-  allowance.charge({ pool: poolName, choices: [first] });
-  const good = new Set(roomy.filter(limitCheck(allowance, first, first.template.pool.spec.replicas ?? 1)));
+  const footprint = { pool: poolName, choices: [first] };
+  allowance.charge(footprint);
+  const good = new Set(roomy.filter(limitCheck(allowance, footprint, first.template.pool.spec.replicas ?? 1)));
   const bad = offers.filter((offer) => !good.has(offer) && !offer.offering.unavailable);
   return launchOf(first, { good: [...good], bad }, []);
 }

@@ -76,12 +76,13 @@ function placeWithCompanion(problem: Problem, board: Board, need: Need, chain: r
   const wanted = hostTalliesWanted(need);
   const isCompanion = (other: Need) =>
     other !== need && !chain.includes(other) && other.feeds.some((each) => wanted.includes(each));
-  return [...board.waiting.keys()]
-    .filter(isCompanion)
-    .some(
-      (other) =>
-        placeWithCompanion(problem, board, other, [...chain, need]) && placeOne(problem, board, need, board.bought),
-    );
+  return [...board.waiting.keys()].filter(isCompanion).some(
+    (other) =>
+      // An earlier try may have placed its last pod, as the companion of a companion.
+      board.waiting.has(other) &&
+      placeWithCompanion(problem, board, other, [...chain, need]) &&
+      placeOne(problem, board, need, board.bought),
+  );
 }
 
 /** Pods that must share a node go first. Packed with the rest, their companions would leave them no room. */

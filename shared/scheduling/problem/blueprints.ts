@@ -87,6 +87,18 @@ function roomUnderMinValues(offer: Offer, peers: readonly Offer[], axes: Axes): 
   return room;
 }
 
+/** A claim counts against limits as its largest choice, so the cheapest types that meet minValues are set aside with it. */
+function footprintUnderMinValues(offer: Offer, room: Vector, peers: readonly Offer[], axes: Axes): Footprint {
+  const fitting = peers.filter((peer) => fits(room, axes.ofRoom(peer.room)));
+  const types = minValuesOf(offer).flatMap(({ key, minValues }) =>
+    [...groupBy([offer, ...fitting], (peer) => peer.label(key))]
+      .filter(([value]) => value !== undefined)
+      .slice(0, minValues)
+      .map(([, [cheapest]]) => cheapest?.type),
+  );
+  return { pool: poolNameOf(offer), choices: [offer, ...fitting.filter(({ type }) => types.includes(type))] };
+}
+
 function underMinValues(plain: Blueprint, offers: readonly Offer[], question: Question): Blueprint[] {
   const { offer } = plain;
   const alike = offers.filter(
@@ -96,12 +108,15 @@ function underMinValues(plain: Blueprint, offers: readonly Offer[], question: Qu
   const sharedBy = (reaches: readonly Reach[], onlyFor?: Reach): Blueprint[] => {
     const peers = alike.filter((peer) => reaches.every((reach) => reach.rank(peer) <= reach.rank(offer)));
     const room = roomUnderMinValues(offer, peers, question.axes);
-    return room ? [{ ...plain, room, onlyFor }] : [];
+    if (!room) return [];
+    const isLimited = question.allowance.left(poolNameOf(offer)) !== undefined;
+    const footprint = isLimited ? footprintUnderMinValues(offer, room, peers, question.axes) : plain.footprint;
+    return [{ ...plain, room, footprint, onlyFor }];
   };
   const users = question.reaches.filter((reach) => reach.admits(offer));
   const shared = sharedBy(users);
   const isWhole = shared.some(({ room }) => fits(plain.room, room));
-  if (isWhole) return shared;
+  if (isWhole && !question.allowance.left(poolNameOf(offer))) return shared;
   const kept = users.length > 1 ? users.flatMap((reach) => sharedBy([reach], reach)) : [];
   const relaxed =
     question.minValuesPolicy === 'BestEffort' ? [{ ...plain, cost: plain.cost * MIN_VALUES_PENALTY }] : [];

@@ -5,7 +5,7 @@ import type { Pod } from '../../model/pod.ts';
 import { GIB } from '../../model/quantity.ts';
 import { sumBy } from '../../model/ranking.ts';
 import type { Cluster } from '../cluster/cluster.ts';
-import type { Offer, Template } from '../cluster/offers.ts';
+import { type Offer, poolNameOf, type Template } from '../cluster/offers.ts';
 import type { Reach } from '../cluster/reach.ts';
 import type { Site } from '../cluster/sites.ts';
 import type { Unplaced } from '../schedule.ts';
@@ -93,12 +93,14 @@ export class Problem {
     this.#notes = notes;
     this.#allow = this.mayLaunch ? (whatIf.allow ?? EVERYTHING) : NOTHING;
     this.#leaving = new Set(cluster.sitesNamed(whatIf.leaving ?? []));
+    const allowance = once(() => cluster.allowanceWithout(this.#leaving));
+    const isAffordable = (offer: Offer) => !allowance().limitPassedBy({ pool: poolNameOf(offer), choices: [offer] });
     const book = new RuleBook(cluster, {
       lifted: new Set(whatIf.pods),
       isLeaving: (site) => this.isLeaving(site),
       offersFor: (reach, key) =>
         this.#templatesFor(reach, [key]).flatMap(({ offers }) =>
-          offers.filter((each) => reach.admits(each) && this.isForSale(each)),
+          offers.filter((each) => reach.admits(each) && this.isForSale(each) && isAffordable(each)),
         ),
     });
     this.needs = needsOf(cluster, groups, this.axes, book);

@@ -1,3 +1,4 @@
+import { groupBy } from '../../model/group-by.ts';
 import { LABEL } from '../../model/labels.ts';
 import { memo, once } from '../../model/memo.ts';
 import type { Pod, PodAffinityTerm, PodShape, Spread } from '../../model/pod.ts';
@@ -27,7 +28,7 @@ export interface SpreadRule {
   readonly spread: Spread;
   /** 1 when the pod counts towards its own constraint. */
   readonly self: number;
-  /** Domains that have a node. */
+  /** Domains that have a node, or may get one from a claim that has not launched. */
   present(): ReadonlySet<string>;
   /** Domains in which a pool could launch a node for the pod. */
   buyable(): ReadonlySet<string>;
@@ -69,7 +70,8 @@ export class RuleBook {
   readonly #cluster: Cluster;
   readonly #scope: Scope;
   readonly #tallies = new Map<string, Tally>();
-  readonly #domains = new Map<string, ReadonlySet<string>>();
+  readonly #present = new Map<string, ReadonlySet<string>>();
+  readonly #offers = new Map<string, ReadonlyMap<string | undefined, readonly Offer[]>>();
 
   constructor(cluster: Cluster, scope: Scope) {
     this.#cluster = cluster;
@@ -119,37 +121,33 @@ export class RuleBook {
     const reach = reachOf(this.#cluster, { shape, mounts: [] }, requiredStance(shape));
     const keys = shape.spreads.filter(({ required }) => required === spread.required).map((each) => each.topologyKey);
     const isPlain = shape.nodeSelector.length === 0 && !shape.nodeTerms && !honoursNodeTaints && keys.length === 1;
-    const covers = (node: NodeLike) =>
+    const coversOutcome = (node: NodeLike) =>
       keys.every((each) => node.label(each) !== undefined) &&
       (!honoursNodeAffinity || meetsNodeAffinity(node, shape)) &&
       (!honoursNodeTaints || !untoleratedTaint(node.taints, shape.tolerations));
+    const covers = (node: NodeLike) => node.outcomes?.some(coversOutcome) ?? coversOutcome(node);
     const coverage = isPlain ? 'all' : [reach.id, honoursNodeAffinity, honoursNodeTaints, keys].join();
     // kube-scheduler counts no pod for an empty selector, though the pod matches it.
     const selector = spread.selector?.length === 0 ? undefined : spread.selector;
     const crowd = this.#cluster.census.matching([{ selector, namespaces: [shape.namespace] }]);
-    const domains = (kind: string, find: () => Iterable<string | undefined>) =>
-      once(() =>
-        memo(
-          this.#domains,
-          [kind, key, coverage].join(),
-          () => new Set([...find()].filter((each) => each !== undefined)),
-        ),
+    const findPresent = () =>
+      this.#standing().flatMap((site) =>
+        (site.outcomes ?? [site]).filter(coversOutcome).flatMap((node) => domainOf(key, node, site.name) ?? []),
       );
+    const findOffers = () => groupBy(this.#scope.offersFor(reach, key).filter(covers), (each) => each.label(key));
+    const isRoomy = ({ room }: Offer) =>
+      Object.entries(shape.requests).every(([name, amount]) => amount <= (room[name] ?? 0));
     return {
       spread,
       tally: this.#tally(crowd, key, { name: coverage, covers: isPlain ? everyNode : covers }),
       self: crowd.shapes.has(shape) || spread.selector?.length === 0 ? 1 : 0,
-      present: domains('present', () =>
-        this.#standing()
-          .filter(covers)
-          .map((site) => domainOf(key, site, site.name)),
-      ),
-      buyable: domains(`reach ${reach.id}`, () =>
-        this.#scope
-          .offersFor(reach, key)
-          .filter(covers)
-          .map((each) => each.label(key)),
-      ),
+      present: once(() => memo(this.#present, `${key} ${coverage}`, () => new Set(findPresent()))),
+      buyable: once(() => {
+        const byDomain = memo(this.#offers, `${key} ${coverage} ${reach.id}`, findOffers);
+        return new Set(
+          [...byDomain].flatMap(([domain, offers]) => (domain !== undefined && offers.some(isRoomy) ? domain : [])),
+        );
+      }),
     };
   }
 
