@@ -1,4 +1,5 @@
 import { messageOf } from '../../shared/cluster/kube-error.ts';
+import { EBS_DRIVER } from '../../shared/model/kubernetes/storage.ts';
 import type { Ec2 } from '../aws/ec2/ec2.ts';
 import type { Instance } from '../aws/ec2/state.ts';
 import { nodeFactsOf, realMemoryMib } from './ec2-node.ts';
@@ -12,6 +13,8 @@ export interface Quirks {
   readonly noDevices?: boolean;
   /** The capacity that its kubelet reports. */
   readonly memoryMib?: number;
+  /** The attach limit that its CSINode reports. */
+  readonly ebsVolumes?: number;
 }
 
 export interface NodeBehaviour extends Pick<KubeletsOptions, 'lifts'> {
@@ -45,7 +48,7 @@ export function startNodes(options: NodesOptions): Nodes {
   const failures = new Map<string, string>();
 
   const boot = (instance: Instance): void => {
-    const { neverRegisters, neverReady, noDevices, memoryMib } = options.quirks?.(instance) ?? {};
+    const { neverRegisters, neverReady, noDevices, memoryMib, ebsVolumes } = options.quirks?.(instance) ?? {};
     if (instance.state !== 'running' || neverRegisters) return;
     const learned = readUserData(Buffer.from(instance.launchedWith.UserData ?? '', 'base64').toString());
     const { clusterName = cluster.name, endpoint = cluster.endpoint } = learned;
@@ -53,7 +56,11 @@ export function startNodes(options: NodesOptions): Nodes {
       throw new Error(`Its user data names the cluster ${clusterName} at ${endpoint}.`);
     }
     const facts = nodeFactsOf(instance, learned, memoryMib ?? realMemoryMib(instance.spec));
-    const kubelet = host.boot(noDevices ? { ...facts, devices: {} } : facts);
+    const kubelet = host.boot({
+      ...facts,
+      ...(noDevices && { devices: {} }),
+      ...(ebsVolumes && { volumeLimits: { [EBS_DRIVER]: ebsVolumes } }),
+    });
     kubelets.set(instance.id, kubelet);
     if (!neverReady) host.timers.after(readyMs, () => kubelet.setReady(true));
   };

@@ -17,6 +17,22 @@ export interface Pod {
   readonly namespace: string;
   readonly labels: Labels;
   readonly spec: V1PodSpec;
+  readonly isTerminating?: boolean;
+}
+
+/** The kubelet, the cloud controller and the EBS driver still put the older names of some labels on a node. */
+export function withOlderNames(labels: Labels): Labels {
+  const older = {
+    'beta.kubernetes.io/arch': labels['kubernetes.io/arch'],
+    'beta.kubernetes.io/os': labels['kubernetes.io/os'],
+    'beta.kubernetes.io/instance-type': labels['node.kubernetes.io/instance-type'],
+    'failure-domain.beta.kubernetes.io/region': labels['topology.kubernetes.io/region'],
+    'failure-domain.beta.kubernetes.io/zone': labels['topology.kubernetes.io/zone'],
+    'topology.ebs.csi.aws.com/zone': labels['topology.kubernetes.io/zone'],
+  };
+  const all = { ...labels };
+  for (const [key, value] of Object.entries(older)) if (value !== undefined) all[key] = value;
+  return all;
 }
 
 export function amountsOf(list: Readonly<Record<string, string | number>> = {}): Amounts {
@@ -37,7 +53,7 @@ export function combine(all: readonly Amounts[], how = (a: number, b: number) =>
   return total;
 }
 
-export function requestsOf({ containers, initContainers = [], overhead }: V1PodSpec): Amounts {
+export function requestsOf({ containers, initContainers = [], overhead, resources: ofPod }: V1PodSpec): Amounts {
   const own = ({ resources }: V1Container) => amountsOf({ ...resources?.limits, ...resources?.requests });
   const sidecarsAmong = (list: readonly V1Container[]) => list.filter((each) => each.restartPolicy === 'Always');
   const moments = [
@@ -48,7 +64,7 @@ export function requestsOf({ containers, initContainers = [], overhead }: V1PodS
     moments.map((running) => combine(running.map(own))),
     Math.max,
   );
-  return combine([peak, amountsOf(overhead), { pods: 1 }]);
+  return combine([{ ...peak, ...amountsOf(ofPod?.requests) }, amountsOf(overhead), { pods: 1 }]);
 }
 
 export function holds({ key, operator, values = [] }: V1NodeSelectorRequirement, labels: Labels): boolean {

@@ -16,13 +16,13 @@ export interface Seat {
 /** The cluster as the scheduler would know it, one binding after another. */
 class Bound {
   readonly #nodes: readonly Node[];
-  readonly #namespaces: Readonly<Record<string, Labels>>;
+  readonly #namespaces: Namespaces;
   /** Pods of one template share one spec, so each rule is matched once for them all. */
   readonly #byTemplate = new Map<object, { pod: Pod; nodes: Node[] }>();
   readonly #everyTemplate: readonly Pod[];
   readonly #matches = new Map<object, readonly Pod[]>();
 
-  constructor(nodes: readonly Node[], namespaces: Readonly<Record<string, Labels>>) {
+  constructor(nodes: readonly Node[], namespaces: Namespaces) {
     this.#nodes = nodes;
     this.#namespaces = namespaces;
     this.#everyTemplate = [...new Map(nodes.flatMap(({ pods }) => pods.map((pod) => [pod.spec, pod]))).values()];
@@ -70,7 +70,7 @@ class Bound {
     const byDomain = new Map(this.#nodes.filter(counts).map((each) => [domainOf(each), 0]));
     for (const each of this.#nodesOf(
       rule,
-      (other) => other.namespace === pod.namespace && selectsLike(pod, rule, other),
+      (other) => !other.isTerminating && other.namespace === pod.namespace && selectsLike(pod, rule, other),
     )) {
       if (counts(each)) byDomain.set(domainOf(each), (byDomain.get(domainOf(each)) ?? 0) + 1);
     }
@@ -137,7 +137,18 @@ function selectsLike(
   );
 }
 
+type Namespaces = Readonly<Record<string, Labels>>;
+
+/** Whether other pods let one more on a node, with every pod on `nodes` bound. */
+export function topologyAllows(nodes: readonly Node[], seat: Seat, namespaces: Namespaces): boolean {
+  const bound = new Bound(nodes, namespaces);
+  for (const node of nodes) for (const pod of node.pods) bound.add({ pod, node });
+  return bound.objectionTo(seat) === undefined;
+}
+
 const ORDERS_TRIED = 200;
+/** With fewer, a second attempt goes back to the front of the queue after every binding. */
+const FEW_SEATS = 200;
 
 /**
  * Looks for an order in which the scheduler's rules accept every planned pod on its node, with all the nodes there.
@@ -146,7 +157,7 @@ const ORDERS_TRIED = 200;
 export function bindingOrder(
   nodes: readonly Node[],
   isPlanned: (pod: Pod) => boolean,
-  namespaces: Readonly<Record<string, Labels>>,
+  namespaces: Namespaces,
 ): { order: Seat[]; faults: string[] } {
   const seats = nodes.flatMap((node) => node.pods.map((pod) => ({ pod, node })));
   let queue = seats.filter(({ pod }) => isPlanned(pod));
@@ -157,8 +168,9 @@ export function bindingOrder(
     let waiting = queue;
     for (let before = -1; order.length > before; ) {
       before = order.length;
+      const isCareful = attempt > 1 && seats.length < FEW_SEATS;
       waiting = waiting.filter((seat) => {
-        if (bound.objectionTo(seat)) return true;
+        if ((isCareful && order.length > before) || bound.objectionTo(seat)) return true;
         bound.add(seat);
         order.push(seat);
         return false;
