@@ -5,7 +5,7 @@ import { BACKOFF, MOVE } from '../../shared/decisions/disruption/records.ts';
 import { standDownOf } from '../../shared/decisions/disruption/stand-down.ts';
 import { whyNode } from '../../shared/decisions/why/node.ts';
 import { REMOVAL } from '../../shared/model/claim-records.ts';
-import { capacityBuffer, node, pdb, pod, podTemplate } from '../builders/index.ts';
+import { capacityBuffer, conditions, ec2NodeClass, node, pdb, pod, podTemplate } from '../builders/index.ts';
 import { decide, HOUR, MINUTE, machine, machines, NOON, pool, running, situation } from './cluster.ts';
 
 const a = (options, type = 'm6i.4xlarge') => machine('a', type, options);
@@ -65,6 +65,15 @@ const CASES = {
     { standDown: standDownOf({ mode: 'provision-only', paused: false }) },
   ],
   InvalidPolicy: [[annotated({ 'joiner.sh/surge': 'yes' }), a()], 'NodePool/default', 'joiner.sh/surge'],
+  AccessDenied: [
+    [
+      pool(),
+      ec2NodeClass('far', { status: { conditions: [{ ...conditions({ Ready: false })[0], reason: 'AccessDenied' }] } }),
+      a({ nodeClass: 'far', expireAfter: '1h' }),
+    ],
+    'EC2NodeClass/far',
+    'refused access',
+  ],
   NodeDoNotDisrupt: [[pool(), a(stays)], 'Node/a', 'do-not-disrupt'],
   DoNotDisrupt: [[pool(), a(), web({ doNotDisrupt: '1h', createdAt: NOON - MINUTE })], 'Pod/web-a-0', '12:59:00'],
   PodDisruptionBudget: [

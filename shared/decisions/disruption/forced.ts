@@ -5,7 +5,7 @@ import { type EpochMs, formatDuration, MINUTE_MS, parseDurationMs, toTimestamp }
 import { replicasOf } from '../static-pools.ts';
 import { disruptionCost } from './disruption-cost.ts';
 import { type Fleet, isCandidate, type Member } from './fleet.ts';
-import { nodeProtection } from './guards.ts';
+import { lockedOut, nodeProtection } from './guards.ts';
 import { type Hold, poolNamed } from './kept.ts';
 import { type Move, moveOf } from './move.ts';
 import type { Policy } from './policy.ts';
@@ -40,7 +40,9 @@ export function removeForced(slate: Slate): void {
     const expiry = member.policy?.replacesBeforeExpiry ? undefined : expiryOf(member);
     const broken = repair && repair.at <= now;
     const brake = broken && memo(brakes, member.policy, () => repairBrake(fleet, member));
-    if (broken && !brake) force('Unhealthy', member, repair);
+    const barred = lockedOut(fleet.view, member);
+    if (barred) slate.keep(member, barred);
+    else if (broken && !brake) force('Unhealthy', member, repair);
     else if (expiry && expiry.at <= now) force('Expired', member, expiry);
     else if (brake) slate.keep(member, brake);
   }

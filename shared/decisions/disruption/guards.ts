@@ -1,10 +1,11 @@
-import type { Rejected } from '../../model/cluster-view.ts';
+import type { ClusterView, Rejected } from '../../model/cluster-view.ts';
+import { conditionOf } from '../../model/conditions.ts';
 import { describeProblem } from '../../model/input-error.ts';
 import { DO_NOT_DISRUPT } from '../../model/labels.ts';
 import { type Pod, podKey } from '../../model/pod.ts';
 import type { EpochMs } from '../../model/time.ts';
 import { type Blocker, blockerFinder, budgetFinder } from '../blockers.ts';
-import type { Candidate, Fleet } from './fleet.ts';
+import type { Candidate, Fleet, Member } from './fleet.ts';
 import { type Hold, poolNamed } from './kept.ts';
 import { loneReplicaFinder } from './lone-replicas.ts';
 import type { MoveReason } from './records.ts';
@@ -59,7 +60,9 @@ export function createGuards({ view }: Fleet, now: EpochMs): Guards {
     objection(node, reason) {
       const unreadable = unreadableOn.get(node.name);
       if (unreadable) return unreadableHold(unreadable);
-      return nodeObjection(node) ?? (outlastsPods(node, reason) ? undefined : podsObjection(node));
+      return (
+        lockedOut(view, node) ?? nodeObjection(node) ?? (outlastsPods(node, reason) ? undefined : podsObjection(node))
+      );
     },
     podObjection(pod) {
       const blocker = blockerOf(pod);
@@ -74,6 +77,15 @@ export function unreadableHold({ kind, namespace, name, problems }: Rejected): H
   const object = `${kind} ${namespace === undefined ? name : podKey({ namespace, name })}`;
   const reason = [`Joiner cannot read ${object}.`, ...problems.slice(0, 1).map(describeProblem)].join(' ');
   return { code: 'Unreadable', reason, holder: { kind, namespace, name } };
+}
+
+/** Joiner could drain such a node, but could neither end its machine nor replace it. */
+export function lockedOut({ nodeClasses }: ClusterView, { claim }: Member): Hold | undefined {
+  const { kind, name } = claim.spec.nodeClassRef;
+  const nodeClass = nodeClasses.find(({ ref }) => ref.kind === kind && ref.name === name);
+  if (!nodeClass || conditionOf(nodeClass, 'Ready')?.reason !== 'AccessDenied') return undefined;
+  const reason = `Joiner is refused access to the machines of ${kind} ${name}.`;
+  return { code: 'AccessDenied', reason, holder: { kind, name } };
 }
 
 export function nodeProtection({ node, claim }: Candidate): Hold | undefined {

@@ -14,6 +14,7 @@ export const KEPT_CODES = {
   Paused: 'Run "joiner resume".',
   ProvisionOnly: 'Set the cluster\'s mode to "active".',
   InvalidPolicy: 'Fix the NodePool.',
+  AccessDenied: "Give Joiner's role its access back. The class's conditions say what was refused.",
   NodeDoNotDisrupt: 'Remove the karpenter.sh/do-not-disrupt annotation from the node.',
   DoNotDisrupt: 'Remove the karpenter.sh/do-not-disrupt annotation from the pod, or wait for the pod to end.',
   PodDisruptionBudget: 'Add a replica, or loosen the PodDisruptionBudget.',
