@@ -19,6 +19,8 @@ export interface Target {
   readonly imageId?: string;
   readonly labels: Labels;
   readonly traits: Traits;
+  /** If its reservation fills up, the next request can use another, so the offering is not short. */
+  readonly hasSpareReservation?: boolean;
 }
 
 /** What a node class makes of a launch request. */

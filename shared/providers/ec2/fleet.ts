@@ -78,7 +78,8 @@ async function fullZones({ account, picker, plan, nodeClass }: Fleet): Promise<L
 async function failuresIn(fleet: Fleet, targets: readonly PlacedTarget[], result: CreateFleetResult) {
   const refusals = (result.Errors ?? []).map(({ ErrorCode = 'Unknown', ErrorMessage = '', ...error }) => {
     const refused = matching(targets, error.LaunchTemplateAndOverrides);
-    return { code: ErrorCode, message: ErrorMessage, refused, choices: refused.map(({ choice }) => choice) };
+    const short = refused.filter((each) => !(each.hasSpareReservation && ErrorCode === 'ReservationCapacityExceeded'));
+    return { code: ErrorCode, message: ErrorMessage, refused, choices: short.map(({ choice }) => choice) };
   });
   const failures = failuresOf(refusals, { scope: fleet.account.scope, nodeClass: fleet.nodeClass });
   const full = refusals.filter(({ code }) => kindOf(code, '') === 'subnet').flatMap(({ refused }) => refused);

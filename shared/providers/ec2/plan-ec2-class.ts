@@ -48,8 +48,8 @@ const marketOf = (choice: LaunchChoice, reservation?: Reservation): FleetPlan['m
   return choice.capacityType === 'spot' ? 'spot' : 'on-demand';
 };
 
-/** A fleet takes each type and zone once, so of several reservations there the emptiest is used. */
-function reservationFor(choice: LaunchChoice, choices: readonly LaunchChoice[], reservations: readonly Reservation[]) {
+/** A fleet takes each type and zone once, so of several reservations there the emptiest comes first. */
+function reservationsFor(choice: LaunchChoice, choices: readonly LaunchChoice[], reservations: readonly Reservation[]) {
   const alike = choices.filter(
     ({ instanceType, zone }) => instanceType === choice.instanceType && zone === choice.zone,
   );
@@ -58,7 +58,7 @@ function reservationFor(choice: LaunchChoice, choices: readonly LaunchChoice[], 
   return reservations
     .filter((each) => each.instanceType === choice.instanceType && each.zone === choice.zone && !each.expiring)
     .filter(isAllowed)
-    .sort((a, b) => b.available - a.available)[0];
+    .sort((a, b) => b.available - a.available);
 }
 
 function templateOf({ account, nodeClass, request, cluster, placementGroupId, tags }: Context, variant: Variant) {
@@ -112,7 +112,7 @@ function variantsOf(
   return [...distinct.values()].flatMap((choice) => {
     const spec = specs.get(choice.instanceType);
     const image = spec && bootFor(images, typeLabels(spec));
-    const reservation = reservationFor(choice, request.choices, reservations);
+    const [reservation] = reservationsFor(choice, request.choices, reservations);
     if (!spec || !image || (choice.capacityType === 'reserved' && !reservation)) return [];
     const maxPods = maxPodsOf(spec, nodeClass.setup, account.settings);
     const variant: Variant = {
@@ -154,7 +154,8 @@ export async function planEc2Class(planning: Planning, request: LaunchRequest): 
     if (!templates.has(key) && templates.size === MAX_TEMPLATES_PER_FLEET) continue;
     const template = templates.get(key) ?? templateOf(context, variant);
     templates.set(key, template);
-    targets.push(targetOf(context, choice, variant, template.name));
+    const [, spare] = reservationsFor(choice, request.choices, reservations);
+    targets.push({ ...targetOf(context, choice, variant, template.name), hasSpareReservation: !!spare?.available });
   }
   if (targets.length > 0) await planning.templates.ensure([...templates.values()]);
   const hashes = { NodeClassDrift: ec2ClassHash(nodeClass), ClusterCADrift: cluster && caHash(cluster.caBundle) };
