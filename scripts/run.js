@@ -6,7 +6,7 @@ import { constants } from 'node:os';
 import { delimiter, join } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import { ensurePackages } from './packages.js';
-import { ensureToolchain, say } from './toolchain.js';
+import { ensureToolchain, installedMoto, say } from './toolchain.js';
 
 const root = fileURLToPath(new URL('..', import.meta.url));
 const [command, ...args] = process.argv.slice(2);
@@ -14,7 +14,9 @@ const [command, ...args] = process.argv.slice(2);
 const bin = ensureToolchain(root);
 const env = {
   ...process.env,
-  PATH: [bin, join(root, 'node_modules', '.bin'), process.env.PATH].filter(Boolean).join(delimiter),
+  PATH: [bin, join(root, 'node_modules', '.bin'), process.env.PATH, installedMoto(root)]
+    .filter(Boolean)
+    .join(delimiter),
   CDK_DISABLE_CLI_TELEMETRY: 'true',
   NODE_COMPILE_CACHE: join(root, 'node_modules', '.cache', 'node'),
 };
@@ -27,6 +29,9 @@ if (!bin) {
 if (!bin || !existsSync(join(bin, 'kube-apiserver'))) {
   say('No control plane is installed, so the demo and the tests use the in-memory world alone.');
   env.JOINER_WORLD = 'memory';
+}
+if (command === 'vitest' && !env.PATH.split(delimiter).some((each) => existsSync(join(each, 'moto_server')))) {
+  say('moto is not installed, so the tests against it are skipped. To install it: node scripts/install-moto.js');
 }
 
 const child = spawn(command, args, { stdio: 'inherit', env });

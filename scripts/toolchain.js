@@ -4,9 +4,9 @@ import { existsSync, mkdirSync, readFileSync, rmSync, writeFileSync } from 'node
 import { delimiter, join, resolve } from 'node:path';
 
 const INSTALLERS = ['micromamba', 'mamba', 'conda', 'pixi'];
-const HOW_TO_GET_ONE =
-  'Node 24 and the Kubernetes control plane come from conda-forge, and none of micromamba, mamba, conda and pixi ' +
-  'is on PATH. To get one, see https://mamba.readthedocs.io/en/latest/installation/micromamba-installation.html';
+const NO_INSTALLER =
+  'and none of micromamba, mamba, conda and pixi is on PATH. ' +
+  'To get one, see https://mamba.readthedocs.io/en/latest/installation/micromamba-installation.html';
 
 export const say = (text) => process.stderr.write(`${text}\n`);
 
@@ -36,24 +36,31 @@ function install(installer, home, specs) {
   return succeeds(installer, ['create', ...flags, ...specs]) ? join(prefix, 'bin') : undefined;
 }
 
-function installedBin(stampPath, specs) {
-  if (!existsSync(stampPath)) return undefined;
-  const [bin, ...wanted] = readFileSync(stampPath, 'utf8').split('\n');
-  return wanted.join() === specs.join() && existsSync(join(bin, 'node')) ? bin : undefined;
+const specsIn = (path) => readFileSync(path, 'utf8').match(/[\w-]+=[\d.]+/g);
+const stampIn = (home) => join(home, 'installed');
+
+function installedBin(home, specs, program) {
+  if (!existsSync(stampIn(home))) return undefined;
+  const [bin, ...wanted] = readFileSync(stampIn(home), 'utf8').split('\n');
+  return wanted.join() === specs.join() && existsSync(join(bin, program)) ? bin : undefined;
+}
+
+function stamped(home, specs, bin) {
+  if (bin) writeFileSync(stampIn(home), [bin, ...specs].join('\n'));
+  return bin;
 }
 
 /** The directory that holds the programs of environment.yml, installing them if need be. Undefined if nothing can. */
 export function ensureToolchain(root) {
   if (process.env.JOINER_TOOLCHAIN) return resolve(process.env.JOINER_TOOLCHAIN, 'bin');
-  const specs = readFileSync(join(root, 'environment.yml'), 'utf8').match(/[\w-]+=[\d.]+/g);
+  const specs = specsIn(join(root, 'environment.yml'));
   const home = join(root, '.toolchain');
-  const stampPath = join(home, 'installed');
-  const present = installedBin(stampPath, specs);
+  const present = installedBin(home, specs, 'node');
   if (present) return present;
 
   const installer = findInstaller();
   if (!installer) {
-    say(HOW_TO_GET_ONE);
+    say(`Node 24 and the Kubernetes control plane come from conda-forge, ${NO_INSTALLER}`);
     return undefined;
   }
   say(`Installing ${specs.join(', ')} from conda-forge into .toolchain. This happens once.`);
@@ -63,6 +70,23 @@ export function ensureToolchain(root) {
     const nodeAlone = specs.filter((spec) => spec.startsWith('nodejs='));
     bin = install(installer, home, nodeAlone);
   }
-  if (bin) writeFileSync(stampPath, [bin, ...specs].join('\n'));
-  return bin;
+  return stamped(home, specs, bin);
+}
+
+// moto is large and only two tests use it, so it has an environment of its own, which is installed on request.
+const motoHome = (root) => join(root, '.toolchain-moto');
+const motoSpecs = (root) => specsIn(join(root, 'sandbox', 'moto', 'environment.yml'));
+
+/** The directory that holds moto_server, if it has been installed. */
+export const installedMoto = (root) => installedBin(motoHome(root), motoSpecs(root), 'moto_server');
+
+/** Undefined if it could not be had. */
+export function installMoto(root) {
+  const [home, specs, installer] = [motoHome(root), motoSpecs(root), findInstaller()];
+  if (!installer) {
+    say(`moto comes from conda-forge, ${NO_INSTALLER}`);
+    return undefined;
+  }
+  say(`Installing ${specs.join(', ')} from conda-forge into .toolchain-moto.`);
+  return stamped(home, specs, install(installer, home, specs));
 }
