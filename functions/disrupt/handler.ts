@@ -1,5 +1,5 @@
 import { decideDisruption } from '../../shared/decisions/disruption/decide.ts';
-import { standDownOf } from '../../shared/decisions/disruption/stand-down.ts';
+import { silenceIn, standDownOf } from '../../shared/decisions/disruption/stand-down.ts';
 import { vitalsOf } from '../../shared/decisions/vitals.ts';
 import type { Pass } from '../../shared/runtime/loop.ts';
 import { createLoopHandler } from '../../shared/runtime/loop-handler.ts';
@@ -12,7 +12,8 @@ import { plannedReport } from './reports.ts';
 
 async function read(pass: Pass) {
   const [view, history] = await Promise.all([pass.view(), readHistory(pass)]);
-  return { view, history, market: await loadMarket(pass, view), standDown: standDownOf(pass) };
+  const standDown = standDownOf(pass) ?? silenceIn(view, pass.clock.now());
+  return { view, history, market: await loadMarket(pass, view), standDown };
 }
 
 export const createHandler = (ports: Ports): SqsHandler =>

@@ -85,6 +85,12 @@ describe('nothing is terminated and no claim deleted', () => {
     'partial lists of claims and Nodes': (world) => world.inject(lists('nodeclaims', 'nodes'), keepItems(1)),
     'an empty list of Nodes': (world) => world.inject(lists('nodes'), keepItems(0)),
     'an empty list of pods': (world) => world.inject(lists('pods'), keepItems(0)),
+    'an empty list of pools': (world) => world.inject(lists('nodepools', 'ec2nodeclasses'), keepItems(0)),
+    'a list of pods whose second page fails': (world) => {
+      const firstPage = (body: string) =>
+        JSON.stringify({ items: [], metadata: { ...JSON.parse(body).metadata, continue: 'x' } });
+      world.inject(lists('pods'), ({ path }) => (path.includes('continue=') ? undefined : { editReply: firstPage }));
+    },
     'failed lists from Kubernetes': (world) => world.fail('kube:list *'),
     'the wrong cluster behind the endpoint': (world) => {
       world.endpoint.leadsTo = world.addCluster('other', [pool], { config: false }).controlPlane;
@@ -93,12 +99,12 @@ describe('nothing is terminated and no claim deleted', () => {
 
   it.each(Object.keys(lies))('by %s', async (lie) => {
     // With the relay off every pass lists, so every loop hears the lie.
-    const world = simulate([pool, web(3)], { relay: false });
+    const world = simulate([nodePool('general', { consolidateAfter: '0s' }), web(3)], { relay: false });
     await world.settle();
     const sweeps = () => world.calls(({ by }) => by === 'collect').length;
     const before = sweeps();
     lies[lie](world);
-    await world.advance({ minutes: 9 });
+    await world.advance({ minutes: 8 });
 
     expect(sweeps()).toBeGreaterThan(before);
     expect(world.calls('ec2:TerminateInstances')).toEqual([]);
