@@ -1,6 +1,7 @@
 import type { Outgoing } from '../../events/outgoing.ts';
 import type { Named } from '../../shared/cluster/kube.ts';
 import { clusterManifests } from '../../shared/manifests/cluster-manifests.ts';
+import { LABEL } from '../../shared/model/labels.ts';
 import { SECOND_MS } from '../../shared/model/time.ts';
 import type { ClusterConfigInput } from '../../shared/runtime/cluster-config.ts';
 import { ACCOUNT_ID, NODE_ROLE, REGION } from '../aws/aws.ts';
@@ -73,8 +74,8 @@ export class Cluster {
   readonly hub: Hub;
   readonly controlPlane: MemoryControlPlane;
   readonly store: ObjectStore;
-  /** Where its pools and claims are. */
-  readonly pools: ObjectStore;
+  /** Where its pools and claims are: its own store, or a hub's. */
+  pools: ObjectStore;
   readonly endpoint: Endpoint;
   readonly ec2: Ec2;
   readonly machines: Nodes;
@@ -123,7 +124,12 @@ export class Cluster {
     for (const object of objects) {
       const { namespace: name } = object.metadata ?? {};
       if (name && !this.store.namespaces.get({ name })) this.store.namespaces.create({ metadata: { name } });
-      this.store.apply(object, 'kubectl');
+      if (this.pools === this.store || !object.apiVersion?.startsWith('karpenter.'))
+        this.store.apply(object, 'kubectl');
+      else {
+        const labels = { ...object.metadata?.labels, [LABEL.cluster]: this.name };
+        this.pools.apply({ ...object, metadata: { ...object.metadata, labels } }, 'kubectl');
+      }
     }
   }
 
@@ -202,7 +208,7 @@ export class Cluster {
   }
 
   #table(kind: string): Table {
-    const table = this.store.tables.find(({ resource }) => resource.kind === kind);
+    const table = [...this.store.tables, ...this.pools.tables].find(({ resource }) => resource.kind === kind);
     if (!table) throw new Error(`Cluster ${this.name} has no kind "${kind}". Write it as in a manifest: "NodeClaim".`);
     return table;
   }

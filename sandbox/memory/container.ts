@@ -1,4 +1,5 @@
 import { AsyncLocalStorage } from 'node:async_hooks';
+import { setMaxListeners } from 'node:events';
 import type { Clock } from '../../shared/runtime/clock.ts';
 import type { FunctionName } from '../../shared/runtime/functions.ts';
 import type { Random } from './random.ts';
@@ -49,6 +50,7 @@ export class Container {
     this.functionName = functionName;
     this.random = random;
     this.#time = time;
+    setMaxListeners(0, this.#lifetime.signal);
     this.clock = {
       now: time.now,
       sleep: (durationMs, signal) => this.wait((resolve) => time.after(durationMs, resolve), signal),

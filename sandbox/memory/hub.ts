@@ -46,7 +46,7 @@ export interface HubOptions {
   /** What EC2 offers. @default SOME_INSTANCE_TYPES */
   readonly instanceTypes?: readonly string[] | 'all';
   readonly ec2?: Partial<Behaviour>;
-  /** Only the calls to EC2, EKS, IAM, STS and Pricing go through the SDK. It halves the CPU time. */
+  /** Only the calls to EC2, IAM, STS and Pricing go through the SDK. It halves the CPU time. */
   readonly shortcut?: boolean;
 }
 
@@ -116,7 +116,7 @@ export class Hub {
 
   portsFor(container: Container): Ports {
     const ports = createPorts(this.#environment(container.functionName), this.outsideFor(container));
-    if (this.#shortcut) takeShortcut(ports.aws, this.#side, container);
+    if (this.#shortcut) takeShortcut(ports.aws, this.#side, this.table, container);
     return ports;
   }
 

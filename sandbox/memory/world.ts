@@ -33,6 +33,8 @@ export interface Settling {
   readonly quietSeconds?: number;
   /** Pods that wait are no sign of unrest. */
   readonly allowPending?: boolean;
+  /** Further signs of unrest, as sentences. */
+  readonly also?: () => readonly string[];
 }
 
 const matches = (which: Which, call: Call): boolean =>
@@ -108,12 +110,14 @@ export class World extends Cluster {
     withinMinutes = 15,
     quietSeconds = this.hub.relayOn ? 30 : 75,
     allowPending,
+    also = () => [],
   }: Settling = {}): Promise<void> {
     const giveUpAt = this.now + withinMinutes * MINUTE_MS;
     for (let restingSeconds = 0; restingSeconds < quietSeconds; restingSeconds++) {
       await this.advance({ seconds: 1 });
-      if (this.clusters.every((cluster) => unrest(cluster, allowPending).length === 0)) continue;
-      if (this.now >= giveUpAt) throw new Error(`Not at rest after ${withinMinutes} minutes.\n${this.describe()}`);
+      if (this.clusters.every((cluster) => unrest(cluster, allowPending).length === 0) && also().length === 0) continue;
+      if (this.now >= giveUpAt)
+        throw new Error([`Not at rest after ${withinMinutes} minutes.`, ...also(), this.describe()].join('\n'));
       restingSeconds = -1;
     }
   }

@@ -30,6 +30,7 @@ export function parseQuantity(resource: string, value: string | number): Quantit
   if (!match) return undefined;
   const [, digits, exponent = '', suffix = ''] = match;
   const amount = Number(`${digits}${exponent}`) * (MULTIPLIER[suffix] ?? 1) * (resource === 'cpu' ? 1000 : 1);
+  if (Number.isInteger(amount) && amount < 1e15) return amount;
   // Without the rounding, binary floating point turns 1.1 cores into 1101 millicores.
   return Number.isFinite(amount) ? Math.ceil(Number(amount.toPrecision(15))) : undefined;
 }

@@ -41,12 +41,13 @@ export class DynamoDb {
   readonly units = { read: 0, write: 0 };
   readonly #partitions = new Map<string, Map<string, Slot>>();
 
-  readonly service: Service = jsonService({
+  readonly operations: Readonly<Record<string, (input: Input) => object>> = {
     GetItem: (input: Input) => ({ Item: this.#read(input, [this.#slot(input.Key)])[0] }),
     Query: (input: Input) => this.#query(input),
     PutItem: (input: Input) => this.#write(input, input.Item, input.Item),
     DeleteItem: (input: Input) => this.#write(input, input.Key, undefined),
-  });
+  };
+  readonly service: Service = jsonService(this.operations);
 
   get items(): Item[] {
     return [...this.#partitions.values()].flatMap((slots) => present([...slots.values()].map(({ now }) => now)));

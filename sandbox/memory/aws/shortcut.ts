@@ -1,18 +1,24 @@
 import { DynamoDBClient } from '@aws-sdk/client-dynamodb';
+import { EKSClient } from '@aws-sdk/client-eks';
 import { EventBridgeClient } from '@aws-sdk/client-eventbridge';
 import { S3Client } from '@aws-sdk/client-s3';
 import { SecretsManagerClient } from '@aws-sdk/client-secrets-manager';
 import { SQSClient } from '@aws-sdk/client-sqs';
 import { SSMClient } from '@aws-sdk/client-ssm';
+import { memo } from '../../../shared/model/memo.ts';
 import type { AwsAccess } from '../../../shared/runtime/aws.ts';
 import { REGION } from '../../aws/aws.ts';
+import { AwsError } from '../../aws/call.ts';
 import { SANDBOX_CREDENTIALS } from '../../aws/sts.ts';
 import type { AwsRequest, AwsResponse } from '../../aws/wire.ts';
 import type { Container } from '../container.ts';
+import type { Refusal, Reply } from '../network.ts';
+import type { DynamoDb } from './dynamo-db.ts';
 import { type AwsSide, sendToAws } from './sdk.ts';
 
 const BOOKKEEPING = Object.entries({
   dynamodb: DynamoDBClient,
+  eks: EKSClient,
   events: EventBridgeClient,
   s3: S3Client,
   secretsmanager: SecretsManagerClient,
@@ -21,14 +27,28 @@ const BOOKKEEPING = Object.entries({
 });
 const MAX_ATTEMPTS = 3;
 const FIRST_BACK_OFF_MS = 100;
+/** An EKS token is signed with the client's own hash. */
+const config = { sha256: new EKSClient({ region: REGION }).config.sha256 };
 
 interface Command {
-  readonly input: { readonly Bucket?: string; readonly Key?: string; readonly Body?: Uint8Array };
+  readonly input: {
+    readonly name?: string;
+    readonly Bucket?: string;
+    readonly Key?: string;
+    readonly Body?: Uint8Array;
+  };
 }
+
+const operationOf = (command: Command): string => command.constructor.name.slice(0, -'Command'.length);
+
+const failure = (name: string | undefined, httpStatusCode: number): Error =>
+  Object.assign(new Error(name), { name, $metadata: { httpStatusCode } });
 
 function requestOf(service: string, command: Command): AwsRequest {
   const authorization = `Credential=${SANDBOX_CREDENTIALS.accessKeyId}//${REGION}/${service}`;
-  const headers = { authorization, 'x-amz-target': command.constructor.name.replace(/Command$/, '') };
+  const headers = { authorization, 'x-amz-target': operationOf(command) };
+  if (service === 'eks')
+    return { method: 'GET', path: `/clusters/${command.input.name}`, query: {}, headers, body: '' };
   if (service !== 's3') return { method: 'POST', path: '/', query: {}, headers, body: JSON.stringify(command.input) };
   const { Bucket, Key, Body } = command.input;
   return {
@@ -43,8 +63,25 @@ function requestOf(service: string, command: Command): AwsRequest {
 function outputOf(service: string, { status, headers, body }: AwsResponse): object {
   if (status === 200)
     return service === 's3' ? { Body: { transformToByteArray: async () => body } } : JSON.parse(String(body));
-  const name = headers['x-amzn-errortype'] ?? /<Code>(\w+)/.exec(String(body))?.[1];
-  throw Object.assign(new Error(name), { name, $metadata: { httpStatusCode: status } });
+  throw failure(headers['x-amzn-errortype'] ?? /<Code>(\w+)/.exec(String(body))?.[1], status);
+}
+
+/** Two calls in five are to the table, so they are not even written out as text. */
+async function askTable({ network }: AwsSide, table: DynamoDb, from: Container, command: Command): Promise<object> {
+  const operation = operationOf(command);
+  const refuse = ({ status, code }: Refusal): Reply & { output?: object } => ({ status, body: code });
+  function perform(): ReturnType<typeof refuse> {
+    try {
+      return { status: 200, body: '', output: table.operations[operation]?.(Object(command.input)) };
+    } catch (error) {
+      if (error instanceof AwsError) return refuse(error);
+      throw error;
+    }
+  }
+  const call = { action: `dynamodb:${operation}`, path: '/', body: '' };
+  const { status, body, output } = await network.send(from, call, { perform, refuse });
+  if (!output) throw failure(String(body), status);
+  return output;
 }
 
 function isTransient(error: unknown): boolean {
@@ -53,12 +90,13 @@ function isTransient(error: unknown): boolean {
 }
 
 /**
- * Takes the commands for the deployment's own table, queues, bucket, bus and parameters straight to the stand-ins,
+ * Takes the commands for the deployment's own table, queues, bucket, bus and parameters, and for EKS, straight to the stand-ins,
  * through the same faults and with the SDK's three tries. Inside the SDK they cost as much as all else in a seed.
  */
-export function takeShortcut(access: AwsAccess, side: AwsSide, container: Container): void {
+export function takeShortcut(access: AwsAccess, side: AwsSide, table: DynamoDb, container: Container): void {
   async function send(service: string, command: Command, attempt = 1): Promise<object> {
     try {
+      if (service === 'dynamodb') return await askTable(side, table, container, command);
       return outputOf(service, await sendToAws(side, container, service, requestOf(service, command)));
     } catch (error) {
       if (attempt === MAX_ATTEMPTS || !isTransient(error)) throw error;
@@ -68,9 +106,14 @@ export function takeShortcut(access: AwsAccess, side: AwsSide, container: Contai
   }
 
   const throughSdk = access.client;
-  access.client = (Client, target) => {
+  const clients = new Map<unknown, object | undefined>();
+  function clientFor(Client: new (config: never) => unknown): object | undefined {
     const [service] = BOOKKEEPING.find(([, Base]) => Object(Client) === Base || Client.prototype instanceof Base) ?? [];
-    if (!service || target) return throughSdk(Client, target);
-    return { send: (command: Command) => send(service, command) } as InstanceType<typeof Client>;
+    return service === undefined ? undefined : { config, send: (command: Command) => send(service, command) };
+  }
+  access.client = (Client, target) => {
+    const isHome = !target?.roleArn && (target?.region ?? REGION) === REGION;
+    const client = isHome ? memo(clients, Client, () => clientFor(Client)) : undefined;
+    return (client as InstanceType<typeof Client> | undefined) ?? throughSdk(Client, target);
   };
 }

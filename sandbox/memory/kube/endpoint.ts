@@ -14,6 +14,18 @@ const refusalOf = ({ status, code }: Refusal): Answer =>
     ? { status, headers: { 'retry-after': '1' }, body: 'Too many requests.\n' }
     : { status, headers: {}, body: JSON.stringify({ kind: 'Status', code: status, reason: code, message: code }) };
 
+/** Node keeps the result of `AbortSignal.any` until it aborts, and a watch left open would keep its whole world. */
+function firstOf(signals: readonly AbortSignal[]): AbortSignal {
+  const first = new AbortController();
+  const abort = () => {
+    for (const signal of signals) signal.removeEventListener('abort', abort);
+    first.abort(signals.find(({ aborted }) => aborted)?.reason);
+  };
+  for (const signal of signals) signal.addEventListener('abort', abort);
+  if (signals.some(({ aborted }) => aborted)) abort();
+  return first.signal;
+}
+
 /** An API server's address: what is behind it, and whether it can be reached. */
 export class Endpoint {
   readonly name: string;
@@ -69,8 +81,7 @@ export class Endpoint {
         body: request.body ?? '',
       };
       const perform = (body: string | Buffer) => {
-        const signal =
-          verb === 'watch' ? AbortSignal.any([container.killed, request.signal ?? container.killed]) : undefined;
+        const signal = verb === 'watch' ? firstOf([container.killed, request.signal ?? container.killed]) : undefined;
         return this.leadsTo.server.handle({ ...request, body: body.toString(), signal }, route, JOINER_GROUP);
       };
       const answer = await this.#network.send(container, call, { perform, refuse: refusalOf }, request.signal);
