@@ -37,9 +37,13 @@ async function lookByLaunchId(pass: Pass, claims: readonly NodeClaim[]): Promise
   const sightings = new Map<string, Sighting>();
   await eachProvider(pass, [...openLaunches(claims).values()].flat(), async (provider, own) => {
     const launchIds = [...openLaunches(own).keys()];
-    const [at, lagMs] = [pass.clock.now(), provider.startLagMs ?? provider.lagMs];
+    const at = pass.clock.now();
+    // Asked first, so that a launch which ends in between shows its machines. While it is owed any, its claims must stay.
+    const isDoubted = own.some((claim) => LAUNCH.read(claim)?.doubtSince !== undefined);
+    const owed = isDoubted ? await provider.owedLaunches?.() : undefined;
     const machines = await provider.list({ launchIds });
     for (const id of launchIds) {
+      const lagMs = owed?.includes(id) ? Number.POSITIVE_INFINITY : (provider.startLagMs ?? provider.lagMs);
       sightings.set(id, { at, lagMs, machines: machines.filter(({ launchId }) => launchId === id) });
     }
   });

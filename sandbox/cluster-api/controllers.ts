@@ -4,7 +4,7 @@ import type { KubeObject } from '../../shared/model/kinds.ts';
 import { clusterApiKind } from '../../shared/providers/cluster-api/api.ts';
 import type { Clock } from '../../shared/runtime/clock.ts';
 import { follow } from '../follow.ts';
-import { startKubelets } from '../nodes/kubelets.ts';
+import { type Kubelet, startKubelets } from '../nodes/kubelets.ts';
 import { workQueue } from '../work-queue.ts';
 import { GROUP_LABEL, reconcileGroup } from './groups.ts';
 import { type MachineWorld, reconcileMachine } from './machines.ts';
@@ -33,6 +33,7 @@ export interface ClusterApi {
   readonly machines: ReadonlyMap<string, KubeObject>;
   /** The names of all the Machines that it has made or seen for this cluster. */
   readonly everMade: string[];
+  kubeletOf(machineName: string): Kubelet | undefined;
   stop(): void;
 }
 
@@ -74,6 +75,7 @@ export function startClusterApi(options: ClusterApiOptions): ClusterApi {
     get everMade() {
       return [...world.hosts.keys()];
     },
+    kubeletOf: (name) => world.hosts.get(name)?.kubelet,
     stop: kubelets.stop,
   };
 }

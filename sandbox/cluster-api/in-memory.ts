@@ -1,10 +1,9 @@
 import { clusterManifests } from '../../shared/manifests/cluster-manifests.ts';
 import type { Holding } from '../../shared/manifests/manifest.ts';
-import { LABEL } from '../../shared/model/labels.ts';
 import type { Cluster } from '../memory/cluster.ts';
 import type { Manifest } from '../memory/kube/store.ts';
 import { simulate, type World, type WorldOptions } from '../memory/world.ts';
-import { type ClusterApi, startClusterApi } from './controllers.ts';
+import { type ClusterApi, type ClusterApiOptions, startClusterApi } from './controllers.ts';
 import { disagreements } from './disagreements.ts';
 import { type ApiVersion, clusterApiCrds } from './manifests.ts';
 
@@ -15,7 +14,7 @@ export const LAYOUTS = {
   "Karpenter's objects in the hub too": ['pools', 'clusterApi'],
 } as const satisfies Record<string, readonly Holding[]>;
 
-export interface ClusterApiWorldOptions extends WorldOptions {
+export interface ClusterApiWorldOptions extends WorldOptions, Pick<ClusterApiOptions, 'bootMs' | 'reactMs'> {
   /** @default 'one cluster' */
   readonly layout?: keyof typeof LAYOUTS;
   readonly version?: ApiVersion;
@@ -27,8 +26,6 @@ export interface ClusterApiWorld {
   /** Also the workload cluster. */
   readonly world: World;
   readonly management: Cluster;
-  /** Whichever holds the NodePools and claims. */
-  readonly pools: Cluster;
   readonly controllers: ClusterApi;
   /** Sends each object to the server that holds its kind. */
   apply(...objects: readonly Manifest[]): void;
@@ -42,7 +39,14 @@ export function simulateClusterApi(
   objects: readonly Manifest[],
   options: ClusterApiWorldOptions = {},
 ): ClusterApiWorld {
-  const { layout = 'one cluster', version, crds = clusterApiCrds(version), ...rest } = options;
+  const {
+    layout = 'one cluster',
+    version,
+    crds = clusterApiCrds(version),
+    bootMs = 20_000,
+    reactMs = 500,
+    ...rest
+  } = options;
   const inHub: readonly Holding[] = LAYOUTS[layout];
   const manifestsFor = (holds: readonly Holding[]) => [
     ...clusterManifests({ holds }),
@@ -52,32 +56,34 @@ export function simulateClusterApi(
   const world = simulate([], {
     ...rest,
     manifests: manifestsFor(HOLDINGS.filter((holding) => !inHub.includes(holding))),
-    config: { connections, ec2: undefined, clusterApi: { namespace: 'default', clusterName: 'sandbox' } },
+    config: rest.config ?? {
+      connections,
+      ec2: undefined,
+      clusterApi: { namespace: 'default', clusterName: 'sandbox' },
+    },
   });
   const management =
     inHub.length > 0 ? world.addCluster('hub', [], { config: false, manifests: manifestsFor(inHub) }) : world;
-  const pools = inHub.includes('pools') ? management : world;
+  if (inHub.includes('pools')) world.pools = management.store;
 
   function apply(...all: readonly Manifest[]): void {
     for (const object of all) {
-      const { apiVersion = '', metadata } = object;
-      const labels = { ...metadata?.labels, ...(pools !== world && { [LABEL.cluster]: world.name }) };
-      if (apiVersion.startsWith('karpenter.')) pools.apply({ ...object, metadata: { ...metadata, labels } });
-      else (apiVersion.includes('cluster.x-k8s.io/') ? management : world).apply(object);
+      const isClusterApis = /^(infrastructure\.)?cluster\.x-k8s\.io\//.test(object.apiVersion ?? '');
+      (isClusterApis ? management : world).apply(object);
     }
   }
   apply(...objects);
   const transports = { management: management.endpoint.inside, workload: world.endpoint.inside };
   return {
-    ...{ world, management, pools, apply },
-    controllers: startClusterApi({ ...transports, clock: world.hub.clock, version, bootMs: 20_000, reactMs: 500 }),
+    ...{ world, management, apply },
+    controllers: startClusterApi({ ...transports, clock: world.hub.clock, version, bootMs, reactMs }),
     disagreements: () =>
       disagreements({
         groups: ['MachineDeployment', 'MachinePool'].flatMap((kind) =>
           management.list(kind).map((group) => ({ ...group, kind })),
         ),
         machines: management.list('Machine'),
-        claims: pools.claims,
+        claims: world.claims,
         nodes: world.nodes,
       }),
   };

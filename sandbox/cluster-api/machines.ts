@@ -57,21 +57,24 @@ async function provision(world: MachineWorld, machine: SimulatedMachine): Promis
     kubelets.timers.after(bootMs / 4, () => kubelet.setReady(true));
   }
   const phase = spec.providerID ? 'Running' : 'Provisioning';
-  if (status.phase !== phase) await kube.patch(machineKind, metadata, { status: { phase } }, 'status');
+  if (status.phase !== phase && status.phase !== 'Failed')
+    await kube.patch(machineKind, metadata, { status: { phase } }, 'status');
   else if (host.booted && !spec.providerID)
     await kube.patch(machineKind, metadata, { spec: { providerID: `sandbox://${metadata.name}` } });
 }
 
-/** Cordons and evicts, as Cluster API does whoever asked for the deletion. True once the Node is empty and deleted. */
-async function retireNode({ workload, hosts }: MachineWorld, name: string): Promise<boolean> {
+/** Cordons and evicts, as Cluster API does unless it is told not to. True once the Node is empty and deleted. */
+async function retireNode({ workload, hosts }: MachineWorld, { metadata }: SimulatedMachine): Promise<boolean> {
+  const { name, annotations } = metadata;
   const object = await workload.get(KIND.node, { name });
   const node = object && readNode(object);
-  if (node && !node.cordoned) await workload.patch(KIND.node, node, { spec: { unschedulable: true } });
-  const pods = (node ? await workload.list(KIND.pod, { fieldSelector: `spec.nodeName=${name}` }) : [])
+  const drains = node && !('machine.cluster.x-k8s.io/exclude-node-draining' in annotations);
+  if (drains && !node.cordoned) await workload.patch(KIND.node, node, { spec: { unschedulable: true } });
+  const pods = (drains ? await workload.list(KIND.pod, { fieldSelector: `spec.nodeName=${name}` }) : [])
     .map((pod) => ({ ...readPod(pod), uid: pod.metadata.uid ?? '' }))
     .filter((pod) => !isDaemon(pod) && !isMirror(pod) && !isFinished(pod));
   for (const pod of pods) if (pod.deletedAt === undefined) await workload.evict(pod);
-  if (pods.length > 0 || (node && !node.cordoned)) return false;
+  if (pods.length > 0 || (drains && !node.cordoned)) return false;
   hosts.get(name)?.kubelet?.die();
   if (node) await workload.delete(KIND.node, node, { uid: node.uid });
   return true;
@@ -83,7 +86,7 @@ export async function reconcileMachine(world: MachineWorld, name: string): Promi
   const machine = machineSchema.safeParse(await kube.get(machineKind, { namespace, name })).data;
   if (machine?.metadata.labels['cluster.x-k8s.io/cluster-name'] !== clusterName) return;
   if (machine.metadata.deletionTimestamp === undefined) return provision(world, machine);
-  if (!(await retireNode(world, name))) return world.lookAgain(name, DRAIN_POLL_MS);
+  if (!(await retireNode(world, machine))) return world.lookAgain(name, DRAIN_POLL_MS);
   const finalizers = machine.metadata.finalizers.filter((each) => each !== MACHINE_FINALIZER);
   await kube.patch(machineKind, machine.metadata, { metadata: { finalizers } });
 }

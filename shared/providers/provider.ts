@@ -73,8 +73,10 @@ export interface Provider {
   /** `ec2`, `ec2/<account alias>` or `cluster-api`. */
   readonly scope: string;
   readonly lagMs: number;
-  /** How long after a launch call its machines can still come into being, where that is longer. */
+  /** How long a launch call whose answer was lost can still take effect, where that is longer. */
   readonly startLagMs?: number;
+  /** The launch ids that are still owed machines, for a provider that accepts a launch and delivers later. */
+  owedLaunches?(): Promise<string[]>;
   /**
    * Throws an `InputError` for what only a person can put right. After any other error the last answer stands.
    * With `readOnly` it makes nothing that the class would need.

@@ -92,6 +92,15 @@ describe('a launch', () => {
     expect(warnings(scene)).toContain('Machines that Joiner did not ask for');
   });
 
+  it("does not take the Machine that Cluster API makes in place of one of the launch's own", async () => {
+    const scene = simulateClusterApi([...pool(), ...small(), web(1)]);
+    scene.world.crashOnce({ after: 'kube:patch machines' });
+    await scene.world.until(() => scene.world.crashes.length > 0);
+    scene.management.delete('Machine', 'small-0001');
+    await restsWith(scene, ['small', 'small']);
+    expect(scene.world.claims.map(({ status }) => status.nodeName)).toEqual(['small-0003']);
+  });
+
   it('asks again when someone undoes its change', async () => {
     const scene = simulateClusterApi([...pool(), ...small(), web(1)]);
     scene.world.justAfter('kube:patch machinedeployments', () => setReplicas(scene, -1));
@@ -101,6 +110,33 @@ describe('a launch', () => {
     setReplicas(scene, -1);
     await scene.world.until(() => scene.controllers.everMade.length === 3, { withinMinutes: 1 });
     await restsWith(scene, ['small']);
+  });
+
+  it('goes to another group while a PDB holds the drain of a Machine that someone else removed', async () => {
+    const guarded = [web(2, { cpu: 3 }), pdb('web', { maxUnavailable: 1 })];
+    const scene = await running(
+      [...pool({ consolidateAfter: 'Never' }), ...large(), ...small({ cpu: 4, pricePerHour: 0.35 }), ...guarded],
+      ['large'],
+    );
+    scene.management.scale('large', 0, 'MachineDeployment');
+    await scene.world.until(() => machinesOf(scene).includes('small-0002'), { withinMinutes: 1 });
+    await scene.world.settle({ withinMinutes: 3, quietSeconds: 3, also: scene.disagreements });
+  });
+
+  it('keeps a deleted claim for as long as its group owes it a Machine, and then removes both', async () => {
+    const scene = simulateClusterApi([...pool(), ...small(), web(1)]);
+    const { world, management } = scene;
+    const pause = (paused) => management.patch('MachineDeployment', 'small', { spec: { paused } });
+    world.justAfter('kube:patch machinedeployments', () => pause(true));
+    await world.until(() => management.get('MachineDeployment', 'small').spec.paused);
+    world.scale('web', 0);
+    world.delete('NodeClaim', world.claims[0].metadata.name);
+    await world.advance({ minutes: 3 });
+    expect(world.claims).toHaveLength(1);
+
+    pause(false);
+    await world.until(() => scene.controllers.everMade.length === 1);
+    await restsWith(scene, []);
   });
 
   it('keeps to the maximum size, and goes on in another group', async () => {
@@ -147,8 +183,8 @@ describe('a removal', () => {
     );
     scene.world.scale('web', 0);
     await scene.world.advance({ seconds: 15 });
-    const { metadata } = scene.pools.claims.find(({ status }) => status.nodeName === 'small-0001');
-    return { scene, remove: () => scene.pools.delete('NodeClaim', metadata.name) };
+    const { metadata } = scene.world.claims.find(({ status }) => status.nodeName === 'small-0001');
+    return { scene, remove: () => scene.world.delete('NodeClaim', metadata.name) };
   }
 
   it.each(['kube:patch machines', 'kube:patch machinedeployments'])(
@@ -171,11 +207,30 @@ describe('a removal', () => {
     expect(machinesOf(scene)).toEqual(['small-0002', 'small-0003', 'small-0004']);
   });
 
+  it('of a Machine that has Failed keeps to its PDBs while the Node is Ready', async () => {
+    const scene = await running([...pool(), ...small(), web(1), pdb('web', { maxUnavailable: 0 })], ['small']);
+    const { world, management } = scene;
+    const [{ metadata }] = world.pods;
+    management.patch('Machine', 'small-0001', { status: { phase: 'Failed' } });
+    await world.until(() => world.reports('FailedDraining').length > 0, { withinMinutes: 5 });
+    expect(world.get('Pod', metadata.name).metadata.deletionTimestamp).toBeUndefined();
+
+    world.delete('PodDisruptionBudget', 'web');
+    await world.until(() => String(machinesOf(scene)) === 'small-0002');
+  });
+
+  it("ends at the claim's deadline, though a dead kubelet never stops its pods", async () => {
+    const scene = await running([...pool({ terminationGracePeriod: '30s' }), ...small(), web(1)], ['small']);
+    scene.controllers.kubeletOf('small-0001').die();
+    scene.world.delete('NodeClaim', scene.world.claims[0].metadata.name);
+    await scene.world.until(() => String(machinesOf(scene)) === 'small-0002', { withinMinutes: 1 });
+  });
+
   it('keeps to the minimum size', async () => {
     const { scene, remove } = await withOneToRemove({ annotations: { [`${SIZE}-min-size`]: '0' } });
     scene.management.patch('MachineDeployment', 'small', { metadata: { annotations: { [`${SIZE}-min-size`]: '3' } } });
     remove();
-    await scene.world.until(() => scene.pools.claims.length === 2);
+    await scene.world.until(() => scene.world.claims.length === 2);
     expect(scene.management.get('MachineDeployment', 'small').spec.replicas).toBe(3);
   });
 });

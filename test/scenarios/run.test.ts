@@ -4,6 +4,8 @@ import { join } from 'node:path';
 import { afterAll, describe, expect, it } from 'vitest';
 import { readRunConfig } from '../../cli/run/run-config.ts';
 import { serve } from '../../cli/run/serve.ts';
+import { simulateClusterApi } from '../../sandbox/cluster-api/in-memory.ts';
+import { clusterApiClass, clusterApiClassRef, machineGroup } from '../../sandbox/cluster-api/manifests.ts';
 import { Container } from '../../sandbox/memory/container.ts';
 import { simulate } from '../../sandbox/memory/world.ts';
 import { deployment, nodePool } from '../builders/index.ts';
@@ -89,26 +91,54 @@ describe('joiner run', () => {
     expect(world.everLaunched).toHaveLength(23);
   });
 
-  it('loses nothing when it is killed after any write, and started again with an empty store', async () => {
-    const isWrite = (call) => /^ec2:(Create|Terminate)|^kube:(create|patch|delete) (node|pod)/.test(call.action);
-    const objects = [nodePool('general'), deployment('web', { replicas: 1, cpu: '2' })];
-    let writes = 0;
-    for (let killed = true; killed; writes++) {
-      const world = unserved(objects);
-      let seen = 0;
-      world.crashOnce({ after: (call) => isWrite(call) && seen++ === writes });
-      start(world);
-      world.checks.push(() => {
-        if (world.crashes.length > 0 && world.checks.pop()) start(world);
-      });
-      await world.until(() => world.pods.length === 1 && world.pendingPods.length === 0);
-      world.scale('web', 0);
-      await world.until(() => world.instances.length + world.claims.length + world.nodes.length === 0);
-      expect(world.everLaunched, `killed after write ${writes}`).toHaveLength(1);
-      killed = world.crashes.length > 0;
-    }
-    expect(writes).toBeGreaterThan(10);
-  });
+  const web = deployment('web', { replicas: 1, cpu: '1.5' });
+  const PROVIDERS = {
+    EC2() {
+      const options = { config: false, relay: false, instanceTypes: ['c6i.large'], nodes: { registerMs: 2000 } };
+      const world = simulate([nodePool('general'), web], options);
+      return { world, everMade: () => world.everLaunched, leftovers: () => world.instances };
+    },
+    'Cluster API'() {
+      const { world, controllers, disagreements } = simulateClusterApi(
+        [
+          clusterApiClass(),
+          nodePool('general', { nodeClass: clusterApiClassRef() }),
+          ...machineGroup('small', { cpu: 2, memoryGib: 8 }),
+          web,
+        ],
+        { config: false, relay: false, bootMs: 2000 },
+      );
+      writeFileSync(join(directory, 'kubeconfig'), 'server: https://sandbox.invalid');
+      const cluster = { kubeconfig: { file: 'kubeconfig' }, clusterApi: { namespace: 'default' } };
+      return { world, cluster, everMade: () => controllers.everMade, leftovers: disagreements };
+    },
+  };
+
+  it.each(Object.keys(PROVIDERS))(
+    'on %s loses nothing when it is killed after any write, and started again with an empty store',
+    async (provider) => {
+      const isWrite = (call) =>
+        /^ec2:(Create|Terminate)|^kube:(create|patch|delete) (node(?!pools)|pod|machine)/.test(call.action);
+      let writes = 0;
+      for (let killed = true; killed; writes++) {
+        const { world, cluster, everMade, leftovers } = PROVIDERS[provider]();
+        let seen = 0;
+        world.crashOnce({ after: (call) => isWrite(call) && seen++ === writes });
+        start(world, cluster);
+        world.checks.push(() => {
+          if (world.crashes.length > 0 && world.checks.pop()) start(world, cluster);
+        });
+        await world.until(() => world.pods.length === 1 && world.pendingPods.length === 0);
+        world.scale('web', 0);
+        await world.until(() => world.claims.length + world.nodes.length === 0 && leftovers().length === 0);
+        expect(everMade(), `killed after write ${writes}`).toHaveLength(1);
+        if (cluster)
+          expect(world.calls(({ by, action }) => by.startsWith('copy') && !action.startsWith('kube:'))).toEqual([]);
+        killed = world.crashes.length > 0;
+      }
+      expect(writes).toBeGreaterThan(10);
+    },
+  );
 
   it('in observe mode writes nothing, not even a Lease', async () => {
     const world = unserved();

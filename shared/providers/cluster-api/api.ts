@@ -7,6 +7,7 @@ import { type Group, groupOf } from './group.ts';
 import {
   CAPI,
   clusterObject,
+  type GroupObject,
   groupObject,
   type Infrastructure,
   infrastructureObject,
@@ -41,8 +42,8 @@ export interface Api {
   /** Undefined only if the server says that it does not exist. */
   machine(name: string): Promise<MachineObject | undefined>;
   infrastructure(reference: Reference): Promise<Infrastructure | undefined>;
-  /** False if the group has changed since it was read. */
-  patchGroup(group: Group, patch: object): Promise<boolean>;
+  /** The group as written, or undefined if it has changed since it was read. */
+  patchGroup(group: GroupObject, patch: object): Promise<GroupObject | undefined>;
   /** Controllers write to a new Machine all the time, so this tries again. Undefined if it has gone. */
   markMachine(machine: MachineObject, change: MetadataChange): Promise<MachineObject | undefined>;
   deleteMachine(machine: MachineObject): Promise<void>;
@@ -112,8 +113,10 @@ export function createApi(kube: Kube, { namespace, clusterName }: { namespace: s
       return served?.answer && infrastructureObject.parse(served.answer).status;
     },
 
-    patchGroup: async ({ object }, patch) =>
-      (await kube.patch(kindOf(object.kind), object.metadata, patch)).outcome === 'written',
+    async patchGroup({ kind, metadata }, patch) {
+      const written = await kube.patch(kindOf(kind), metadata, patch);
+      return written.outcome === 'written' ? groupObject.parse(written.object) : undefined;
+    },
 
     async markMachine(first, metadata) {
       let current: MachineObject | undefined = first;

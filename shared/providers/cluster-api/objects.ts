@@ -10,6 +10,8 @@ export const CAPI = {
   setName: 'cluster.x-k8s.io/set-name',
   paused: 'cluster.x-k8s.io/paused',
   deleteMachine: 'cluster.x-k8s.io/delete-machine',
+  skipDrain: 'machine.cluster.x-k8s.io/exclude-node-draining',
+  skipVolumeWait: 'machine.cluster.x-k8s.io/exclude-wait-for-node-volume-detach',
   replicasManagedBy: 'cluster.x-k8s.io/replicas-managed-by',
   minSize: 'cluster.x-k8s.io/cluster-api-autoscaler-node-group-min-size',
   maxSize: 'cluster.x-k8s.io/cluster-api-autoscaler-node-group-max-size',
@@ -68,7 +70,7 @@ export type GroupObject = z.infer<typeof groupObject>;
 export const machineObject = z.object({
   metadata: objectMeta,
   spec: z.object({ providerID: z.string().optional() }).prefault({}),
-  status: z.object({ phase: z.string().optional() }).prefault({}),
+  status: z.object({ phase: z.string().optional(), lastUpdated: z.string().optional() }).prefault({}),
 });
 export type MachineObject = z.infer<typeof machineObject>;
 

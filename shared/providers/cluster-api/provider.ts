@@ -5,7 +5,7 @@ import { MINUTE_MS } from '../../model/time.ts';
 import type { Provider } from '../provider.ts';
 import { type Api, createApi } from './api.ts';
 import type { MachineObject } from './objects.ts';
-import { CLAIM_NAME, launchIdOf, toMachine } from './records.ts';
+import { CLAIM_NAME, faultOf, launchIdOf, toMachine } from './records.ts';
 import { resolveClass } from './resolve.ts';
 import { scaleDown } from './scale-down.ts';
 import { harvest, SCOPE, scaleUp } from './scale-up.ts';
@@ -39,14 +39,14 @@ export function createClusterApiProvider(
   return {
     scope: SCOPE,
     lagMs: 0,
-    startLagMs: 5 * MINUTE_MS,
+    startLagMs: MINUTE_MS,
+    owedLaunches: async () => (await api.groups()).flatMap(({ ledger }) => ledger.launch?.id ?? []),
     resolve: (nodeClass) => resolveClass(api, nodeClass, settings),
     release: async () => {},
     launch: (request) => scaleUp(api, request),
     machineIdOf: (claim) => MACHINE.read(claim)?.id,
     terminate: (names) => scaleDown(api, names),
-    // Cluster API's MachineHealthCheck has this job.
-    faults: async () => [],
+    faults: async (names) => (await named(api, names)).flatMap(faultOf),
 
     async list(query) {
       if (!query) return (await api.machines()).flatMap(toMachine);

@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import type { Machine } from '../../model/machine.ts';
+import type { Machine, MachineFault } from '../../model/machine.ts';
 import { CAPACITY_TYPES } from '../../model/market.ts';
 import { CAPI, type GroupObject, type MachineObject } from './objects.ts';
 
@@ -23,6 +23,8 @@ const openLaunch = z.object({
   count: z.int(),
   /** The Machines that were there before it, which are never its own. */
   before: z.array(z.string()),
+  /** The Machines that are its own. Each is named here before it is marked, and stays here if it is deleted. */
+  taken: z.array(z.string()).default([]),
   purchase,
 });
 export type OpenLaunch = z.infer<typeof openLaunch>;
@@ -70,8 +72,15 @@ export const isDrained = ({ metadata }: MachineObject): boolean => metadata.anno
 /** One that someone else deleted is still running: Cluster API is draining it, and PDBs stand. */
 function stateOf(object: MachineObject): Machine['state'] {
   if (isGoing(object) && isDrained(object)) return 'terminating';
-  if (object.status.phase === 'Failed') return 'stopped';
-  return object.spec.providerID ? 'running' : 'starting';
+  if (object.spec.providerID) return 'running';
+  return object.status.phase === 'Failed' ? 'stopped' : 'starting';
+}
+
+/** A provider's verdict of Failed does not stop the kubelet, so whether PDBs stand is left to what the Node says. */
+export function faultOf({ metadata, spec: { providerID }, status }: MachineObject): MachineFault[] {
+  if (status.phase !== 'Failed' || !providerID) return [];
+  const at = Date.parse(status.lastUpdated ?? metadata.creationTimestamp ?? '');
+  return [{ providerId: providerID, kind: 'failing-checks', at, message: `Machine ${metadata.name} has Failed.` }];
 }
 
 /** Nothing, for a Machine that Joiner did not ask for. */

@@ -48,7 +48,9 @@ function warningsOf({ title, hindrance, active, ledger, minSize }: Group): strin
   return [
     ...(hindrance ? [hindrance] : []),
     ...(surplus
-      ? [`${title} has Machines that Joiner did not ask for and never removes: ${others}. Pods may still use them.`]
+      ? [
+          `${title} has Machines that Joiner did not ask for and never removes: ${others}. It does not register their Nodes either.`,
+        ]
       : []),
   ];
 }

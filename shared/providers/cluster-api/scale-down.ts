@@ -1,8 +1,13 @@
 import type { Api } from './api.ts';
 import { type Group, isSteady, setOf } from './group.ts';
 import { CAPI, type MachineObject } from './objects.ts';
-import { DRAINED, isDrained, launchIdOf, ledgerPatch } from './records.ts';
+import { DRAINED, isDrained, isGoing, launchIdOf, ledgerPatch } from './records.ts';
 import { harvest } from './scale-up.ts';
+
+/** Joiner's drain is over. A second one by Cluster API would know no deadline, and wait for ever on a dead kubelet. */
+const TO_GO = {
+  annotations: { [CAPI.deleteMachine]: DRAINED, [CAPI.skipDrain]: 'true', [CAPI.skipVolumeWait]: 'true' },
+};
 
 const nameOf = ({ metadata }: MachineObject): string => metadata.name;
 
@@ -19,8 +24,7 @@ async function shrink(api: Api, group: Group, wanted: readonly MachineObject[]):
   const room = Math.max(0, replicas - minSize);
   if (passedOver.length > 0 || room === 0) {
     for (const machine of passedOver.length > 0 ? passedOver : wanted) {
-      if (await api.markMachine(machine, { annotations: { [CAPI.deleteMachine]: DRAINED } }))
-        await api.deleteMachine(machine);
+      if (await api.markMachine(machine, TO_GO)) await api.deleteMachine(machine);
     }
     return undefined;
   }
@@ -29,13 +33,11 @@ async function shrink(api: Api, group: Group, wanted: readonly MachineObject[]):
   const oldestSet = active[0] && setOf(active[0]);
   const next = wanted.filter((machine) => setOf(machine) === oldestSet).slice(0, room);
   if (next.length === 0) return `${group.title} must lose its outdated Machines before any newer one.`;
-  const marked = await Promise.all(
-    next.map((machine) => api.markMachine(machine, { annotations: { [CAPI.deleteMachine]: DRAINED } })),
-  );
+  const marked = await Promise.all(next.map((machine) => api.markMachine(machine, TO_GO)));
   if (marked.some((machine) => !machine || machine.metadata.deletionTimestamp)) return undefined;
   const stillThere = ledger.lowered.filter((name) => machines.some((machine) => nameOf(machine) === name));
   await api.patchGroup(
-    group,
+    group.object,
     ledgerPatch({ ...ledger, lowered: [...stillThere, ...next.map(nameOf)] }, replicas - next.length),
   );
   return undefined;
@@ -47,9 +49,11 @@ export async function scaleDown(api: Api, names: readonly string[]): Promise<voi
   const obstacles: string[] = [];
   for (const group of await api.groups()) {
     // One that an earlier call marked is next in line for any decrement, so it must be counted in this one.
-    const wanted = group.active.filter(
-      (machine) => launchIdOf(machine) !== undefined && (asked.has(nameOf(machine)) || isDrained(machine)),
-    );
+    const isWanted = (machine: MachineObject) =>
+      launchIdOf(machine) !== undefined && (asked.has(nameOf(machine)) || isDrained(machine));
+    const deletedByOthers = group.machines.filter((each) => isWanted(each) && isGoing(each) && !isDrained(each));
+    await Promise.all(deletedByOthers.map((machine) => api.markMachine(machine, TO_GO)));
+    const wanted = group.active.filter(isWanted);
     const obstacle = wanted.length > 0 ? await shrink(api, group, wanted) : undefined;
     if (obstacle) obstacles.push(obstacle);
   }

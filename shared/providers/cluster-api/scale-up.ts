@@ -3,7 +3,7 @@ import type { LaunchChoice, LaunchFailure, LaunchOutcome, LaunchRequest } from '
 import type { Api } from './api.ts';
 import { type Group, isSteady, templateHashOf } from './group.ts';
 import type { MachineObject } from './objects.ts';
-import { launchIdOf, launchMarks, ledgerPatch, toMachine } from './records.ts';
+import { isDrained, isGoing, launchIdOf, launchMarks, ledgerPatch, toMachine } from './records.ts';
 import { selectedBy } from './resolve.ts';
 
 export const SCOPE = 'cluster-api';
@@ -16,28 +16,31 @@ const waiting = (message: string): LaunchFailure => ({ kind: 'wait', code: 'Scal
 
 /**
  * Marks the Machines that a group's open launch has brought, and closes it once no more will come. Machines of one
- * group are alike, so it takes the first that are new, and never more than it raised `replicas` by.
+ * group are alike, so it takes the first that are new, and never more than it raised `replicas` by. Several loops call
+ * this at once, and the ledger's version makes them agree on which.
  */
 export async function harvest(api: Api, group: Group): Promise<{ machines: MachineObject[]; over: boolean }> {
   const { launch, closed, lowered } = group.ledger;
   if (!launch) return { machines: [], over: true };
   const machines = group.machines.filter((machine) => launchIdOf(machine) === launch.id);
-  const before = new Set(launch.before);
-  const fresh = group.active.filter(
-    (machine) => launchIdOf(machine) === undefined && !before.has(machine.metadata.name),
-  );
-  const marked = await Promise.all(
-    fresh.slice(0, launch.count - machines.length).map((machine) => api.markMachine(machine, launchMarks(launch))),
-  );
+  const unmarked = group.active.filter((machine) => launchIdOf(machine) === undefined);
+  const known = new Set([...launch.before, ...launch.taken]);
+  const fresh = unmarked.map(({ metadata }) => metadata.name).filter((name) => !known.has(name));
+  const taken = [...launch.taken, ...fresh].slice(0, launch.count);
+  const object =
+    taken.length > launch.taken.length
+      ? await api.patchGroup(group.object, ledgerPatch({ ...group.ledger, launch: { ...launch, taken } }))
+      : group.object;
+  if (!object) return { machines, over: false };
+
+  const own = unmarked.filter(({ metadata }) => taken.includes(metadata.name));
+  const marked = await Promise.all(own.map((machine) => api.markMachine(machine, launchMarks(launch))));
   machines.push(...marked.filter((machine) => machine !== undefined));
-  const filled = machines.length >= launch.count;
+  const filled = taken.length === launch.count;
   // Steady and yet short: someone else has lowered `replicas` meanwhile.
   if (!filled && !isSteady(group)) return { machines, over: false };
-  const written = await api.patchGroup(
-    group,
-    ledgerPatch({ closed: [...closed, launch.id].slice(-CLOSED_IDS_KEPT), lowered }),
-  );
-  return { machines, over: filled || written };
+  const closing = ledgerPatch({ closed: [...closed, launch.id].slice(-CLOSED_IDS_KEPT), lowered });
+  return { machines, over: (await api.patchGroup(object, closing)) !== undefined || filled };
 }
 
 async function resume(api: Api, group: Group, launchId: string): Promise<LaunchOutcome> {
@@ -63,18 +66,20 @@ async function raise(api: Api, group: Group, choice: LaunchChoice, request: Laun
     id: request.launchId,
     count,
     before: group.active.filter((machine) => launchIdOf(machine) === undefined).map(({ metadata }) => metadata.name),
+    taken: [],
     purchase: { clusterUid: request.clusterUid, instanceType, zone, capacityType, traits },
   };
-  const raised = await api.patchGroup(group, ledgerPatch({ ...group.ledger, launch }, group.replicas + count));
+  const raised = await api.patchGroup(group.object, ledgerPatch({ ...group.ledger, launch }, group.replicas + count));
   return outcome(raised ? `${group.title} is making Machines.` : `${group.title} changed meanwhile.`);
 }
 
 function obstacleOf(group: Group | undefined, name: string): string | undefined {
   if (!group) return `The class no longer selects a group named ${name}.`;
-  return (
-    group.hindrance ??
-    (group.replicas < group.maxSize ? undefined : `${group.title} is at its maximum size of ${group.maxSize}.`)
-  );
+  const { title, hindrance, replicas, maxSize, machines } = group;
+  // It counts towards `replicas` until it has gone, and its drain may be waiting for the very node that is wanted here.
+  const draining = machines.find((machine) => isGoing(machine) && !isDrained(machine));
+  if (draining) return `${title} makes no Machine until Cluster API has drained ${draining.metadata.name}.`;
+  return hindrance ?? (replicas < maxSize ? undefined : `${title} is at its maximum size of ${maxSize}.`);
 }
 
 /** One launch id raises one group's `replicas`, once. Later calls under it only gather its Machines. */
