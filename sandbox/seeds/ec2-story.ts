@@ -1,8 +1,8 @@
 import { LABEL } from '../../shared/model/labels.ts';
 import { SECOND_MS } from '../../shared/model/time.ts';
-import { isReady } from '../memory/kube/objects.ts';
 import { simulate } from '../memory/world.ts';
-import { consolidateEagerly, PRELUDES, runWeb } from './preludes.ts';
+import { holdToInvariants } from './invariants/index.ts';
+import { consolidateEagerly, PRELUDES, repairing, runWeb } from './preludes.ts';
 import type { Happening, Prelude, Story } from './story.ts';
 import { EVERYDAY, oneOf, somePool, someWorkloads } from './workloads.ts';
 
@@ -41,20 +41,6 @@ const runShort: Happening = ({ ec2, hub }, random) => {
   return `EC2 runs short of ${JSON.stringify(limit)}`;
 };
 
-/** What an operator does to a claim that seems stuck. Its instance runs on, perhaps with a Ready Node. */
-const ripOutClaim: Happening = (world, random) => {
-  const joined = world.claims.filter(({ status }) =>
-    world.nodes.some((node) => node.metadata.name === status?.nodeName && isReady(node)),
-  );
-  return oneOf(joined, random, ({ metadata: { name }, status }) => {
-    const orphansNode = random.chance(0.7);
-    if (orphansNode) world.patch('Node', status?.nodeName ?? '', { metadata: { ownerReferences: null } });
-    world.patch('NodeClaim', name, { metadata: { finalizers: null } });
-    if (world.get('NodeClaim', name)) world.delete('NodeClaim', name);
-    return `NodeClaim ${name} is deleted with its finalizer taken off${orphansNode ? ', and --cascade=orphan' : ''}`;
-  });
-};
-
 /** The shortage is remembered for three minutes, so that is when the move back begins. */
 const backToSpot: Prelude = async (world) => {
   world.patch('NodePool', 'main', { spec: { template: { spec: templateFor(['spot', 'on-demand']) } } });
@@ -73,19 +59,24 @@ export const EC2_STORY: Story = {
       somePool(random, 'main', templateFor(capacityTypes), isLimited ? { weight: 10, limits: { nodes: 1 } } : {}),
       ...(isLimited ? [somePool(random, 'overflow', templateFor(['on-demand']))] : []),
     ];
-    return simulate([...pools, ...someWorkloads(random)], {
+    const world = simulate([...pools, ...someWorkloads(random)], {
       ...options,
       instanceTypes: INSTANCE_TYPES,
       ec2: { lagMs: random.between(0, 6) * SECOND_MS },
       settings: { spotToSpotConsolidation: random.chance(0.5), nodeRepair: true },
     });
+    holdToInvariants(world);
+    return world;
   },
   happenings: {
     ...EVERYDAY,
     'a spot warning': [reclaim, 8],
     'a dead instance': [kill, 4],
     'a shortage': [runShort, 4],
-    'a claim ripped out': [ripOutClaim, 1],
   },
-  preludes: { ...PRELUDES, 'the return of spot': backToSpot },
+  preludes: {
+    ...PRELUDES,
+    repair: repairing((world, id) => world.machines.kubelets.get(id)),
+    'the return of spot': backToSpot,
+  },
 };

@@ -36,7 +36,9 @@ async function runMany(flags: Flags): Promise<boolean> {
   const { from, count, provider, sabotage, shortcut } = flags;
   // A replay has the stacks. Here they would be a tenth of the time.
   Error.stackTraceLimit = 0;
-  const totals = { failed: 0, calls: 0, crashes: 0, instances: 0, 'simulated minutes': 0 };
+  // Every pass makes a logger, which reads a dozen variables and, outside this mode, builds a Console that it never uses.
+  process.env = { ...process.env, POWERTOOLS_DEV: 'true' };
+  const totals = { failed: 0, calls: 0, crashes: 0, machines: 0, 'simulated minutes': 0 };
   const shared = [
     provider !== 'ec2' && `--provider ${provider}`,
     sabotage && `--sabotage ${sabotage}`,
@@ -48,7 +50,7 @@ async function runMany(flags: Flags): Promise<boolean> {
     const { world, failure } = await runSeed(seed, flags);
     totals.calls += world.calls().length;
     totals.crashes += world.crashes.length;
-    totals.instances += world.everLaunched.length;
+    totals.machines += world.reports('Launched').length;
     totals['simulated minutes'] += (world.now - world.startedAt) / MINUTE_MS;
     for (const { reason, facts } of world.hub.reports) {
       const name = reason === 'DisruptionTerminating' ? `${reason} (${Object(facts).reason})` : reason;
@@ -75,7 +77,7 @@ const flags = new Command('npm run seeds --')
   .description('Runs the real handlers through seeded faults, and checks the invariants after every step.')
   .option('--seed <number>', 'replay one seed, and tell its story', wholeNumber)
   .option('--calls', 'with --seed, show every call and its body')
-  .option('--shortcut', 'go around the SDK for the table, queues, bucket and bus, at half the CPU time')
+  .option('--shortcut', 'go around the SDK for the table, queues, bucket, bus and EKS, at half the CPU time')
   .option('--from <number>', 'the first seed', wholeNumber, 1)
   .option('--count <number>', 'how many seeds', wholeNumber, 200)
   .addOption(new Option('--provider <name>', 'what the machines are').choices(Object.keys(STORIES)).default('ec2'))

@@ -1,6 +1,8 @@
+import { LABEL } from '../../shared/model/labels.ts';
 import { MINUTE_MS, toTimestamp } from '../../shared/model/time.ts';
 import { valueAt } from '../memory/kube/merge-patch.ts';
 import type { World } from '../memory/world.ts';
+import type { Kubelet } from '../nodes/kubelets.ts';
 import { machineOf } from './invariants/witness.ts';
 import type { Prelude } from './story.ts';
 import { editPool, workload } from './workloads.ts';
@@ -21,14 +23,27 @@ export const consolidateEagerly = (world: World): void =>
     spec: { disruption: { consolidationPolicy: 'WhenEmptyOrUnderutilized', consolidateAfter: '0s' } },
   });
 
-const shrinking =
-  (from: number, to: number): Prelude =>
-  async (world) => {
-    consolidateEagerly(world);
-    await runWeb(world, from);
-    await world.advance({ seconds: UNTIL_FAIR_GAME_SECONDS });
-    world.scale('web', to);
-  };
+const emptiness: Prelude = async (world, random) => {
+  const [from, to] = random.pick([
+    [2, 0],
+    [4, 1],
+  ] as const);
+  consolidateEagerly(world);
+  await runWeb(world, from);
+  await world.advance({ seconds: UNTIL_FAIR_GAME_SECONDS });
+  world.scale('web', to);
+};
+
+/** Pods that need the largest nodes go, and leave the others rattling in them. Spot has too few types here to move to. */
+const consolidation: Prelude = async (world, random) => {
+  const requirements = [{ key: LABEL.capacityType, operator: 'In', values: ['on-demand'] }];
+  world.patch('NodePool', 'main', { spec: { template: { spec: { requirements } } } });
+  consolidateEagerly(world);
+  world.apply(workload('Deployment', 'ballast', '4100m', {}, { replicas: random.between(1, 2) }));
+  await runWeb(world, 2);
+  await world.advance({ seconds: UNTIL_FAIR_GAME_SECONDS });
+  world.scale('ballast', 0);
+};
 
 const drifting =
   (replicas: number, annotations: object = {}): Prelude =>
@@ -47,13 +62,17 @@ const expiring =
     for (const { metadata } of world.claims) world.patch('NodeClaim', metadata.name, { spec: { expireAfter: '1s' } });
   };
 
-const repair: Prelude = async (world, random) => {
-  await runWeb(world, 1);
-  const claim = random.pick(world.claims);
-  world.machines.kubelets.get(machineOf(claim) ?? '')?.die();
-  const conditions = [{ type: 'Ready', status: 'False', lastTransitionTime: toTimestamp(world.now - 30 * MINUTE_MS) }];
-  world.patch('Node', claim.status?.nodeName ?? '', { status: { conditions } });
-};
+export const repairing =
+  (kubeletOf: (world: World, machineId: string) => Kubelet | undefined): Prelude =>
+  async (world, random) => {
+    await runWeb(world, 1);
+    const claim = random.pick(world.claims);
+    kubeletOf(world, machineOf(claim) ?? '')?.die();
+    const conditions = [
+      { type: 'Ready', status: 'False', lastTransitionTime: toTimestamp(world.now - 30 * MINUTE_MS) },
+    ];
+    world.patch('Node', claim.status?.nodeName ?? '', { status: { conditions } });
+  };
 
 const staticPool: Prelude = async (world, random) => {
   const template = valueAt(world.get('NodePool', 'main'), ['spec', 'template']);
@@ -71,13 +90,12 @@ const grownDaemon: Prelude = async (world) => {
 
 /** One for each kind of move that needs nothing of a provider's own. */
 export const PRELUDES: Readonly<Record<string, Prelude>> = {
-  emptiness: shrinking(2, 0),
-  consolidation: shrinking(4, 1),
+  emptiness,
+  consolidation,
   drift: drifting(2),
   surge: drifting(1, { 'joiner.sh/surge': 'true' }),
   expiry: expiring({}),
   'expiry that replaces first': expiring({ 'joiner.sh/expiry': 'ReplaceFirst' }),
-  repair,
   'a static pool': staticPool,
   'a grown daemon': grownDaemon,
 };

@@ -2,13 +2,13 @@ import { messageOf } from '../../shared/cluster/kube-error.ts';
 import { MINUTE_MS, SECOND_MS } from '../../shared/model/time.ts';
 import { Random } from '../memory/random.ts';
 import type { World } from '../memory/world.ts';
+import { CLUSTER_API_STORY } from './cluster-api-story.ts';
 import { EC2_STORY } from './ec2-story.ts';
 import { unleash } from './faults.ts';
-import { holdToInvariants } from './invariants/index.ts';
 import { SABOTAGE, type Sabotage } from './sabotage.ts';
 import type { Story } from './story.ts';
 
-export const STORIES = { ec2: EC2_STORY };
+export const STORIES = { ec2: EC2_STORY, 'cluster-api': CLUSTER_API_STORY };
 
 const LONG_ENOUGH_TO_COLLECT_MS = 8 * MINUTE_MS;
 /** The share of seeds whose storm breaks over a move. The others' breaks over a cluster that is starting from nothing. */
@@ -43,19 +43,26 @@ function tidyUp(world: World): void {
   });
 }
 
-function leftovers(world: World, story: Story): string[] {
+/** A cluster whose controllers have not caught up only seems to be at rest. */
+function unrest(world: World, story: Story): string[] {
   const web = world.pods.filter(({ metadata }) => metadata.labels?.app === 'web').length;
   const replicas = world.store.deployments.get({ name: 'web' })?.spec.replicas;
   return [
     ...(web === replicas ? [] : [`Deployment web has ${web} pods for ${replicas} replicas.`]),
-    ...world.deadLetters.map(({ queue, body }) => `A message for ${queue} was dead-lettered: ${body}`),
-    ...world.hub.logs.filter((line) => BUG.test(line)).map((line) => `A function hit a bug: ${line}`),
-    ...(story.atRest?.(world) ?? []),
+    ...world.clusters.filter(({ endpoint }) => endpoint.isDown).map(({ name }) => `The API server of ${name} is down.`),
+    ...(story.unrest?.(world) ?? []),
   ];
 }
 
-/** Sets the faults and the happenings going, and gives the seconds that they last. */
-function brewStorm(world: World, story: Story, random: Random, forced: readonly string[], say: Say): number {
+function leftovers(world: World): string[] {
+  return [
+    ...world.deadLetters.map(({ queue, body }) => `A message for ${queue} was dead-lettered: ${body}`),
+    ...world.hub.logs.filter((line) => BUG.test(line)).map((line) => `A function hit a bug: ${line}`),
+  ];
+}
+
+/** Sets the faults and the happenings going, and gives the seconds that they last and the faults' names. */
+function brewStorm(world: World, story: Story, random: Random, forced: readonly string[], say: Say) {
   const seconds = random.between(15, 40);
   const at = (fromSecond: number, act: () => string | undefined) =>
     world.hub.clock.after(random.between(fromSecond * SECOND_MS, seconds * SECOND_MS), () => {
@@ -76,12 +83,14 @@ function brewStorm(world: World, story: Story, random: Random, forced: readonly 
   const drawn = Array.from({ length: count }, () => random.pick(weighted));
   for (const happening of drawn) at(3, () => happening(world, random));
   for (const [name, [happening]] of all) if (forced.includes(name)) at(seconds - 1, () => happening(world, random));
-  return seconds;
+  return { seconds, faults };
 }
 
 /** A storm of faults over a small cluster's life, then calm, in which everything must come right unaided. */
 export async function runSeed(seed: number, options: SeedOptions = {}): Promise<SeedResult> {
-  const { provider = 'ec2', sabotage, shortcut, with: forced = [] } = options;
+  const { provider = 'ec2', sabotage, with: forced = [] } = options;
+  // The lease is taken away by editing the table's requests, and the shortcut writes none.
+  const shortcut = options.shortcut && sabotage !== 'no-lease';
   const story = STORIES[provider];
   const random = new Random(seed).fork().fork();
   const nodes = { registerMs: random.between(1, 6) * SECOND_MS, readyMs: random.pick([0, 2]) * SECOND_MS };
@@ -91,16 +100,18 @@ export async function runSeed(seed: number, options: SeedOptions = {}): Promise<
   const prelude =
     preludes.find((name) => forced.includes(name)) ?? (random.chance(MOVE_SHARE) ? random.pick(preludes) : undefined);
   say(`the relay is ${world.hub.relayOn ? 'on' : 'off'}${prelude ? `, and the stage is set for ${prelude}` : ''}`);
-  holdToInvariants(world);
   if (sabotage) SABOTAGE[sabotage](world);
   try {
     await story.preludes[prelude ?? '']?.(world, random);
-    await world.advance({ seconds: brewStorm(world, story, random, forced, say) });
+    const { seconds, faults } = brewStorm(world, story, random, forced, say);
+    await world.advance({ seconds });
     say('the storm is over');
     tidyUp(world);
+    story.tidyUp?.(world);
     // An emptied table holds orphans for an hour.
-    await world.settle({ withinMinutes: 80, quietSeconds: 3 });
-    return { world, failure: leftovers(world, story)[0] };
+    const withinMinutes = faults.includes('an emptied table') ? 80 : 20;
+    await world.settle({ withinMinutes, quietSeconds: 3, also: () => unrest(world, story) });
+    return { world, failure: leftovers(world)[0] };
   } catch (error) {
     return { world, failure: messageOf(error) };
   }

@@ -1,4 +1,12 @@
+import type { Call } from '../memory/network.ts';
 import type { World } from '../memory/world.ts';
+
+/** These functions find no snapshot, so they list the cluster, and every object of a kind reaches them edited. */
+function misinform(world: World, functions: readonly string[], plural: string, edit: (body: string) => string): void {
+  const isFooled = ({ by }: Call) => functions.includes(by);
+  world.fail((call) => isFooled(call) && call.path.includes('/snapshots/'), { code: 'NoSuchKey', status: 404 });
+  world.inject((call) => isFooled(call) && call.action === `kube:list ${plural}`, { editReply: edit });
+}
 
 /** Ways to take a safeguard from under Joiner, to show that the seeds would miss it. Joiner's code has no such switch. */
 export const SABOTAGE = {
@@ -19,11 +27,18 @@ export const SABOTAGE = {
   },
 
   // What stops collect from taking a working machine for an orphan is the sight of its Node.
-  'no-orphan-guard': (world: World): void => {
-    world.fail(({ by, path }) => by === 'collect' && path.includes('/snapshots/'), { code: 'NoSuchKey', status: 404 });
-    world.inject(({ action, by }) => by === 'collect' && action === 'kube:list nodes', {
-      editReply: (body) => JSON.stringify({ ...JSON.parse(body), items: [] }),
-    });
+  'no-orphan-guard': (world: World): void =>
+    misinform(world, ['collect'], 'nodes', (body) => JSON.stringify({ ...JSON.parse(body), items: [] })),
+
+  'no-budgets': (world: World): void =>
+    misinform(world, ['disrupt'], 'nodepools', (body) => body.replaceAll(/\{"nodes":"[\d%]+"\}/g, '{"nodes":"100%"}')),
+
+  'no-do-not-disrupt': (world: World): void =>
+    misinform(world, ['disrupt', 'terminate'], 'pods', (body) => body.replaceAll('do-not-disrupt', 'unseen')),
+
+  // A group's `replicas` is lowered, and nothing says which Machine is to go.
+  'no-delete-mark': (world: World): void => {
+    world.inject('kube:patch machines', { editRequest: (body) => body.replace('delete-machine', 'unseen') });
   },
 };
 export type Sabotage = keyof typeof SABOTAGE;

@@ -9,10 +9,13 @@ export type Prelude = (world: World, random: Random) => Promise<void>;
 
 /** What a seed plays out: a cluster to start from, and what may happen to it. */
 export interface Story {
+  /** A world that is held to the invariants from its first step. */
   begin(random: Random, options: WorldOptions): World;
   /** Each with its weight. */
   readonly happenings: Readonly<Record<string, readonly [Happening, number]>>;
   readonly preludes: Readonly<Record<string, Prelude>>;
-  /** What must hold besides the design's invariants, once the world is at rest. Sentences for what does not. */
-  atRest?(world: World): string[];
+  /** What users put right by hand after the storm, since Joiner rightly waits for them. */
+  tidyUp?(world: World): void;
+  /** Further signs that the world is not at rest, as sentences. */
+  unrest?(world: World): string[];
 }

@@ -1,5 +1,5 @@
 import { DO_NOT_DISRUPT, LABEL } from '../../shared/model/labels.ts';
-import { isDeleting } from '../memory/kube/objects.ts';
+import { isDeleting, isReady } from '../memory/kube/objects.ts';
 import type { Manifest } from '../memory/kube/store.ts';
 import type { Random } from '../memory/random.ts';
 import { POD_ANNOTATION } from '../nodes/pod-runner.ts';
@@ -104,10 +104,25 @@ export const editPool: Happening = (world, random) => {
   return 'the pool is edited, so that its nodes drift';
 };
 
+/** What an operator does to a claim that seems stuck. Its instance runs on, perhaps with a Ready Node. */
+const ripOutClaim: Happening = (world, random) => {
+  const joined = world.claims.filter(({ status }) =>
+    world.nodes.some((node) => node.metadata.name === status?.nodeName && isReady(node)),
+  );
+  return oneOf(joined, random, ({ metadata: { name }, status }) => {
+    const orphansNode = random.chance(0.7);
+    if (orphansNode) world.patch('Node', status?.nodeName ?? '', { metadata: { ownerReferences: null } });
+    world.patch('NodeClaim', name, { metadata: { finalizers: null } });
+    if (world.get('NodeClaim', name)) world.delete('NodeClaim', name);
+    return `NodeClaim ${name} is deleted with its finalizer taken off${orphansNode ? ', and --cascade=orphan' : ''}`;
+  });
+};
+
 /** What users do on any infrastructure. */
 export const EVERYDAY: Story['happenings'] = {
   scaling: [scaleWeb, 12],
   'an edited pool': [editPool, 4],
   'a deleted node': [deleting('Node'), 4],
   'a deleted claim': [deleting('NodeClaim'), 4],
+  'a claim ripped out': [ripOutClaim, 1],
 };

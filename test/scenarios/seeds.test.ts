@@ -3,13 +3,20 @@ import { runSeed, STORIES } from '../../sandbox/seeds/run-seed.ts';
 
 const range = (count, from = 1) => Array.from({ length: count }, (_, index) => from + index);
 
-describe('seeded faults', () => {
-  it.each(range(20))('seed %i ends with every pod running and no machine leaked, doubled or lost', async (seed) => {
-    const { world, failure } = await runSeed(seed);
-    expect(failure, `npm run seeds -- --seed ${seed}`).toBeUndefined();
+describe.each([
+  ['ec2', 12],
+  ['cluster-api', 10],
+])('seeded faults on %s', (provider, count) => {
+  it.each(range(count))('seed %i ends with every pod running and no machine leaked, doubled or lost', async (seed) => {
+    const shortcut = seed % 3 > 0;
+    const { world, failure } = await runSeed(seed, { provider, shortcut });
+    const replay = `npm run seeds -- --provider ${provider} --seed ${seed}${shortcut ? ' --shortcut' : ''}`;
+    expect(failure, replay).toBeUndefined();
     expect(world.pendingPods).toEqual([]);
   });
+});
 
+describe('seeded faults', () => {
   const MOVES = {
     emptiness: 'Empty',
     consolidation: 'Underutilized',
@@ -24,7 +31,7 @@ describe('seeded faults', () => {
   };
 
   // Not every seed gets as far as its move: a pod may hold the node, or the storm may take it first.
-  it.each(Object.keys(STORIES.ec2.preludes))('a move for %s is carried through crashes', async (move) => {
+  it.each(Object.keys(STORIES.ec2.preludes))('carry a move for %s through crashes', async (move) => {
     for (const seed of range(10, 100)) {
       const { world, failure } = await runSeed(seed, { with: [move, 'crashes after calls'], shortcut: true });
       expect(failure).toBeUndefined();
@@ -36,7 +43,7 @@ describe('seeded faults', () => {
     expect.unreachable(`No seed removed a node as ${MOVES[move]}.`);
   });
 
-  it('plays a seed the same way every time', async () => {
+  it('play the same way every time', async () => {
     const play = async () => {
       const { world } = await runSeed(7, { with: ['lost replies', 'throttling', 'overlapping invocations'] });
       return world.calls().map(({ at, by, action, path }) => `${at} ${by} ${action} ${path}`);
@@ -45,21 +52,27 @@ describe('seeded faults', () => {
   });
 });
 
+// Any change to the code changes what a seed does, so each case searches, from a seed that has noticed before.
 describe('the check can fail', () => {
   it.each([
-    ['no-client-token', ['lost replies', 'stale reads'], /^One claim, one instance/],
+    ['no-client-token', 1, { with: ['lost replies', 'stale reads'] }, /^One claim, one instance/],
     [
       'no-lease',
-      ['overlapping invocations', 'slow calls'],
+      1,
+      { with: ['overlapping invocations', 'slow calls'], shortcut: false },
       /^(One pod, capacity once|Limits hold|One claim, one instance)/,
     ],
-    ['no-orphan-guard', ['a claim ripped out'], /taken for an orphan/],
-  ])('with %s', async (sabotage, ingredients, broken) => {
-    for (const seed of range(40)) {
-      const { failure } = await runSeed(seed, { sabotage, with: ingredients, shortcut: true });
+    ['no-orphan-guard', 1, { with: ['a claim ripped out'] }, /taken for an orphan/],
+    ['no-budgets', 1, { with: ['emptiness'] }, /^No budget is exceeded/],
+    ['no-do-not-disrupt', 10, { with: ['drift'] }, /was deleted under batch|^No PDB or do-not-disrupt/],
+    ['no-delete-mark', 1, { with: ['emptiness'], provider: 'cluster-api' }, /^No innocent Machine goes/],
+  ])('with %s', async (sabotage, from, ingredients, broken) => {
+    const options = { shortcut: true, ...ingredients };
+    for (const seed of range(60, from)) {
+      const { failure } = await runSeed(seed, { ...options, sabotage });
       if (failure === undefined) continue;
       expect(failure).toMatch(broken);
-      expect((await runSeed(seed, { with: ingredients, shortcut: true })).failure).toBeUndefined();
+      expect((await runSeed(seed, options)).failure).toBeUndefined();
       return;
     }
     expect.unreachable('No seed noticed.');

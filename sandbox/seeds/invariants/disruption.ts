@@ -47,7 +47,7 @@ export function podsAreProtected(witness: Witness): void {
     if (claim && isForced)
       witness.require(mayForce(witness, claim, before), promise, () => `${name} met ${cause.action}.`);
   });
-  witness.onTermination(({ id }) => {
+  witness.machines.onTermination(({ id }) => {
     const claim = witness.cluster.claims.find((each) => machineOf(each) === id);
     const node = claim && witness.nodeOf(claim);
     for (const pod of node ? store.podsOn(node.metadata.name) : []) {
@@ -84,10 +84,7 @@ export function movesAreSafe(witness: Witness): void {
     );
     const allowed = text.endsWith('%') ? scaled(text, mostClaims) : Number(text);
     const draining = cluster.claims.filter(
-      (each) =>
-        poolOf(each) === poolOf(claim) &&
-        isVoluntary(each) &&
-        cluster.instances.some(({ id, state }) => id === machineOf(each) && state === 'running'),
+      (each) => poolOf(each) === poolOf(claim) && isVoluntary(each) && witness.stateOf(each) === 'running',
     );
     witness.require(
       draining.length <= allowed,

@@ -2,11 +2,8 @@ import { CLAIM_ANNOTATION } from '../../../shared/model/claim-records.ts';
 import { conditionOf, isDeleting, isReady } from '../../memory/kube/objects.ts';
 import { machineIdOf, machineOf, recorded, type Witness } from './witness.ts';
 
-const LAUNCH_ID_TAG = 'joiner.sh/launch-id';
-
 export function oneClaimOneMachine(witness: Witness): void {
   const promise = 'One claim, one instance';
-  const { cluster } = witness;
   const carriers = new Map<unknown, Set<string>>();
   const owners = new Map<string, string>();
   witness.onClaim(({ object, before }) => {
@@ -20,15 +17,15 @@ export function oneClaimOneMachine(witness: Witness): void {
     owners.set(machine, owner);
     witness.require(owner === name, promise, () => `${owner} and ${name} both have ${machine}.`);
   });
-  cluster.ec2.onChange(({ state, tags }) => {
-    if (state !== 'pending' || !witness.cause) return;
-    const launchId = tags[LAUNCH_ID_TAG];
-    const launched = cluster.ec2.everLaunched.filter((instance) => instance.tags[LAUNCH_ID_TAG] === launchId).length;
+  const started = new Map<unknown, number>();
+  witness.machines.onLaunch(({ launchId }) => {
+    const launched = (started.get(launchId) ?? 0) + 1;
+    started.set(launchId, launched);
     const claims = carriers.get(launchId)?.size ?? 0;
     witness.require(launched <= claims, promise, () => `launch ${launchId} started ${launched} for ${claims} claims.`);
   });
-  witness.onTermination(({ id, tags }) => {
-    const wasLost = tags[LAUNCH_ID_TAG] !== undefined && !owners.has(id);
+  witness.machines.onTermination(({ id, launchId }) => {
+    const wasLost = launchId !== undefined && !owners.has(id);
     witness.require(!wasLost, promise, () => `${id} was launched, lost track of, and collected.`);
   });
 }
@@ -36,8 +33,7 @@ export function oneClaimOneMachine(witness: Witness): void {
 export function nothingEndsWrongly(witness: Witness): void {
   const promise = 'An error is never an absence';
   const { cluster } = witness;
-  witness.onTermination(({ id, tags }) => {
-    const isOurs = tags[`kubernetes.io/cluster/${cluster.name}`] !== undefined;
+  witness.machines.onTermination(({ id, isOurs }) => {
     witness.require(isOurs, 'One controller', () => `${id} is not this cluster's, and was terminated.`);
     const claim = cluster.claims.find((each) => machineOf(each) === id);
     const node = cluster.nodes.find(({ spec }) => machineIdOf(spec?.providerID) === id);
@@ -53,11 +49,11 @@ export function nothingEndsWrongly(witness: Witness): void {
     const { cause } = witness;
     if (!cause || !before) return;
     const { name } = object.metadata;
-    const isRunning = cluster.instances.some(({ id, state }) => id === machineOf(object) && state === 'running');
-    if (type === 'DELETED') witness.require(!isRunning, 'No leaks', () => `${name} went while its instance runs.`);
+    const state = witness.stateOf(object);
+    if (type === 'DELETED') witness.require(state === 'gone', 'No leaks', () => `${name} went before its machine.`);
     if (isDeleting(before) || !isDeleting(object) || cause.by === 'disrupt') return;
     const node = witness.nodeOf(object);
-    const isWell = isRunning && !witness.isDoomed(object) && node && !isDeleting(node);
+    const isWell = state === 'running' && !witness.isDoomed(object) && node && !isDeleting(node);
     const hasJoined = conditionOf(object, 'Initialized')?.status === 'True';
     witness.require(
       !isWell || (!hasJoined && cause.by === 'launch'),

@@ -1,7 +1,6 @@
 import { CLAIM_ANNOTATION } from '../../../shared/model/claim-records.ts';
 import { KIND } from '../../../shared/model/kinds.ts';
 import { type EpochMs, MINUTE_MS } from '../../../shared/model/time.ts';
-import type { Instance } from '../../aws/ec2/state.ts';
 import type { Cluster } from '../../memory/cluster.ts';
 import { type Claim, conditionOf, type Node } from '../../memory/kube/objects.ts';
 import type { Change } from '../../memory/kube/table.ts';
@@ -20,21 +19,34 @@ export function recorded(claim: Claim | undefined, annotation: string, field: st
 export const machineOf = (claim: Claim | undefined): string | undefined =>
   (recorded(claim, CLAIM_ANNOTATION.machine, 'id') as string | undefined) ?? machineIdOf(claim?.status?.providerID);
 
+export interface SeenMachine {
+  readonly id: string;
+  readonly launchId?: string;
+  /** Whether it is marked as this cluster's, and as Joiner's to end. */
+  readonly isOurs: boolean;
+}
+
+/** The truth about one provider's machines. */
+export interface Infrastructure {
+  /** `ending` covers all between the first step towards its end and the last. */
+  stateOf(id: string): 'starting' | 'running' | 'ending' | 'gone';
+  /** Its provider has given notice on it, or has ended it. Its pods must go whatever protects them. */
+  isDoomed(id: string): boolean;
+  /** Hears of each machine as it becomes one of a launch's. */
+  onLaunch(listener: (machine: SeenMachine) => void): void;
+  /** Hears of each machine as Joiner asks for its end. */
+  onTermination(listener: (machine: SeenMachine) => void): void;
+}
+
 /** Sees what really happens in a cluster, as against what Joiner believes, and notes each broken promise. */
 export class Witness {
   readonly cluster: Cluster;
+  readonly machines: Infrastructure;
   readonly violations: string[] = [];
-  /** Machines that their provider has given notice on, or has ended. Their pods must go whatever protects them. */
-  readonly doomed = new Set<string>();
 
-  constructor(cluster: Cluster) {
+  constructor(cluster: Cluster, machines: Infrastructure) {
     this.cluster = cluster;
-    cluster.ec2.events.addRule('default', { source: ['aws.ec2'] }, (event) => {
-      if (event['detail-type'].includes('Warning')) this.doomed.add(Object(event.detail)['instance-id']);
-    });
-    cluster.ec2.onChange(({ id, endedBy, state }) => {
-      if (endedBy === 'aws' || state === 'stopping') this.doomed.add(id);
-    });
+    this.machines = machines;
   }
 
   get now(): EpochMs {
@@ -54,11 +66,8 @@ export class Witness {
     this.cluster.pools.find(KIND.nodeClaim)?.onChange((change) => listener(change as Change<Claim>));
   }
 
-  /** Hears of each instance as Joiner terminates it. */
-  onTermination(listener: (instance: Instance) => void): void {
-    this.cluster.ec2.onChange((instance) => {
-      if (instance.state === 'shutting-down' && instance.endedBy !== 'aws') listener(instance);
-    });
+  stateOf(claim: Claim): ReturnType<Infrastructure['stateOf']> {
+    return this.machines.stateOf(machineOf(claim) ?? '');
   }
 
   claimOn(nodeName: string | undefined): Claim | undefined {
@@ -75,6 +84,6 @@ export class Witness {
   isDoomed(claim: Claim): boolean {
     const { status, lastTransitionTime = '' } = conditionOf(this.nodeOf(claim) ?? {}, 'Ready') ?? {};
     const isPastRepair = status !== 'True' && this.now - Date.parse(lastTransitionTime) >= REPAIR_AFTER_MS;
-    return isPastRepair || this.doomed.has(machineOf(claim) ?? '');
+    return isPastRepair || this.machines.isDoomed(machineOf(claim) ?? '');
   }
 }
