@@ -1,8 +1,9 @@
-import { existsSync, readFileSync } from 'node:fs';
-import { basename, extname } from 'node:path';
+import { existsSync, mkdirSync, readFileSync, writeFileSync } from 'node:fs';
+import { basename, dirname, extname } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import { parseAllDocuments } from 'yaml';
 import type { KubeObject } from '../shared/model/kinds.ts';
+import { boundOf, lookalikeOf } from './lookalikes.ts';
 import type { BenchOptions } from './suite.ts';
 
 /** What Karpenter v1.13.0 did with the same pods. Prices are dollars an hour. docs/performance.md has the method. */
@@ -62,14 +63,25 @@ function caseOf(workloadFile: string, poolFile: string): Case {
 
 const poolFileOf = (pool: string): string => fromHere(`workloads/pools/${pool}.yaml`);
 
-export function casesOf({ workload, pool, only }: BenchOptions): Case[] {
+export function casesOf({ workload, pool, only, lookalike }: BenchOptions): Case[] {
   const usualPoolOf = (file: string) => BASELINE.find(([name]) => name === stemOf(file))?.[1] ?? 'general';
   const given = workload?.map((file) => caseOf(file, pool ?? poolFileOf(usualPoolOf(file))));
   const standard = BASELINE.flatMap(([name, poolName]) => {
     const file = WORKLOAD_FOLDERS.map((folder) => `${folder}/${name}.json`).find((path) => existsSync(path));
     return file ? [caseOf(file, poolFileOf(poolName))] : [];
   });
-  return (given ?? standard).filter(({ name }) => only?.test(name) ?? true);
+  const chosen = (given ?? standard).filter(({ name }) => only?.test(name) ?? true);
+  return lookalike ? chosen.flatMap((the) => lookalike.map((seed) => lookalikeCase(the, seed))) : chosen;
+}
+
+function lookalikeCase(the: Case, seed: string): Case {
+  if (!/^\d+$/.test(seed)) throw new Error(`--lookalike: "${seed}" is no seed. Give whole numbers, such as 1 2 3.`);
+  const items = lookalikeOf(objectsIn(the.workloadFile), Number(seed));
+  const workloadFile = fromHere(`../.cache/bench/${stemOf(the.workloadFile)}-${seed}.json`);
+  mkdirSync(dirname(workloadFile), { recursive: true });
+  writeFileSync(workloadFile, JSON.stringify({ apiVersion: 'v1', kind: 'List', items }));
+  const baseline = { bound: boundOf([...objectsIn(the.poolFile), ...items]) };
+  return { ...the, name: `${the.name} #${seed}`, workloadFile, baseline };
 }
 
 export function objectsIn(file: string): KubeObject[] {
@@ -77,3 +89,6 @@ export function objectsIn(file: string): KubeObject[] {
   const documents = file.endsWith('.json') ? [JSON.parse(text)] : parseAllDocuments(text).map((each) => each.toJS());
   return documents.filter(Boolean).flatMap((document) => document.items ?? [document]);
 }
+
+/** A mean is held to its limit only over all the standard workloads. */
+export const isWhole = ({ only, workload, lookalike }: BenchOptions): boolean => !only && !workload && !lookalike;

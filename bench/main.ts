@@ -11,7 +11,8 @@ async function bench(names: readonly string[], options: BenchOptions): Promise<v
   for (const name of names.length > 0 ? names : options.workload ? ['plan'] : SUITES) {
     const suite: Suite = await import(`./suites/${name}.ts`);
     for (const [figure, value] of Object.entries(await suite.run(options))) {
-      const limit = LIMITS[figure];
+      // A lookalike, named `… #seed`, is held to the limit of its original.
+      const limit = LIMITS[figure.replace(/ #\S+$/, '')];
       if (limit === undefined) continue;
       checked++;
       if (!(value <= limit)) misses.push(`${figure}: ${Number(value.toPrecision(4))} is above the limit of ${limit}.`);
@@ -28,5 +29,7 @@ await new Command('npm run bench --')
   .option('--only <pattern>', 'only the cases whose name matches', (pattern) => new RegExp(pattern))
   .option('-w, --workload <file...>', 'manifests to plan in place of the standard workloads')
   .option('--pool <file>', 'the NodePool and node class for those (default: bench/workloads/pools/general.yaml)')
+  .option('--lookalike <seed...>', 'in place of each workload, another of its kind for each seed')
+  .option('--no-halving', 'in consolidation, leave out the scale-down to half')
   .action(bench)
   .parseAsync();

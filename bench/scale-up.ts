@@ -1,5 +1,5 @@
-import type { Census } from '../sandbox/demo/census.ts';
-import { censusOf } from '../sandbox/demo/live-stage.ts';
+import { type Census, ec2Fleet, type Lister, takeCensus } from '../sandbox/demo/census.ts';
+import { listerOf } from '../sandbox/demo/live-stage.ts';
 import { startWorld, type World } from '../sandbox/live/sandbox.ts';
 import { KIND, type KubeObject } from '../shared/model/kinds.ts';
 import { viewOf, withWorkloadPods } from '../shared/model/kubernetes/index.ts';
@@ -8,13 +8,15 @@ import { type Case, objectsIn } from './cases.ts';
 
 /** As in the baseline. */
 const REGISTER_MS = 5000;
-const PATIENCE = { withinMs: 20 * MINUTE_MS, everyMs: 500 };
+const PATIENCE = { withinMs: 20 * MINUTE_MS, everyMs: 1000 };
 
 export interface ScaledUp {
   readonly world: World;
   readonly census: () => Census;
-  readonly pods: number;
+  readonly list: Lister;
 }
+
+const wasTried = (pod: KubeObject): boolean => Object(pod.status).conditions?.[0]?.reason === 'Unschedulable';
 
 const withoutConsolidation = (object: KubeObject): KubeObject =>
   object.kind === KIND.nodePool.kind
@@ -33,29 +35,16 @@ export async function afterScaleUp<Result>(
   const pods = withWorkloadPods(viewOf(workload, 0)).pods.length;
   const world = await startWorld({ nodes: { registerMs: REGISTER_MS } });
   try {
-    const census = censusOf(world, world.stopped);
+    const list = listerOf(world, world.stopped);
+    const census = () => takeCensus(list, ec2Fleet(world.ec2));
     await world.apply(workload);
-    await world.until(
-      'every pod to be turned down',
-      async () => census().waiting === pods && (await allTried(world)),
-      PATIENCE,
-    );
+    await world.until('every pod to be turned down', () => list('Pod').filter(wasTried).length === pods, PATIENCE);
     await world.deploy();
     await world.apply(objectsIn(the.poolFile).map(withoutConsolidation));
     await world.until('every pod to run', () => census().running === pods, PATIENCE);
     await world.until('every claim to have its node', () => census().claims === census().nodes, PATIENCE);
-    return await then({ world, census, pods });
+    return await then({ world, census, list });
   } finally {
     await world.stop();
   }
-}
-
-async function allTried({ kubectl }: World): Promise<boolean> {
-  const reasons = await kubectl(
-    'get',
-    'pods',
-    '--all-namespaces',
-    '--output=jsonpath={range .items[*]}-{.status.conditions[0].reason}{"\\n"}{end}',
-  );
-  return !reasons.split('\n').includes('-');
 }

@@ -1,4 +1,3 @@
-import { listerOf } from '../sandbox/demo/live-stage.ts';
 import { KEPT_CONDITION, VERDICTS } from '../shared/decisions/disruption/notes.ts';
 import { conditionOf } from '../shared/model/conditions.ts';
 import type { KubeObject } from '../shared/model/kinds.ts';
@@ -28,35 +27,28 @@ const hasVerdict = (claim: KubeObject): boolean =>
   [...VERDICTS, 'BoughtBack'].includes(conditionOf(readClaim(claim), KEPT_CONDITION)?.reason);
 
 /** Does `begin`, then watches until the search has turned down every node and nothing has changed for a while. */
-export async function settle({ world, census }: ScaledUp, begin: () => Promise<unknown>): Promise<Settled> {
-  const watching = new AbortController();
-  const list = listerOf(world, watching.signal);
+export async function settle({ world, census, list }: ScaledUp, begin: () => Promise<unknown>): Promise<Settled> {
   const seen = new Map<string | undefined, boolean>();
   function podsEver(): number {
     for (const pod of list('Pod')) if (!seen.has(pod.metadata.uid)) seen.set(pod.metadata.uid, isDaemon(readPod(pod)));
     return [...seen.values()].filter((daemon) => !daemon).length;
   }
-  try {
-    await world.until('the watch to catch up', () => podsEver() >= census().running, { withinMs: LONGEST_MS });
-    const [podsBefore, eventsBefore, startedAt] = [podsEver(), world.events.length, Date.now()];
-    await begin();
-    let [state, changedAt] = ['', Date.now()];
-    const isAtRest = (): boolean => {
-      const { pricePerHour, running, waiting, nodes, claims } = census();
-      const now = JSON.stringify([pricePerHour, running, waiting, nodes, claims, podsEver()]);
-      if (now !== state) [state, changedAt] = [now, Date.now()];
-      return waiting === 0 && Date.now() - changedAt >= QUIET_MS && list('NodeClaim').every(hasVerdict);
-    };
-    const isOver = () => isAtRest() || Date.now() - startedAt >= LONGEST_MS;
-    await world.until('consolidation to end', isOver, { withinMs: 2 * LONGEST_MS, everyMs: SECOND_MS });
-    return {
-      ...census(),
-      evictions: podsEver() - podsBefore,
-      undone: world.events.slice(eventsBefore).filter(({ reason }) => reason === 'DisruptionUndone').length,
-      seconds: (changedAt - startedAt) / SECOND_MS,
-      atRest: isAtRest(),
-    };
-  } finally {
-    watching.abort();
-  }
+  const [podsBefore, eventsBefore, startedAt] = [podsEver(), world.events.length, Date.now()];
+  await begin();
+  let [state, changedAt] = ['', Date.now()];
+  const isAtRest = (): boolean => {
+    const { pricePerHour, running, waiting, nodes, claims } = census();
+    const now = JSON.stringify([pricePerHour, running, waiting, nodes, claims, podsEver()]);
+    if (now !== state) [state, changedAt] = [now, Date.now()];
+    return waiting === 0 && Date.now() - changedAt >= QUIET_MS && list('NodeClaim').every(hasVerdict);
+  };
+  const isOver = () => isAtRest() || Date.now() - startedAt >= LONGEST_MS;
+  await world.until('consolidation to end', isOver, { withinMs: 2 * LONGEST_MS, everyMs: SECOND_MS });
+  return {
+    ...census(),
+    evictions: podsEver() - podsBefore,
+    undone: world.events.slice(eventsBefore).filter(({ reason }) => reason === 'DisruptionUndone').length,
+    seconds: (changedAt - startedAt) / SECOND_MS,
+    atRest: isAtRest(),
+  };
 }

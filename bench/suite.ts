@@ -5,6 +5,10 @@ export interface BenchOptions {
   readonly only?: RegExp;
   /** Files to run in place of the standard workloads. */
   readonly workload?: readonly string[];
+  /** In place of each workload, one of the same kind for each seed. */
+  readonly lookalike?: readonly string[];
+  /** False to leave out the scale-down to half. */
+  readonly halving?: boolean;
   /** The NodePool and its class for those files. */
   readonly pool?: string;
 }
@@ -25,6 +29,8 @@ export function printTable(title: string, header: readonly string[], rows: reado
       .join('  ');
   console.log(['', title, line(header), ...rows.map(line)].join('\n'));
 }
+
+export const show = (value = Number.NaN, digits = 3): string => (Number.isNaN(value) ? '-' : value.toFixed(digits));
 
 export const geometricMean = (values: readonly number[]): number =>
   Math.exp(values.reduce((sum, value) => sum + Math.log(value), 0) / values.length);

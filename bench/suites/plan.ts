@@ -3,17 +3,15 @@ import { fileURLToPath } from 'node:url';
 import { podKey } from '../../shared/model/pod.ts';
 import { sumBy } from '../../shared/model/ranking.ts';
 import { checkPlan } from '../../test/checker/check-plan.ts';
-import { type Case, casesOf, objectsIn } from '../cases.ts';
+import { type Case, casesOf, isWhole, objectsIn } from '../cases.ts';
+import { type LiveBill, liveBillFigures, liveBillOf } from '../live-bill.ts';
 import { afterScaleUp } from '../scale-up.ts';
 import { solve } from '../solve.ts';
-import { type BenchOptions, type Figures, geometricMean, median, printTable } from '../suite.ts';
+import { type BenchOptions, type Figures, median, printTable, show } from '../suite.ts';
 
 const TIMED_RUNS = 3;
 /** More pods than this take a two-core control plane too long to run. */
 const MOST_LIVE_PODS = 5000;
-
-const show = (value: number | undefined, digits = 3): string =>
-  value === undefined || Number.isNaN(value) ? '-' : value.toFixed(digits);
 
 function coldSolveSeconds({ poolFile, workloadFile }: Case): number {
   const program = [fileURLToPath(new URL('../solve.ts', import.meta.url)), poolFile, workloadFile];
@@ -24,7 +22,7 @@ function coldSolveSeconds({ poolFile, workloadFile }: Case): number {
 
 function measure(the: Case) {
   const objects = [the.poolFile, the.workloadFile].flatMap(objectsIn);
-  const { schedule, market } = solve(objects);
+  const { schedule, market, solveMs } = solve(objects);
   const faults = checkPlan(objects, market, {
     launch: schedule.launch.map((each) => ({ ...each, pods: each.pods.map(podKey) })),
     existing: schedule.existing.map((each) => ({ ...each, pods: each.pods.map(podKey) })),
@@ -38,7 +36,8 @@ function measure(the: Case) {
     price: sumBy(schedule.launch, ({ pricePerHour }) => pricePerHour),
     unplaced: schedule.unschedulable.length,
     faults: faults.length,
-    seconds: coldSolveSeconds(the),
+    // A time that is set against Karpenter's is that of a new process.
+    seconds: the.baseline?.solveSeconds ? coldSolveSeconds(the) : solveMs / 1000,
   };
 }
 
@@ -75,45 +74,16 @@ function planFigures(results: readonly Measured[]): Figures {
   return figures;
 }
 
-async function liveFigures(results: readonly Measured[], isWhole: boolean): Promise<Figures> {
-  const runs = [];
+async function liveFigures(results: readonly Measured[], isAll: boolean): Promise<Figures> {
+  const runs: LiveBill[] = [];
   for (const the of results.filter(({ pods, unplaced }) => pods <= MOST_LIVE_PODS && unplaced === 0)) {
-    const { pricePerHour, nodes } = await afterScaleUp(the, ({ census }) => census());
-    runs.push({ ...the, bill: pricePerHour, nodes, ratio: pricePerHour / (the.baseline?.allRunning ?? Number.NaN) });
-    console.error(`${the.name}: every pod runs, for $${show(pricePerHour)} an hour.`);
+    runs.push(await afterScaleUp(the, (scaledUp) => liveBillOf(the, scaledUp)));
   }
-  printTable(
-    'The bill once every pod runs under the real kube-scheduler',
-    ['Workload', 'Nodes', 'Bill', '÷ bound', 'Karpenter', '÷ Karpenter'],
-    runs.map(({ name, nodes, bill, ratio, baseline }) => [
-      ...[
-        name,
-        String(nodes),
-        show(bill),
-        show(baseline && bill / baseline.bound),
-        show(baseline?.allRunning),
-        show(ratio),
-      ],
-    ]),
-  );
-  const figures: Record<string, number> = {};
-  for (const [title, isCapped] of [
-    ['live bill', false],
-    ['live bill, capped', true],
-  ] as const) {
-    const ratios = runs
-      .filter((run) => run.isCapped === isCapped && !Number.isNaN(run.ratio))
-      .map(({ ratio }) => ratio);
-    if (ratios.length === 0) continue;
-    console.log(`${title}: ${show(geometricMean(ratios))} of Karpenter's, as the geometric mean of ${ratios.length}.`);
-    figures[`${title}: worst`] = Math.max(...ratios);
-    if (isWhole) figures[`${title}: geometric mean`] = geometricMean(ratios);
-  }
-  return figures;
+  return liveBillFigures(runs, isAll);
 }
 
 export async function run(options: BenchOptions): Promise<Figures> {
   const results = casesOf(options).map(measure);
   const figures = planFigures(results);
-  return options.live ? { ...figures, ...(await liveFigures(results, !options.only && !options.workload)) } : figures;
+  return options.live ? { ...figures, ...(await liveFigures(results, isWhole(options))) } : figures;
 }

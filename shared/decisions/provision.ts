@@ -89,6 +89,7 @@ export function decideLaunches(view: ClusterView, market: Market, at: ProvisionM
   const schedule = planner.place({
     pods,
     maxSteps,
+    hedge: true,
     isRefused: (pod, site) => isRefused(pod, site, now),
     ...(landing.size > 0 && {
       awaits: (pod, site) => landing.has(site) && !!site.claim && wasWaitingAt(pod, createdAtOf(site.claim)),

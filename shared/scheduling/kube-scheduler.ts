@@ -1,7 +1,9 @@
+import { groupBy } from '../model/group-by.ts';
 import { LABEL } from '../model/labels.ts';
 import { memo } from '../model/memo.ts';
 import { type Random, seededRandom, shuffled } from '../model/random.ts';
-import { type Board, type Host, hasRoomFor } from './problem/board.ts';
+import { waveOf } from '../model/waves.ts';
+import { type Board, type Host, hasRoomFor, type NewHost } from './problem/board.ts';
 import { loosest, type Need } from './problem/need.ts';
 import type { Problem } from './problem/problem.ts';
 import { CPU, MEMORY } from './problem/vector.ts';
@@ -10,8 +12,8 @@ import { CPU, MEMORY } from './problem/vector.ts';
 export interface Arrival {
   /** Zero keeps the pods in the order given. Any other shuffles their workloads. */
   readonly seed: number;
-  /** How many times the scheduler gets through its queue between the first new node and the last. */
-  readonly stagger: number;
+  /** The bought hosts open wave by wave, as those of a scale-up do. Otherwise all are there from the start. */
+  readonly inWaves?: boolean;
 }
 
 const TOP_SCORE = 100;
@@ -75,11 +77,11 @@ class Scheduler {
   arrived: number;
   steps = 0;
 
-  constructor(problem: Problem, board: Board, random: Random) {
+  constructor(problem: Problem, board: Board, bought: readonly Host[], random: Random) {
     this.#problem = problem;
     this.#board = board;
     this.#random = random;
-    this.#seats = [...board.standing, ...shuffled(board.bought, random)].map((host, index) => ({
+    this.#seats = [...board.standing, ...bought].map((host, index) => ({
       host,
       index,
       zone: memo(this.#zones, host.node.label(LABEL.zone), () => this.#zones.size),
@@ -158,24 +160,31 @@ function addSibling({ byNode, byZone }: Siblings, { index, zone }: Seat): void {
   byZone[zone] = (byZone[zone] ?? 0) + 1;
 }
 
-/** Places the board's waiting pods as kube-scheduler would while its bought hosts register. Gives the steps taken. */
-export function replay(problem: Problem, board: Board, { seed, stagger }: Arrival): number {
+/** Places the board's waiting pods as kube-scheduler would. Gives the steps taken. */
+export function replay(problem: Problem, board: Board, { seed, inWaves }: Arrival): number {
   const random = seededRandom(seed);
-  const scheduler = new Scheduler(problem, board, random);
-  const nodes = board.standing.length + board.bought.length;
+  const waveOfHost = ({ blueprint }: NewHost) => (inWaves ? waveOf(blueprint.offer.room) : 0);
+  const waves = [...groupBy(shuffled(board.bought, random), waveOfHost)].sort(([a], [b]) => a - b);
+  const scheduler = new Scheduler(
+    problem,
+    board,
+    waves.flatMap(([, hosts]) => hosts),
+    random,
+  );
   let queue = queueOf(board, seed, random);
-  const attemptsPerNode = (stagger * queue.length) / board.bought.length;
   board.countsBuyableDomains = false;
-  let attempts = 0;
-  for (let isSettled = false; !isSettled && queue.length > 0; ) {
-    const hadAllNodes = scheduler.arrived === nodes;
-    const stranded = queue.filter((need) => {
-      const registered = attemptsPerNode > 0 ? Math.ceil(++attempts / attemptsPerNode) : nodes;
-      scheduler.arrived = Math.min(nodes, board.standing.length + registered);
-      return !scheduler.schedule(need);
-    });
-    isSettled = hadAllNodes && stranded.length === queue.length;
-    queue = stranded;
+  for (const [, hosts] of waves.length > 0 ? waves : [[0, []] as const]) {
+    scheduler.arrived += hosts.length;
+    for (let before = Number.POSITIVE_INFINITY; queue.length > 0 && queue.length < before; ) {
+      before = queue.length;
+      // Until some other pod is placed, a pod fares no better than the last one like it.
+      const refused = new Set<Need>();
+      queue = queue.filter((need) => {
+        if (refused.has(need) || !scheduler.schedule(need)) return refused.add(need);
+        if (refused.size > 0) refused.clear();
+        return false;
+      });
+    }
   }
   return scheduler.steps;
 }

@@ -50,12 +50,7 @@ function widestClaim(
 }
 
 /** A claim for the cheapest good offer, and as many of the others as it can safely allow. */
-export function launchOf(
-  first: Offer,
-  sorting: Sorting,
-  pods: readonly Pod[],
-  pinnedKeys: readonly string[] = [],
-): Launch {
+export function launchOf(first: Offer, sorting: Sorting, pinnedKeys: readonly string[] = []): Launch {
   const { template, offering } = first;
   const { types, zones, capacityTypes } = widestClaim(first, sorting);
   // A Cluster API group may have no zone. Each group has one offering, so the list of types says it all.
@@ -78,8 +73,8 @@ export function launchOf(
       ...selectorOf(template.customLabels),
     ],
     labels: template.customLabels,
-    requests: sumResources([first.daemonRequests, ...pods.map(({ shape }) => shape.requests)]),
-    pods,
+    requests: first.daemonRequests,
+    pods: [],
   };
 }
 
@@ -100,6 +95,9 @@ interface Shortlist {
   readonly untied: readonly Offer[];
 }
 
+/** What-ifs that share their blueprints also share their axes and what they may buy. */
+const SHORTLISTS = new WeakMap<object, Map<string, Shortlist>>();
+
 function shortlist(problem: Problem, ties: Ties): Shortlist {
   const split = groupBy(
     ties.current.offer.template.offers,
@@ -110,32 +108,48 @@ function shortlist(problem: Problem, ties: Ties): Shortlist {
   return { tied, untied: (split.get(false) ?? []).filter(({ offering }) => zones.has(offering.zone)) };
 }
 
-/** Turns each bought host into a claim that allows every type that its pods fit. */
+/** A claim with no pods yet, which allows every type that the load fits. */
+function claimOf(
+  load: Vector,
+  ties: Ties,
+  { tied, untied }: Shortlist,
+  isWithinLimits: (offer: Offer) => boolean,
+): Launch {
+  const planned = ties.current.offer;
+  const good: Offer[] = [];
+  const bad = [...untied];
+  for (const { offer, room } of tied) {
+    if (!fits(load, room) || !isWithinLimits(offer)) bad.push(offer);
+    else if (offer.offering.unavailable === undefined) good.push(offer);
+  }
+  const first = good[0]?.offering.pricePerHour === planned.offering.pricePerHour ? planned : (good[0] ?? planned);
+  const selected = ties.reaches.flatMap((reach) => reach.requirements.map((each) => each.key));
+  const narrowing = selected.filter((each) => each.includes('capacity-reservation'));
+  return launchOf(first, { good, bad }, [...ties.pinnedKeys, ...narrowing]);
+}
+
+/** Turns each bought host into a claim. Hosts that are alike share the work. */
 export function launchesOf(problem: Problem, board: Board, podsOf: (host: NewHost) => Pod[]): Launch[] {
+  if (board.bought.length === 0) return [];
   const byPool = groupBy(board.bought, ({ blueprint }) => poolNameOf(blueprint.offer));
-  const shortlists = new Map<string, Shortlist>();
+  const shortlists = memo(SHORTLISTS, problem.blueprints(), () => new Map<string, Shortlist>());
+  const claims = new Map<string, Launch>();
   return board.bought.map((host) => {
     const ties = tiesOf(host);
     const planned = host.blueprint.offer;
     const domains = ties.pinnedKeys.map((key) => `${key}=${planned.label(key)}`).sort();
     const ranks = ties.reaches.map((reach) => `${reach.id}=${reach.rank(planned)}`).sort();
     const key = [planned.template.offers[0]?.id, domains, ranks, ties.keepsDaemons && planned.id].join(' ');
-    const { tied, untied } = memo(shortlists, key, () => shortlist(problem, ties));
-    const isWithinLimits = limitCheck(
-      board.allowance,
-      host.blueprint.footprint,
-      byPool.get(poolNameOf(planned))?.length ?? 1,
-    );
     const load = loadOf(host);
-    const good: Offer[] = [];
-    const bad = [...untied];
-    for (const { offer, room } of tied) {
-      if (!fits(load, room) || !isWithinLimits(offer)) bad.push(offer);
-      else if (offer.offering.unavailable === undefined) good.push(offer);
-    }
-    const first = good[0]?.offering.pricePerHour === planned.offering.pricePerHour ? planned : (good[0] ?? planned);
-    const selected = ties.reaches.flatMap((reach) => reach.requirements.map((each) => each.key));
-    const narrowing = selected.filter((each) => each.includes('capacity-reservation'));
-    return launchOf(first, { good, bad }, podsOf(host), [...ties.pinnedKeys, ...narrowing]);
+    const claim = memo(claims, `${key} ${planned.id} ${load}`, () =>
+      claimOf(
+        load,
+        ties,
+        memo(shortlists, key, () => shortlist(problem, ties)),
+        limitCheck(board.allowance, host.blueprint.footprint, byPool.get(poolNameOf(planned))?.length ?? 1),
+      ),
+    );
+    const pods = podsOf(host);
+    return { ...claim, pods, requests: sumResources([claim.requests, ...pods.map(({ shape }) => shape.requests)]) };
   });
 }

@@ -10,7 +10,7 @@ import type { Site } from './cluster/sites.ts';
 import { explain } from './explain.ts';
 import { replay } from './kube-scheduler.ts';
 import { launchesOf, launchOf, limitCheck } from './launches.ts';
-import { search } from './packing/search.ts';
+import { type Effort, search } from './packing/search.ts';
 import type { Board, Host } from './problem/board.ts';
 import type { Group } from './problem/groups.ts';
 import { Notes, Problem, type WhatIf } from './problem/problem.ts';
@@ -18,12 +18,9 @@ import { type History, keepPromises, noteRefusals } from './promises.ts';
 import type { Launch, Placement, Schedule } from './schedule.ts';
 
 /** A step is about one comparison of a pod with a node. */
-export const DEFAULT_MAX_STEPS = 20_000_000;
+const DEFAULT_MAX_STEPS = 20_000_000;
 
-export interface PlaceRequest extends WhatIf, History {
-  /** Ends the search for a cheaper plan. The first plan is always finished, whatever this is. */
-  readonly maxSteps?: number;
-}
+export type PlaceRequest = WhatIf & History & Partial<Effort>;
 
 export interface ReplayRequest extends Pick<WhatIf, 'pods' | 'leaving' | 'initializedOnly'> {
   /** Nodes that will be there, and empty. */
@@ -79,7 +76,7 @@ function place(problem: Problem, request: PlaceRequest): Schedule {
   const start = problem.start(isAwaited);
   noteRefusals(problem, start, request);
   keepPromises(problem, start, isAwaited, request);
-  const board = search(problem, start, request.maxSteps ?? DEFAULT_MAX_STEPS);
+  const board = search(problem, start, { maxSteps: request.maxSteps ?? DEFAULT_MAX_STEPS, hedge: request.hedge });
   const { deal, podsOf, existing } = outcomeOf(board);
   const launch = launchesOf(problem, board, podsOf);
   const waiting = [...board.waiting].flatMap(([need, count]) => {
@@ -96,7 +93,7 @@ function replayOn(problem: Problem, { launch = [], seed = 0 }: ReplayRequest): R
     const footprint = { pool: each.nodePool, choices: [] };
     return offer && board.open({ offer, room: problem.axes.ofRoom(offer.room), cost: each.pricePerHour, footprint });
   });
-  replay(problem, board, { seed, stagger: 0 });
+  replay(problem, board, { seed });
   const { deal, podsOf, existing } = outcomeOf(board);
   const launched = hosts.map((host) => (host ? podsOf(host) : []));
   const waiting = [...board.waiting].flatMap(([need, count]) => deal(need.group, count));
@@ -123,7 +120,7 @@ function emptyLaunch(cluster: Cluster, poolName: string): Launch | undefined {
   allowance.charge(footprint);
   const good = new Set(roomy.filter(limitCheck(allowance, footprint, first.template.pool.spec.replicas ?? 1)));
   const bad = offers.filter((offer) => !good.has(offer) && !offer.offering.unavailable);
-  return launchOf(first, { good: [...good], bad }, []);
+  return launchOf(first, { good: [...good], bad });
 }
 
 /** Indexes the view once. Neither the view nor the market is ever changed. */

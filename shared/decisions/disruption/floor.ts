@@ -51,7 +51,7 @@ export function surveyFloor(fleet: Fleet, at: { readonly now: EpochMs; readonly 
 
   const unbound = view.pods.some(({ nodeName, phase }) => !nodeName && phase === 'Pending');
   if (unbound || fleet.members.some(isLeaving))
-    promise(decideLaunches(withoutSpareCapacity(view), market, { ...at, untried: true }).existing);
+    promise(decideLaunches(withoutSpareCapacity(view), market, { ...at, untried: true, maxSteps: 0 }).existing);
   const reserved = reservesOf(view).flatMap(({ pods }) => pods);
   if (reserved.length > 0) vacate([], planner.place({ pods: reserved, launch: false }));
 

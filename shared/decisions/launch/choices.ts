@@ -10,6 +10,7 @@ import {
 } from '../../model/market.ts';
 import { type Selector, selectsNode } from '../../model/requirements.ts';
 import { fitsIn, toResources } from '../../model/resources.ts';
+import { isAccelerator } from '../../model/waves.ts';
 
 /** Enough for spot to choose well, and few enough for one request. */
 const MAX_TYPES = 60;
@@ -58,12 +59,10 @@ function optionsFor(claim: NodeClaim, requirements: Selector, offer: ClassOffer)
     .sort((a, b) => a.offering.pricePerHour - b.offering.pricePerHour);
 }
 
-const ACCELERATOR = /\/(gpu|neuron|gaudi)$/;
-
 /** Spot could pick a type that boots slowly or holds devices that nobody asked for, just because it is idle. */
 const isExotic = ({ type }: Option): boolean =>
   /\bmetal\b/.test(type.name) ||
-  Object.entries(type.capacity).some(([name, count]) => count > 0 && ACCELERATOR.test(name));
+  Object.entries(type.capacity).some(([name, count]) => count > 0 && isAccelerator(name));
 
 function inPreferredCapacityType(options: readonly Option[]): Option[] {
   const onDemand = options.find(({ offering }) => offering.capacityType === 'on-demand');

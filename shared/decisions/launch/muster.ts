@@ -1,19 +1,23 @@
 import type { NodeClaim } from '../../model/api/node-claim.ts';
 import { createdAtOf, isDeleting } from '../../model/claim-records.ts';
 import type { ClusterView } from '../../model/cluster-view.ts';
-import { isTrue } from '../../model/conditions.ts';
+import { isTrue, trueSince } from '../../model/conditions.ts';
 import { groupBy } from '../../model/group-by.ts';
 import { LABEL } from '../../model/labels.ts';
 import { once } from '../../model/memo.ts';
 import { isReady, type Node } from '../../model/node.ts';
 import { plannedPodsOf, SAME_SCALE_UP_MS } from '../../model/planned-pods.ts';
 import { sumBy } from '../../model/ranking.ts';
+import { toResources } from '../../model/resources.ts';
 import { isBootTaint, sameTaint, UNREGISTERED_TAINT } from '../../model/taints.ts';
-import { type EpochMs, earliest } from '../../model/time.ts';
+import { type EpochMs, earliest, SECOND_MS } from '../../model/time.ts';
+import { waveOf } from '../../model/waves.ts';
 import { isRegistered } from './joining.ts';
 
 /** Fewer pods than this strand too little to be worth any wait. */
 const FEWEST_PODS = 20;
+/** kube-scheduler's default rate limit allows it 50 bindings a second. */
+const FILLING = { leastMs: 2 * SECOND_MS, msPerPod: 20 };
 
 /** Registration is all that stands between it and its pods. */
 const isAtTheGate = (node: Node | undefined): boolean =>
@@ -35,12 +39,24 @@ function scaleUpsOf(claims: readonly NodeClaim[]): NodeClaim[][] {
   });
 }
 
+/** When kube-scheduler will have had time to fill these nodes, which are open. */
+function filledAt(claims: readonly NodeClaim[]): EpochMs {
+  const pods = sumBy(claims, (claim) => sumBy(plannedPodsOf(claim).values(), (count) => count));
+  const openedAt = claims.reduce((last, claim) => Math.max(last, trueSince(claim, 'Registered') ?? 0), 0);
+  return openedAt + FILLING.leastMs + pods * FILLING.msPerPod;
+}
+
+function isLargeAndMixed(scaleUp: readonly NodeClaim[], waitingShapes: ReadonlySet<string>): boolean {
+  const planned = scaleUp.flatMap((claim) => [...plannedPodsOf(claim)]).filter(([id]) => waitingShapes.has(id));
+  return new Set(planned.map(([id]) => id)).size > 1 && sumBy(planned, ([, count]) => count) >= FEWEST_PODS;
+}
+
 /**
- * Claims whose registration waits for the rest of their scale-up, and until when at most.
+ * Claims whose registration waits for the rest of their scale-up, and when to look at each again.
  *
  * kube-scheduler fills the first node that opens with whatever is at the head of its queue. That spoils a mix of nodes
  * bought for a mix of pods: one zone fills with pods that could have gone anywhere, or a CPU-heavy node with pods that
- * want memory. Nodes that open together get the spread that the plan expects.
+ * want memory. Nodes that open together, wave by wave, get the spread that the plan expects.
  */
 export function mustering(
   { claims, nodes, pods }: Pick<ClusterView, 'claims' | 'nodes' | 'pods'>,
@@ -53,26 +69,24 @@ export function mustering(
   const waitingShapes = once(
     () => new Set(pods.filter((pod) => pod.nodeName === undefined).map(({ shape }) => shape.id)),
   );
-  // Registration puts back a missing startup taint, so it must come before the taint's agent has had time to run.
-  const unregistered = claims.filter((claim) => {
+  function isClosed(claim: NodeClaim): boolean {
     const node = nodeFor(claim);
-    return (
-      !isDeleting(claim) &&
-      !isTrue(claim, 'Registered') &&
-      !(node && isRegistered(node)) &&
-      !claim.spec.startupTaints?.length
-    );
-  });
+    return !isTrue(claim, 'Registered') && !(node && isRegistered(node));
+  }
+  // Registration puts back a missing startup taint, so it must come before the taint's agent has had time to run.
+  const eligible = claims.filter((claim) => !isDeleting(claim) && !claim.spec.startupTaints?.length);
   const held = new Map<NodeClaim, EpochMs>();
-  for (const scaleUp of scaleUpsOf(unregistered).filter(({ length }) => length > 1)) {
-    const until = (earliest(scaleUp.map((claim) => nodeFor(claim)?.createdAt)) ?? Number.NEGATIVE_INFINITY) + windowMs;
-    if (now >= until || windowMs === 0 || scaleUp.map(nodeFor).every(isAtTheGate)) continue;
-    const planned = scaleUp
-      .flatMap((claim) => [...plannedPodsOf(claim)])
-      .filter(([shapeId]) => waitingShapes().has(shapeId));
-    const isMixed = new Set(planned.map(([shapeId]) => shapeId)).size > 1;
-    if (isMixed && sumBy(planned, ([, count]) => count) >= FEWEST_PODS)
-      for (const claim of scaleUp) held.set(claim, until);
+  for (const scaleUp of windowMs > 0 && eligible.some(isClosed) ? scaleUpsOf(eligible) : []) {
+    if (!scaleUp.some(isClosed) || !isLargeAndMixed(scaleUp, waitingShapes())) continue;
+    const waves = [...groupBy(scaleUp, ({ spec }) => waveOf(toResources(spec.resources?.requests)))];
+    let turnAt = 0;
+    for (const [index, [, wave]] of waves.sort(([a], [b]) => a - b).entries()) {
+      const closed = wave.filter(isClosed);
+      const latestAt = (earliest(wave.map((claim) => nodeFor(claim)?.createdAt)) ?? now) + (index + 1) * windowMs;
+      const opensAt = closed.map(nodeFor).every(isAtTheGate) ? Math.min(turnAt, latestAt) : latestAt;
+      if (now < opensAt) for (const claim of closed) held.set(claim, opensAt);
+      turnAt = closed.length > 0 ? Number.POSITIVE_INFINITY : Math.max(turnAt, filledAt(wave));
+    }
   }
   return held;
 }

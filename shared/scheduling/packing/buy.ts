@@ -1,15 +1,12 @@
 import { type Board, type Host, hasRoomFor } from '../problem/board.ts';
 import type { Need } from '../problem/need.ts';
 import type { Problem } from '../problem/problem.ts';
-import { fits } from '../problem/vector.ts';
+import { fits, type Vector } from '../problem/vector.ts';
 import { classesOf, type PodClass } from './classes.ts';
 import { tightestHost } from './fill.ts';
 import { type Berth, buyFleet } from './fleet.ts';
 import { forecast, type Lot, type Style } from './lots.ts';
 import type { Steps } from './steps.ts';
-
-/** The simplex method's work grows with the cube of this. */
-const MOST_CLASSES = 32;
 
 /** A host's share of one class. */
 interface Quota {
@@ -45,12 +42,17 @@ function neediestQuota(board: Board, need: Need, quotas: readonly Quota[]): Quot
   return best;
 }
 
+function padded(podClass: PodClass, padding: Vector): PodClass {
+  const requests = podClass.requests.map((amount, axis) => amount * (padding[axis] ?? 1));
+  return podClass.blueprints.some(({ room }) => fits(requests, room)) ? { ...podClass, requests } : podClass;
+}
+
 /** Buys nodes for the needs together, and places their pods. A few may be left, as classes are only averages. */
 export function buyFor(problem: Problem, board: Board, needs: readonly Need[], style: Style, steps: Steps): void {
   const turns = forecast(problem, board, needs, style);
   const lots = [...new Set(turns.map(({ lot }) => lot))].filter((lot) => lot !== undefined);
-  const classes = classesOf(lots, problem.weights, MOST_CLASSES);
-  const quotas = quotasByLot(classes, buyFleet(board, classes, steps));
+  const classes = classesOf(lots, problem.weights, style.detail.classes).map((each) => padded(each, style.padding));
+  const quotas = quotasByLot(classes, buyFleet(board, classes, style.detail, steps));
   const hosts = [...board.standing, ...board.bought];
   const stuck = new Set<Lot | Need>();
   for (const { need, lot } of turns) {

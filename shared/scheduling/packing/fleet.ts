@@ -3,7 +3,7 @@ import type { Board, NewHost } from '../problem/board.ts';
 import type { PodClass } from './classes.ts';
 import { Filler, type Pattern } from './patterns.ts';
 import { Covering, worthOf } from './simplex.ts';
-import type { Steps } from './steps.ts';
+import type { Detail, Steps } from './steps.ts';
 
 /** A host, and how many pods of each class it was bought for. */
 export interface Berth {
@@ -11,8 +11,8 @@ export interface Berth {
   readonly pattern: Pattern;
 }
 
-const FIRST_ROUNDS = 24;
-const LATER_ROUNDS = 3;
+/** These are run even when the steps have run out. */
+const FEWEST_ROUNDS = 3;
 /** A pattern has to be worth this much more than it costs to be of interest. */
 const MARGIN = 0.001;
 /** A blueprint whose best pattern falls this far short is passed over until the rest stop improving. */
@@ -41,9 +41,11 @@ function relax(
   for (let round = 0; ; round++) {
     const pivots = covering.solve(columns, MARGIN);
     steps.left -= (pivots * (filler.left.length ** 2 + 6 * columns.length)) / 8;
-    if (round === rounds || (round >= LATER_ROUNDS && steps.left <= 0)) break;
+    if (round === rounds || (round >= FEWEST_ROUNDS && steps.left <= 0)) break;
     const ratioOf = (pattern: Pattern) => worthOf(pattern, covering.prices) / pattern.cost;
-    const invented = promising.map((blueprint) => filler.fill(blueprint, covering.prices));
+    const invented = promising
+      .filter((blueprint) => filler.mostWorthOf(blueprint, covering.prices) > PROMISING * blueprint.cost)
+      .map((blueprint) => filler.fill(blueprint, covering.prices));
     const better = invented.filter((pattern) => ratioOf(pattern) > 1 + MARGIN);
     if (better.length === 0 && promising === blueprints) break;
     promising =
@@ -65,11 +67,11 @@ function roundOff({ solution }: Relaxation): { pattern: Pattern; times: number }
 }
 
 /** Opens hosts for the classes: solve for a fractional fleet, buy its whole part, and solve again for the pods left. */
-export function buyFleet(board: Board, classes: readonly PodClass[], steps: Steps): Berth[] {
+export function buyFleet(board: Board, classes: readonly PodClass[], detail: Detail, steps: Steps): Berth[] {
   const filler = new Filler(classes, steps);
   const berths: Berth[] = [];
   let known: Pattern[] = [];
-  for (let rounds = FIRST_ROUNDS; filler.left.some((count) => count > 0); rounds = LATER_ROUNDS) {
+  for (let rounds = detail.firstRounds; filler.left.some((count) => count > 0); rounds = detail.laterRounds) {
     const affordable = filler.blueprints.filter((blueprint) => board.affords(blueprint));
     const relaxation = relax(
       filler,

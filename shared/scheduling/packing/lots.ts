@@ -1,15 +1,27 @@
 import { groupBy } from '../../model/group-by.ts';
+import { LABEL } from '../../model/labels.ts';
 import { memo } from '../../model/memo.ts';
 import { allMinBy, minBy } from '../../model/ranking.ts';
 import { type Blueprint, rankOf } from '../problem/blueprints.ts';
 import { type Board, hasRoomFor } from '../problem/board.ts';
 import type { Need } from '../problem/need.ts';
 import type { Problem } from '../problem/problem.ts';
-import { dominantShare, fits } from '../problem/vector.ts';
+import { dominantShare, fits, type Vector } from '../problem/vector.ts';
 import { tightestHost } from './fill.ts';
+import type { Detail } from './steps.ts';
 
-/** Which blueprints a plan would rather use. A pod that fits none of them may use any. */
-export type Style = (blueprint: Blueprint) => boolean;
+/** One way to shop. */
+export interface Style {
+  /** The blueprints that it would rather use. A pod that fits none of them may use any. */
+  prefers(blueprint: Blueprint): boolean;
+  /** Pods that could go to any zone are shared out between the zones in use. */
+  readonly evensZones: boolean;
+  /** By axis: nodes are chosen as if pods asked for this many times as much. */
+  readonly padding: Vector;
+  /** A sliver more room is worth its price only to pods of a few sizes, for which it may mean one more on each node. */
+  readonly skipsNearTwins: boolean;
+  readonly detail: Detail;
+}
 
 /** Blueprints that are equally good for the pods of one reach, in one domain of each key that they care about. */
 export interface Shelf {
@@ -42,6 +54,13 @@ interface Opening {
 
 /** Domains whose prices are this close count as equal, so that load is shared between them. */
 const SAME_PRICE = 1.05;
+/** Half of all blueprints have a twin with at least this much of their room, for at most this much of their price. */
+const NEAR_TWIN = { room: 0.96, cost: 0.95 };
+
+function shareCostOn({ room, cost }: Blueprint, requests: Vector): number {
+  const share = dominantShare(requests, room);
+  return share <= 1 ? cost * share : Number.POSITIVE_INFINITY;
+}
 
 class Shelves {
   readonly #blueprints: readonly Blueprint[];
@@ -60,22 +79,32 @@ class Shelves {
     return memo(this.#openings, `${reach.id} ${ruleKeys} ${requests}`, () =>
       this.#byDomain(need).flatMap((shelves) => {
         const shelf = shelves.find(({ blueprints }) => blueprints.some(({ room }) => fits(requests, room)));
-        const costOf = ({ room, cost }: Blueprint) =>
-          fits(requests, room) ? cost * dominantShare(requests, room) : Infinity;
-        const sample = shelf && minBy(shelf.blueprints, costOf);
-        return shelf && sample ? [{ shelf, sample, cost: costOf(sample) }] : [];
+        const sample = shelf && minBy(shelf.blueprints, (each) => shareCostOn(each, requests));
+        return shelf && sample ? [{ shelf, sample, cost: shareCostOn(sample, requests) }] : [];
       }),
     );
   }
 
+  #preferredOf(all: readonly Blueprint[]): Blueprint[] {
+    const { prefers, skipsNearTwins } = this.#style;
+    const kept: Blueprint[] = [];
+    for (const each of all.filter(prefers)) {
+      const least = each.room.map((amount) => amount * NEAR_TWIN.room);
+      const isTwin = ({ cost, room }: Blueprint) => cost <= each.cost * NEAR_TWIN.cost && fits(least, room);
+      if (!skipsNearTwins || !kept.some(isTwin)) kept.push(each);
+    }
+    return kept;
+  }
+
   #byDomain({ reach, ruleKeys }: Need): Shelf[][] {
-    return memo(this.#shelves, `${reach.id} ${ruleKeys}`, () => {
+    const keys = this.#style.evensZones ? [...new Set([...ruleKeys, LABEL.zone])] : ruleKeys;
+    return memo(this.#shelves, `${reach.id} ${keys}`, () => {
       const usable = this.#blueprints.filter((each) => rankOf(reach, each) < Infinity);
-      const byDomain = groupBy(usable, ({ offer }) => ruleKeys.map((key) => offer.label(key)).join());
+      const byDomain = groupBy(usable, ({ offer }) => keys.map((key) => offer.label(key)).join());
       return [...byDomain].map(([domain, inDomain]) =>
         [...groupBy(inDomain, (each) => rankOf(reach, each))]
           .sort(([a], [b]) => a - b)
-          .flatMap(([rank, all]) => [all.filter(this.#style), all].map((blueprints) => ({ domain, rank, blueprints }))),
+          .flatMap(([rank, all]) => [this.#preferredOf(all), all].map((blueprints) => ({ domain, rank, blueprints }))),
       );
     });
   }

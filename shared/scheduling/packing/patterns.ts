@@ -71,6 +71,13 @@ export class Filler {
     return best;
   }
 
+  /** No pattern of the blueprint is worth more than all the pods that it could take. */
+  mostWorthOf(blueprint: Blueprint, prices: ArrayLike<number>): number {
+    let worth = 0;
+    for (const row of this.#rowsOf.get(blueprint) ?? []) worth += Math.max(0, prices[row] ?? 0) * this.#mostOf(row);
+    return worth;
+  }
+
   /** The pattern with no more of any class than is left. */
   clipped(pattern: Pattern): Pattern {
     const { blueprint, cost, rows, counts } = pattern;

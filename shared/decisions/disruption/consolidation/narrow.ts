@@ -1,9 +1,21 @@
 import { LABEL } from '../../../model/labels.ts';
-import { selectsNode } from '../../../model/requirements.ts';
+import { memo } from '../../../model/memo.ts';
+import { type Selector, selectsNode } from '../../../model/requirements.ts';
 import type { Planner } from '../../../scheduling/planner.ts';
 import type { Launch } from '../../../scheduling/schedule.ts';
 import { totalPrice } from '../fleet.ts';
 import { type Hold, poolNamed } from '../kept.ts';
+
+const DEAREST = new WeakMap<Planner, Map<string, ReadonlyMap<string, number>>>();
+
+function dearestByType(planner: Planner, pool: string, where: Selector): ReadonlyMap<string, number> {
+  const known = memo(DEAREST, planner, () => new Map<string, ReadonlyMap<string, number>>());
+  return memo(known, JSON.stringify([pool, where]), () => {
+    const offers = planner.offersOf(pool).filter(({ offering }) => selectsNode(where, offering.labels));
+    // They come cheapest first, so a type's last is its dearest.
+    return new Map(offers.map(({ type, offering }) => [type.name, offering.pricePerHour]));
+  });
+}
 
 /** A claim is wide so that it can fall back. A replacement may fall back only as far as keeps the saving. */
 export function narrow(planner: Planner, launches: readonly Launch[], maxPricePerHour: number): Launch[] {
@@ -11,11 +23,7 @@ export function narrow(planner: Planner, launches: readonly Launch[], maxPricePe
   return launches.map((launch) => {
     const pin = { key: LABEL.capacityType, operator: 'In', values: [launch.capacityType] } as const;
     const zones = launch.requirements.filter(({ key }) => key === LABEL.zone);
-    const dearest = new Map<string, number>();
-    for (const { type, offering } of planner.offersOf(launch.nodePool)) {
-      if (!selectsNode([pin, ...zones], offering.labels)) continue;
-      dearest.set(type.name, Math.max(dearest.get(type.name) ?? 0, offering.pricePerHour));
-    }
+    const dearest = dearestByType(planner, launch.nodePool, [pin, ...zones]);
     const ceiling = launch.pricePerHour * headroom + 1e-9;
     const alternatives = launch.alternatives.filter((name) => (dearest.get(name) ?? Number.NaN) <= ceiling);
     const types = [launch.instanceType, ...alternatives];

@@ -1,6 +1,7 @@
 import { isDaemon } from '../../../model/pod.ts';
 import { sumResources } from '../../../model/resources.ts';
 import type { Planner } from '../../../scheduling/planner.ts';
+import { dominantShare, fits, plus } from '../../../scheduling/problem/vector.ts';
 import type { Candidate } from '../fleet.ts';
 
 /** Amounts of the resources that matter to the search, in one fixed order. */
@@ -17,8 +18,6 @@ interface Size {
   readonly room: Load;
 }
 
-const holds = (room: Load, load: Load): boolean => load.every((amount, index) => amount <= (room[index] ?? 0));
-
 /** For the pool of `like`, with the daemons that it runs. */
 export function priceGuide(planner: Planner, like: Candidate, resources: readonly string[]): PriceGuide {
   const daemons = sumResources(like.pods.filter(isDaemon).map(({ shape }) => shape.requests));
@@ -29,20 +28,18 @@ export function priceGuide(planner: Planner, like: Candidate, resources: readonl
   const sizes: Size[] = [];
   for (const { type, offering } of offers) {
     const room = resources.map((name) => Math.max(0, (type.allocatable[name] ?? 0) - (daemons[name] ?? 0)));
-    if (!sizes.some((cheaper) => holds(cheaper.room, room))) sizes.push({ price: offering.pricePerHour, room });
+    if (!sizes.some((cheaper) => fits(room, cheaper.room))) sizes.push({ price: offering.pricePerHour, room });
   }
 
   const onOneNode = (load: Load): number =>
-    sizes.find(({ room }) => holds(room, load))?.price ?? Number.POSITIVE_INFINITY;
+    sizes.find(({ room }) => fits(load, room))?.price ?? Number.POSITIVE_INFINITY;
 
   // Some full nodes of one size, and one more of any size for the rest.
   return (load) => {
     let best = onOneNode(load);
     for (const { price, room } of sizes) {
-      const nodes = Math.max(...load.map((amount, index) => (amount > 0 ? amount / (room[index] ?? 0) : 0)));
-      const full = Math.ceil(nodes) - 1;
-      if (full < 1 || !(full * price < best)) continue;
-      best = Math.min(best, full * price + onOneNode(load.map((amount, index) => amount - full * (room[index] ?? 0))));
+      const full = Math.ceil(dominantShare(load, room)) - 1;
+      if (full >= 1 && full * price < best) best = Math.min(best, full * price + onOneNode(plus(load, room, -full)));
     }
     return best;
   };

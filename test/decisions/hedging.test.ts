@@ -1,0 +1,42 @@
+import { expect, it } from 'vitest';
+import { objectsIn } from '../../bench/cases.ts';
+import { boundOf } from '../../bench/lookalikes.ts';
+import { totalOf } from '../../shared/decisions/bill.ts';
+import { offlineMarket } from '../../shared/model/catalog/offline-market.ts';
+import { viewOf, withWorkloadPods } from '../../shared/model/kubernetes/index.ts';
+import { sumBy } from '../../shared/model/ranking.ts';
+import { DEFAULT_SETTINGS as settings } from '../../shared/model/settings.ts';
+import { createPlanner } from '../../shared/scheduling/planner.ts';
+
+const inputOf = (workload) =>
+  ['pools/general.yaml', `${workload}.json`].flatMap((file) => objectsIn(`bench/workloads/${file}`));
+
+function plans(objects) {
+  const view = withWorkloadPods(viewOf(objects, 0));
+  const { pods } = view;
+  const planner = createPlanner(view, offlineMarket(objects, settings).market, settings);
+  return [false, true].map((hedge) => {
+    const { launch, unschedulable } = planner.place({ pods, hedge });
+    // Orders that the search itself never rehearses.
+    const stranded = [101, 102, 103, 104, 105, 106].flatMap((seed) => planner.replay({ pods, launch, seed }).stranded);
+    return { price: totalOf(launch), unschedulable, strandedCpu: sumBy(stranded, ({ shape }) => shape.requests.cpu) };
+  });
+}
+
+it('pays a little more for a mix of pods, so that kube-scheduler strands fewer', () => {
+  const objects = inputOf('services-300');
+  const [cheapest, hedged] = plans(objects);
+
+  expect(hedged.unschedulable).toEqual([]);
+  expect(hedged.price).toBeLessThan(1.12 * boundOf(objects));
+  expect(hedged.strandedCpu).toBeLessThan(0.75 * cheapest.strandedCpu);
+});
+
+it('pays nothing more for pods that are all alike', () => {
+  const objects = inputOf('uniform-500');
+  const [cheapest, hedged] = plans(objects);
+
+  expect(hedged).toEqual(cheapest);
+  expect(hedged.strandedCpu).toBe(0);
+  expect(boundOf(objects)).toBeCloseTo(19.225, 2);
+});
