@@ -8,7 +8,7 @@ import { PROVISION_REASONS } from './reasons/provision.ts';
 import { RESOLVE_REASONS } from './reasons/resolve.ts';
 import { TERMINATE_REASONS } from './reasons/terminate.ts';
 
-/** The one set of reasons behind conditions, Kubernetes Events, EventBridge events, logs and metrics. */
+/** The one set of reasons behind Kubernetes Events, EventBridge events, logs and metrics. */
 export const REASONS = {
   ...PROVISION_REASONS,
   ...LAUNCH_REASONS,

@@ -12,6 +12,7 @@ import type { Meter, MetricName } from '../../shared/runtime/telemetry.ts';
 const BUCKETS = [0.01, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 5, 10, 20, 30, 45, 60, 90, 120, 180, 300, 600];
 
 const move = z.object({ reason: z.string(), nodes: z.array(z.string()) });
+const termination = z.object({ nodePool: z.string().default(''), cause: z.string() });
 
 /** Karpenter's `message_type` for each `detail-type`. */
 const MESSAGE_TYPES: readonly (readonly [RegExp, string])[] = [
@@ -52,6 +53,7 @@ function defineSeries(registry: Registry) {
     queued: histogram('karpenter_interruption_message_queue_duration_seconds', 'How long a notice was queued.'),
     unhealthy: counter('karpenter_interruption_instance_status_unhealthy_total', 'Machines that failed status checks.'),
     reports: counter('joiner_reports_total', 'Reports, less repeats.', 'reason', 'severity'),
+    terminations: counter('joiner_terminations_total', 'Machines gone, by why they went.', 'nodepool', 'cause'),
     launchFailures: counter('joiner_launch_failures_total', 'Launches that failed or timed out.'),
     unreachable: counter('joiner_cluster_unreachable_total', 'Passes that could not reach the API server.'),
     waiting: gauge('joiner_pods_waiting_seconds', 'How long the longest-waiting pod has waited.'),
@@ -81,6 +83,10 @@ export class PrometheusMeter implements Meter {
   reported({ cluster, reason, severity, facts }: Outgoing): void {
     this.#series.reports.inc({ cluster, reason, severity });
     if (reason === 'InstanceUnhealthy') this.#series.unhealthy.inc({ cluster });
+    if (reason === 'Terminated') {
+      const { nodePool: nodepool, cause } = termination.parse(facts);
+      this.#series.terminations.inc({ cluster, nodepool, cause });
+    }
     if (!['DisruptionLaunching', 'DisruptionTerminating', 'DisruptionUndone'].includes(reason)) return;
     const { reason: why, nodes } = move.parse(facts);
     const key = `${cluster} ${nodes[0]}`;

@@ -77,7 +77,7 @@ async function recordShortfall(
       reason: 'LaunchFailed',
       message: change.message,
       regarding: claims.slice(0, 5).map(regardingClaim),
-      facts: { nodePool: factsOfClaim(first).nodePool, kind, code, nodeClaims: claims.length },
+      facts: { nodePool: factsOfClaim(first).nodePool, kind, cause: change.reason, code, nodeClaims: claims.length },
     });
   }
   return earliest([retryAt, ...times]);

@@ -95,6 +95,7 @@ describe('joiner run, as a process, on a real control plane', () => {
         'karpenter_nodes_created_total{cluster="sandbox",nodepool="general"} 3',
         'karpenter_interruption_received_messages_total{cluster="sandbox",message_type="spot_interrupted"} 1',
         'karpenter_interruption_deleted_messages_total{cluster="sandbox"} 1',
+        'joiner_terminations_total{cluster="sandbox",nodepool="general",cause="SpotInterrupted"} 1',
         'joiner_leader{cluster="sandbox"} 1',
         expect.stringMatching(/^karpenter_pods_startup_duration_seconds_count\S+ [1-3]$/),
       ]),
