@@ -108,7 +108,8 @@ class ClusterRelay {
   #rouse(): void {
     const { nextAt } = this.#agenda;
     if (this.#nap && nextAt !== undefined && Math.max(nextAt, this.#restUntil) < this.#nap.until)
-      this.#nap.alarm.abort();
+      // Without a reason, each call would make an exception with a stack trace.
+      this.#nap.alarm.abort('due');
   }
 
   async #step(feeds: Feeds): Promise<'lost' | undefined> {

@@ -23,6 +23,28 @@ export const leaveOutUnused: Plugin = {
   },
 };
 
+/** A function has its credentials in its environment, and refuses a kubeconfig that names an auth provider. */
+const NEVER_IN_A_FUNCTION =
+  /^(@aws-sdk\/credential-provider-(sso|ini|process|web-identity|http|login)|@smithy\/credential-provider-imds|jsonpath-plus|openid-client)$/;
+
+/** Most of a cold start is parsing the bundle, so it pays to leave out whatever cannot run. */
+const trimForLambda: Plugin = {
+  name: 'trim-for-lambda',
+  setup({ onResolve, onLoad }) {
+    onResolve({ filter: NEVER_IN_A_FUNCTION }, ({ path }) => ({ path, namespace: 'unused' }));
+    // A computed key might have side effects, which keeps every one of EC2's schemas: a quarter of a bundle.
+    onLoad({ filter: /dist-es[\\/]schemas[\\/]schemas_\d+\.js$/ }, ({ path }) => {
+      const source = readFileSync(path, 'utf8');
+      const names = new Map(
+        Array.from(source.matchAll(/^const (_\w+) = (".*");$/gm), ([, name, text]) => [name, text]),
+      );
+      return {
+        contents: source.replace(/\[(_\w+)\]:/g, (key, name) => (names.has(name) ? `${names.get(name)}:` : key)),
+      };
+    });
+  },
+};
+
 const SOURCE_LIST = join(PACKAGE_ROOT, '.cache/bundles/sources.txt');
 
 const bundleFile = (name: BundleName): string => join(bundleFolder(name), 'index.cjs');
@@ -51,13 +73,14 @@ export async function buildBundles(): Promise<void> {
     target: 'node24',
     // An ES module that imports node:http makes Node load its own fetch too, a fifth of a cold start.
     format: 'cjs',
+    supported: { 'dynamic-import': false },
     // The SDK's ES modules shake down to the commands in use.
     mainFields: ['module', 'main'],
     // Names stay, so that a stack trace in a log can be read without a source map.
     minifyWhitespace: true,
     minifySyntax: true,
     lineLimit: 500,
-    plugins: [leaveOutUnused],
+    plugins: [leaveOutUnused, trimForLambda],
     metafile: true,
     write: false,
   });

@@ -1,3 +1,5 @@
+import { memo } from './memo.ts';
+
 /** CPU is counted in millicores. Every other resource is in its base unit: bytes, or a count. */
 export type Quantity = number;
 
@@ -24,8 +26,21 @@ export const QUANTITY = /^([+-]?(?:\d+\.?\d*|\.\d+))(?:([eE][+-]?\d+)|([KMGTPE]i
 export const MIB = 2 ** 20;
 export const GIB = 2 ** 30;
 
+/** A cluster says the same few amounts hundreds of thousands of times. */
+const KNOWN = {
+  cpu: new Map<string | number, Quantity | undefined>(),
+  other: new Map<string | number, Quantity | undefined>(),
+};
+const MOST_KNOWN = 10_000;
+
 /** Rounds up, as kube-scheduler does. Undefined means that Kubernetes would refuse the text. */
 export function parseQuantity(resource: string, value: string | number): Quantity | undefined {
+  const known = resource === 'cpu' ? KNOWN.cpu : KNOWN.other;
+  if (known.size > MOST_KNOWN) known.clear();
+  return memo(known, value, () => parse(resource, value));
+}
+
+function parse(resource: string, value: string | number): Quantity | undefined {
   const match = QUANTITY.exec(String(value).trim());
   if (!match) return undefined;
   const [, digits, exponent = '', suffix = ''] = match;

@@ -6,7 +6,6 @@ import { CAPACITY_TYPES, type ClassOffer, classKey, type Market, type Shortage }
 import { withOverlays } from '../model/overlays.ts';
 import { OPERATORS } from '../model/requirements.ts';
 import { withShortages } from '../model/shortages.ts';
-import { type EpochMs, earliest } from '../model/time.ts';
 import type { Pass } from './loop.ts';
 import { shelve, unshelve } from './shelf.ts';
 import type { RecordType } from './store.ts';
@@ -56,10 +55,6 @@ export async function markShortages(
 async function currentShortages({ store, clock }: Pick<Pass, 'store' | 'clock'>) {
   return [...(await store.list(SHORTAGES)).values()].flat().filter(({ until }) => until > clock.now());
 }
-
-/** When an offering next comes back on sale. */
-export const nextShortageEnd = async (pass: Pick<Pass, 'store' | 'clock'>): Promise<EpochMs | undefined> =>
-  earliest((await currentShortages(pass)).map(({ until }) => until));
 
 /** True if it differs from the offer before it. */
 export async function publishOffer({ store, blobs }: Ports, value: StoredOffer): Promise<boolean> {

@@ -8,14 +8,15 @@ import { METRIC_UNITS } from '../../shared/runtime/telemetry.ts';
 
 const PATH = '../../docs/monitoring.md';
 const page = readFileSync(new URL(PATH, import.meta.url), 'utf8');
-const HEADER = '| Reason | Type | Meaning | Facts |\n|---|---|---|---|\n';
 
-it('lists every reason (update with "npm test -- -u monitoring-docs")', async () => {
+it('lists every reason', () => {
   const rows = Object.entries(REASONS).map(([reason, { severity, meaning, facts }]) => {
     const names = Object.keys(facts.shape ?? {}).map((name) => `\`${name}\``);
-    return `| \`${reason}\` | ${severity} | ${meaning} | ${names.join(', ')} |\n`;
+    return `| \`${reason}\` | ${severity} | ${meaning} | ${names.join(', ')} |`;
   });
-  await expect(page.split(HEADER)[0] + HEADER + rows.join('')).toMatchFileSnapshot(PATH);
+  const unpadded = (row: string) => row.replace(/ +/g, ' ');
+  const listed = page.split('## Reasons')[1].match(/^\| `.*/gm);
+  expect(listed.map(unpadded)).toEqual(rows.map(unpadded));
 });
 
 it('lists every metric', () => {

@@ -1,6 +1,7 @@
-import type { z } from 'zod';
+import { z } from 'zod';
 import { InputError, type Problem } from '../input-error.ts';
 import type { KubeObject } from '../kinds.ts';
+import { memo } from '../memo.ts';
 import { didYouMean } from '../suggestion.ts';
 
 export const isRecord = (value: unknown): value is Record<string, unknown> =>
@@ -40,9 +41,19 @@ export class InvalidObject extends InputError {
   }
 }
 
+/** Compiling a schema takes about as long as this many parses, and makes each later one several times as fast. */
+const COMPILE_AFTER = 50;
+const parsers = new WeakMap<z.ZodType, { uses: number; parser: z.ZodType }>();
+
+export function fastParser<Schema extends z.ZodType>(schema: Schema): Schema {
+  const kept = memo(parsers, schema, () => ({ uses: 0, parser: schema }));
+  if (++kept.uses === COMPILE_AFTER) kept.parser = z.compile(schema);
+  return kept.parser as Schema;
+}
+
 /** Throws `InvalidObject`, naming the object, the field and the fix. */
 export function parseObject<Schema extends z.ZodType>(schema: Schema, object: KubeObject): z.output<Schema> {
-  const quick = schema.safeParse(object);
+  const quick = fastParser(schema).safeParse(object);
   if (quick.success) return quick.data;
   // An API server seldom sends a null, so only a failure pays for the copy.
   const plain = withoutNulls(object);

@@ -102,7 +102,9 @@ function choose(search: Search, bargains: readonly Bargain[]): void {
 
   function objection(bargain: Bargain): Hold | undefined {
     const others = chosen().filter((move) => !bargain.absorbs.includes(move));
-    search.steps += sumBy([...others, bargain.move], ({ evictions }) => evictions) / 4;
+    // kube-scheduler weighs from 100 to 500 nodes for each pod, and so does a replay of it.
+    const breadth = Math.min(Math.max(1, slate.fleet.members.length / 100), 5);
+    search.steps += (breadth * sumBy([...others, bargain.move], ({ evictions }) => evictions)) / 4;
     const stranded = strandedTogether(chosen().length > 0 ? before() : slate.floor().planner, others, bargain.move);
     return stranded && strandedHold(stranded);
   }
