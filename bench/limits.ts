@@ -49,6 +49,16 @@ export const LIMITS: Readonly<Record<string, number>> = {
   'price of 1,000 replicas, over one plan': 1.05,
   'cold start: slowest bundle, seconds': 0.5,
 
+  // At 150,000 pods on 5,000 nodes. Growth is from a tenth of that, for the step that grows most.
+  'scale: relay MiB': 512,
+  'scale: snapshot MB': 3,
+  'scale: lists at a hand-over': 0,
+  'scale: provision seconds': 2,
+  'scale: disrupt seconds': 20,
+  'scale: any loop MiB': 1024,
+  'scale: growth in CPU time': 12,
+  'scale: growth in memory': 12,
+
   // The other clusters' time from pod to instance, over what it is when all are quiet.
   '100 clusters: slowdown with one unreachable': 2,
   '100 clusters: slowdown with one flooded': 2,

@@ -13,6 +13,8 @@ const QUIET_CLUSTER = [
   deployment('web', { replicas: 3, cpu: '3', onePer: 'kubernetes.io/hostname' }),
 ];
 
+const WORLD = { instanceTypes: 'all', shortcut: true } as const;
+
 export interface Month {
   readonly bill: Bill;
   readonly natTraffic: number;
@@ -33,7 +35,7 @@ async function fixturesInTemplate(): Promise<Fixtures> {
 }
 
 async function quietDay(clusters: number, hours: number): Promise<Usage> {
-  const world = simulate(QUIET_CLUSTER, { instanceTypes: 'all' });
+  const world = simulate(QUIET_CLUSTER, WORLD);
   for (let index = 1; index < clusters; index++) world.addCluster(`quiet-${index}`, QUIET_CLUSTER);
   await world.settle();
   await world.advance({ minutes: 10 });
@@ -56,7 +58,7 @@ export async function quietMonths(hours = 24): Promise<{ idle: Month; further: M
 
 export async function busyMonth(hours = 24): Promise<Month & { nodes: number }> {
   const { objects, play } = busyDay();
-  const world = simulate(objects, { instanceTypes: 'all' });
+  const world = simulate(objects, WORLD);
   await world.settle();
   let nodeHours = 0;
   const onHour = () => {

@@ -3,6 +3,7 @@ import { CreateBucketCommand, S3Client } from '@aws-sdk/client-s3';
 import { CreateQueueCommand } from '@aws-sdk/client-sqs';
 import { LOOPS } from '../../events/wake.ts';
 import { createAws } from '../../sandbox/aws/aws.ts';
+import type { Instance } from '../../sandbox/aws/ec2/state.ts';
 import { serveAws } from '../../sandbox/live/aws-endpoint.ts';
 import { QueueClient } from '../../shared/runtime/backends/sqs.ts';
 import { systemClock } from '../../shared/runtime/clock.ts';
@@ -18,8 +19,9 @@ export interface BareDeployment {
 }
 
 /** A table, a bucket and queues that nothing polls, so that a function runs only when it is invoked by hand. */
-export async function deployBare(server: string): Promise<BareDeployment> {
+export async function deployBare(server: string, instances: readonly Instance[]): Promise<BareDeployment> {
   const aws = createAws({ clock: systemClock });
+  for (const instance of instances) aws.ec2.instances.set(instance.id, instance);
   const endpoint = await serveAws(aws);
   const config = { ...endpoint.clientConfig(), cacheMiddleware: true };
   const table = new CreateTableCommand({

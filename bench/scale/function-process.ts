@@ -5,7 +5,7 @@ import { createInterface } from 'node:readline';
 import { z } from 'zod';
 import { type BundleName, bundleFolder } from '../../infra/bundles/location.ts';
 
-const usage = z.object({ wallMs: z.number(), cpuMs: z.number(), peakMib: z.number() });
+const usage = z.object({ wallMs: z.number(), cpuMs: z.number(), peakMib: z.number(), memoryMb: z.coerce.number() });
 export type Usage = z.infer<typeof usage>;
 
 /** A deployed bundle in a process of its own, so that its time and memory are its alone. */

@@ -8,7 +8,12 @@ let since = mark();
 function report() {
   const { user, system } = process.cpuUsage(since.cpu);
   const peakMib = process.resourceUsage().maxRSS / 1024;
-  process.send({ wallMs: performance.now() - since.at, cpuMs: (user + system) / 1000, peakMib });
+  process.send({
+    wallMs: performance.now() - since.at,
+    cpuMs: (user + system) / 1000,
+    peakMib,
+    memoryMb: memoryLimitInMB,
+  });
 }
 
 const { handler } = createRequire(import.meta.url)(bundle);

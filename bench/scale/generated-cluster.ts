@@ -1,11 +1,15 @@
+import type { Instance } from '../../sandbox/aws/ec2/state.ts';
 import { Random } from '../../sandbox/memory/random.ts';
 import { simulate } from '../../sandbox/memory/world.ts';
+import { bundledCatalog } from '../../shared/model/catalog/bundled.ts';
 import type { KubeObject } from '../../shared/model/kinds.ts';
+import { LABEL } from '../../shared/model/labels.ts';
 import { DAY_MS, HOUR_MS, toTimestamp } from '../../shared/model/time.ts';
+import { TAG } from '../../shared/providers/ec2/tags.ts';
 import { deployment, nodePool } from '../../test/builders/index.ts';
 import { type App, controllerOf, podOf } from './generated-pods.ts';
 
-export const INSTANCE_TYPE = 'm6i.4xlarge';
+const INSTANCE_TYPE = 'm6i.4xlarge';
 const ZONES = ['us-east-1a', 'us-east-1b', 'us-east-1c'];
 const DAEMONS = ['cni', 'kube-proxy', 'logs'];
 const APP_PODS_PER_NODE = 27;
@@ -16,17 +20,37 @@ const NAMESPACES = 200;
 export interface GeneratedCluster {
   readonly objects: Readonly<Record<string, KubeObject[]>>;
   readonly podsByNode: ReadonlyMap<string, readonly (() => KubeObject)[]>;
+  readonly instances: readonly Instance[];
   /** Further Deployments, whose pods are all waiting. */
   arrivals(count: number): Record<string, KubeObject[]>;
 }
 
-/** A pool, a class, a claim and a Node as Joiner itself leaves them. */
-async function specimens(): Promise<Record<'pool' | 'nodeClass' | 'claim' | 'node', KubeObject>> {
-  const nodeSelector = { 'node.kubernetes.io/instance-type': INSTANCE_TYPE };
-  const world = simulate([nodePool('general'), deployment('seed', { nodeSelector })]);
+type Specimens = Record<'pool' | 'nodeClass' | 'claim' | 'node', KubeObject> & { instance: Instance };
+
+/** A claim names every type that its pods would fit, which is most of its size. */
+function widened(claim: KubeObject): KubeObject {
+  const values = bundledCatalog().specs.flatMap(({ name, vcpus, arch }) =>
+    vcpus >= 16 && arch === 'amd64' ? name : [],
+  );
+  const spec = Object(claim.spec);
+  const requirements = spec.requirements.map((each: { key: string }) =>
+    each.key === LABEL.instanceType ? { ...each, values } : each,
+  );
+  return { ...claim, spec: { ...spec, requirements } };
+}
+
+/** A pool, a class, a claim, a Node and an instance as Joiner itself leaves them. */
+async function specimens(): Promise<Specimens> {
+  const world = simulate([
+    nodePool('general'),
+    deployment('seed', { nodeSelector: { [LABEL.instanceType]: INSTANCE_TYPE } }),
+  ]);
   await world.settle();
   const first = (kind: string): KubeObject => world.list(kind)[0] as KubeObject;
-  return { pool: first('NodePool'), nodeClass: first('EC2NodeClass'), claim: first('NodeClaim'), node: first('Node') };
+  const [instance] = world.instances;
+  if (!instance) throw new Error('The specimen cluster launched nothing.');
+  const claim = widened(first('NodeClaim'));
+  return { pool: first('NodePool'), nodeClass: first('EC2NodeClass'), claim, node: first('Node'), instance };
 }
 
 /** About the size of a kubelet's list of images and the API server's record of who wrote which field. */
@@ -35,13 +59,16 @@ const NODE_BULK = Array.from({ length: 30 }, (_, index) => ({
   sizeBytes: 1e8,
 }));
 
+const claimNameOf = (index: number): string => `general-${index.toString(36).padStart(5, 'x')}`;
+const instanceIdOf = (index: number): string => `i-${(index * 2654435761).toString(16).padStart(17, '0')}`;
+
 function copy(specimen: KubeObject, index: number, random: Random, createdAt: number): KubeObject {
   const { metadata, spec, status } = Object(specimen);
   const zone = index % ZONES.length;
   const text = JSON.stringify({ ...specimen, metadata: { ...metadata, uid: random.uuid() }, spec, status })
     .replace(/ip-[\d-]+\.ec2/g, `ip-10-${zone}-${index >> 8}-${index & 255}.ec2`)
-    .replace(/general-\w{5}/g, `general-${index.toString(36).padStart(5, 'x')}`)
-    .replace(/i-[0-9a-f]{17}/g, `i-${(index * 2654435761).toString(16).padStart(17, '0')}`)
+    .replace(/general-\w{5}/g, claimNameOf(index))
+    .replace(/i-[0-9a-f]{17}/g, instanceIdOf(index))
     .replace(/(zone":"|\/\/\/)us-east-1a/g, `$1${ZONES[zone]}`)
     .replace(/use1-az1/g, `use1-az${zone + 1}`)
     .replace(/2026-07-20T[\d:]+Z/g, toTimestamp(createdAt))
@@ -70,7 +97,7 @@ const budgetOf = ({ name, namespace }: App): KubeObject => ({
 /** Thirty pods a node, placed at random: three daemons, and the rest from Deployments of 45 replicas on average. */
 export async function generateCluster(nodeCount: number, now: number): Promise<GeneratedCluster> {
   const random = new Random(1);
-  const { pool, nodeClass, claim, node } = await specimens();
+  const { pool, nodeClass, claim, node, instance } = await specimens();
   const appCount = Math.round((nodeCount * APP_PODS_PER_NODE) / PODS_PER_APP);
   const apps = Array.from({ length: appCount }, (_, index) => appOf(index, random));
   const small = { kind: 'DaemonSet', namespace: 'kube-system', cpu: '50m', memory: '64Mi' } as const;
@@ -110,10 +137,22 @@ export async function generateCluster(nodeCount: number, now: number): Promise<G
     poddisruptionbudgets: apps.filter((_, index) => index % 10 === 0).map(budgetOf),
   };
 
+  const instances = nodes.map((_, index): Instance => {
+    const zone = index % ZONES.length;
+    const own = { [TAG.nodeClaim]: claimNameOf(index), [TAG.clusterUid]: objects.namespaces[0]?.metadata.uid ?? '' };
+    return {
+      ...instance,
+      id: instanceIdOf(index),
+      zone: { name: ZONES[zone] ?? '', id: `use1-az${zone + 1}` },
+      tags: { ...instance.tags, ...own },
+    };
+  });
+
+  let nextApp = appCount;
   function arrivals(count: number): Record<string, KubeObject[]> {
     // Too large for the room that is left on any node.
     const large = { cpu: '6', memory: '12Gi', replicas: 50 };
-    const added = Array.from({ length: count / 50 }, (_, index) => ({ ...appOf(appCount + index, random), ...large }));
+    const added = Array.from({ length: count / 50 }, () => ({ ...appOf(nextApp++, random), ...large }));
     const waiting = (app: App) => podOf(app, { suffix: random.id(5), uid: random.uuid(), createdAt: Date.now() });
     return {
       deployments: added.map((app) => controllerOf(app, 'Deployment')),
@@ -121,5 +160,5 @@ export async function generateCluster(nodeCount: number, now: number): Promise<G
       pods: added.flatMap((app) => Array.from({ length: app.replicas }, () => waiting(app))),
     };
   }
-  return { objects, podsByNode, arrivals };
+  return { objects, podsByNode, instances, arrivals };
 }

@@ -1,3 +1,4 @@
+import { sampleNotice } from '../../events/notices/samples.ts';
 import { until } from '../../sandbox/live/until.ts';
 import { MINUTE_MS, SECOND_MS } from '../../shared/model/time.ts';
 import { FUNCTIONS, type FunctionName } from '../../shared/runtime/functions.ts';
@@ -8,7 +9,8 @@ import { generateCluster } from './generated-cluster.ts';
 import { serveCluster } from './replay-server.ts';
 
 export const NEW_PODS = 1000;
-/** The least that holds the largest cluster. */
+export const WARM_UP_PODS = 50;
+/** `relayMemoryMb` for a large cluster. */
 const RELAY_MEMORY_MB = 512;
 const PATIENCE = { withinMs: 10 * MINUTE_MS, everyMs: 200 };
 const TICK = { version: 1, type: 'tick' };
@@ -22,11 +24,17 @@ export interface Scale {
   readonly claimsCreated: number;
 }
 
+interface PassOptions {
+  readonly warm?: FunctionProcess;
+  readonly message?: object;
+  readonly step?: string;
+}
+
 /** Runs the deployed bundles, one at a time, against a generated cluster of 30 pods a node. */
 export async function measureScale(nodeCount: number): Promise<Scale> {
   const cluster = await generateCluster(nodeCount, Date.now());
   const server = await serveCluster(cluster);
-  const { environmentOf, ports, stop } = await deployBare(server.url);
+  const { environmentOf, ports, stop } = await deployBare(server.url, cluster.instances);
   const running: FunctionProcess[] = [];
   const steps: Record<string, Usage> = {};
   const relayEntry = async () => (await readLedger(ports, CLUSTER)).relay;
@@ -38,10 +46,15 @@ export async function measureScale(nodeCount: number): Promise<Scale> {
     return started;
   }
 
-  async function pass(name: FunctionName, warm?: FunctionProcess): Promise<FunctionProcess> {
+  async function pass(
+    name: FunctionName,
+    { warm, message = WAKE, step = `${name} pass` }: PassOptions = {},
+  ): Promise<FunctionProcess> {
     const process = warm ?? (await start(name));
-    steps[`${name} pass`] = await process.invoke(WAKE, FUNCTIONS[name].timeoutSeconds * SECOND_MS);
-    const trouble = process.logs.find((line) => /PassFailed|ClusterUnreachable|"level":"ERROR"/.test(line));
+    steps[step] = await process.invoke(message, FUNCTIONS[name].timeoutSeconds * SECOND_MS);
+    const trouble = process.logs.find((line) =>
+      /PassFailed|CollectionSkipped|ClusterUnreachable|"level":"ERROR"/.test(line),
+    );
     if (trouble) throw new Error(`The ${name} pass failed, so its figures mean nothing: ${trouble}`);
     return process;
   }
@@ -61,31 +74,36 @@ export async function measureScale(nodeCount: number): Promise<Scale> {
     await until('a new snapshot', async () => (await relayEntry())?.snapshot !== before, PATIENCE);
   }
 
+  async function arrive(pods: number): Promise<void> {
+    const arrivedAt = Date.now();
+    for (const [plural, objects] of Object.entries(cluster.arrivals(pods))) server.replay(plural, objects);
+    const isPublished = async () => {
+      const entry = await relayEntry();
+      return entry && (entry.wokeAt.provision ?? 0) > arrivedAt && entry.versions.Pod === server.versionOf('pods');
+    };
+    await until('the new pods to be published', isPublished, PATIENCE);
+  }
+
   try {
     const first = await startRelay('relay, first list');
     await published(() => pass('resolve'));
-    for (const name of ['launch', 'terminate', 'disrupt'] as const) (await pass(name)).stop();
-    const provision = await pass('provision');
+    for (const name of ['launch', 'collect', 'disrupt', 'terminate'] as const) (await pass(name)).stop();
 
-    const claimsBefore = count(/^POST nodeclaims/);
-    const arrivedAt = Date.now();
+    await arrive(WARM_UP_PODS);
+    const provision = await pass('provision', { step: 'provision pass, cold' });
     // A tenth of the pods report in, as after a kubelet upgrade, and then the new ones come.
     const reporting = [...cluster.podsByNode.values()].flatMap((pods) => pods.slice(-3));
     server.replay(
       'pods',
       reporting.map((make) => make()),
     );
-    for (const [plural, objects] of Object.entries(cluster.arrivals(NEW_PODS))) server.replay(plural, objects);
-    await until(
-      'the new pods to be published',
-      async () => {
-        const entry = await relayEntry();
-        return entry && (entry.wokeAt.provision ?? 0) > arrivedAt && entry.versions.Pod === server.versionOf('pods');
-      },
-      PATIENCE,
-    );
-    await pass('provision', provision);
+    await arrive(NEW_PODS);
+    const claimsBefore = count(/^POST nodeclaims/);
+    await pass('provision', { warm: provision });
     const claimsCreated = count(/^POST nodeclaims/) - claimsBefore;
+    if (claimsCreated === 0) throw new Error('Provision bought nothing, so its figures mean nothing.');
+    const instanceId = cluster.instances[0]?.id;
+    await pass('interrupt', { message: sampleNotice('spotWarning', { instanceId, time: new Date().toISOString() }) });
     steps['relay, whole run'] = await first.usage();
 
     first.stop();

@@ -1,5 +1,6 @@
 import { buildBundles } from '../../infra/bundles/build.ts';
-import { measureScale, NEW_PODS, type Scale } from '../scale/measure.ts';
+import { measureScale, NEW_PODS, type Scale, WARM_UP_PODS } from '../scale/measure.ts';
+import { addedByStretchMs } from '../stretch.ts';
 import { type BenchOptions, type Figures, printTable } from '../suite.ts';
 
 const NODES = { tenth: 500, full: 5000 };
@@ -7,16 +8,20 @@ const NODES = { tenth: 500, full: 5000 };
 function print(nodes: number, { steps, snapshotBytes, claimsCreated, listsAtHandOver }: Scale): void {
   printTable(
     `A generated cluster of ${nodes * 30} pods on ${nodes} nodes, with a replayed watch stream`,
-    ['Step', 'Seconds', 'CPU seconds', 'Peak MiB'],
-    Object.entries(steps).map(([step, { wallMs, cpuMs, peakMib }]) => [
+    ['Step', 'Memory MB', 'Seconds', 'Stretched', 'CPU seconds', 'Peak MiB'],
+    Object.entries(steps).map(([step, { wallMs, cpuMs, peakMib, memoryMb }]) => [
       step,
+      String(memoryMb),
       (wallMs / 1000).toFixed(2),
+      ((wallMs + addedByStretchMs(cpuMs, memoryMb)) / 1000).toFixed(2),
       (cpuMs / 1000).toFixed(2),
       peakMib.toFixed(0),
     ]),
   );
   console.log(`Snapshot: ${(snapshotBytes / 1e6).toFixed(2)} MB. Lists at the hand-over: ${listsAtHandOver}.`);
-  console.log(`Provision, warm, made ${claimsCreated} claims for ${NEW_PODS} new pods. The other passes were cold.`);
+  console.log(
+    `Provision, warm, made ${claimsCreated} claims for ${NEW_PODS} new pods. Cold, it had ${WARM_UP_PODS}. The other passes were cold too.`,
+  );
 }
 
 export async function run({ only }: BenchOptions): Promise<Figures> {
@@ -39,7 +44,7 @@ export async function run({ only }: BenchOptions): Promise<Figures> {
     'scale: lists at a hand-over': full.listsAtHandOver,
     'scale: provision seconds': (full.steps['provision pass']?.wallMs ?? Number.NaN) / 1000,
     'scale: disrupt seconds': (full.steps['disrupt pass']?.wallMs ?? Number.NaN) / 1000,
-    'scale: any loop MiB': peakOf(/pass$/),
+    'scale: any loop MiB': peakOf(/pass/),
     ...(tenth && { 'scale: growth in CPU time': growthOf('cpuMs'), 'scale: growth in memory': growthOf('peakMib') }),
   };
 }

@@ -40,13 +40,13 @@ export async function reread(pass: Pass, before: Fleet, moves: readonly Underway
   });
   const involved = moves.flatMap(({ members, replacements }) => [...members, ...replacements]);
   const pools = new Set(involved.flatMap(({ labels }) => labels[LABEL.nodePool] ?? []));
-  const lists = await Promise.all([
+  const [claims, ...lists] = await Promise.all([
+    pass.claims(),
     pass.kube.list(KIND.nodePool),
-    pass.kube.list(KIND.nodeClaim),
     pass.kube.list(KIND.podDisruptionBudget),
     ...[...pools].map((pool) => pass.kube.list(KIND.node, { labelSelector: `${LABEL.nodePool}=${pool}` })),
   ]);
   const { workloads, volumeClaims } = before.view;
   const view = viewOf([...lists, ...pods.values()].flat(), pass.clock.now());
-  return { fleet: surveyFleet({ ...view, workloads, volumeClaims }, before.market), pods };
+  return { fleet: surveyFleet({ ...view, claims, workloads, volumeClaims }, before.market), pods };
 }

@@ -1,5 +1,6 @@
 import { isDeepStrictEqual } from 'node:util';
 import { KIND, type KubeObject } from '../../shared/model/kinds.ts';
+import { compact } from '../../shared/model/kubernetes/metadata.ts';
 import { createInterner } from '../../shared/model/kubernetes/shape.ts';
 import { createReader, type ViewEntry } from '../../shared/model/kubernetes/view.ts';
 import { decodeSnapshot, encodeSnapshot } from '../../shared/runtime/snapshot.ts';
@@ -26,9 +27,9 @@ function trimmed(entry: ViewEntry): ViewEntry {
   return { list: 'claims', item: { ...entry.item, spec: { ...entry.item.spec, requirements: [] } } };
 }
 
-/** A kubelet's heartbeat gives its Node a new version and nothing else. */
+/** A kubelet's heartbeat gives its Node a new version and nothing else. A restored pod has fields that are undefined. */
 const comparable = (entry: ViewEntry): object =>
-  entry.list === 'nodes' ? { ...entry.item, resourceVersion: '' } : entry.item;
+  entry.list === 'nodes' ? { ...entry.item, resourceVersion: '' } : compact(entry.item);
 
 /** One cluster's objects, boiled down to what a view holds. */
 export class Mirror {

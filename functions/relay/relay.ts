@@ -168,7 +168,7 @@ class ClusterRelay {
     const bytes = this.#mirror.encode(clusterUid);
     // However large the cluster, its snapshots take no more than a third of the relay's time.
     this.#restUntil = clock.now() + 2 * (clock.now() - now);
-    const snapshot = `snapshots/${this.#post.cluster.name}/${now}-${newId(6)}.json.gz`;
+    const snapshot = `snapshots/${this.#post.cluster.name}/${now}-${newId(6)}.jsonl.gz`;
     try {
       await bucket.put(snapshot, bytes);
     } catch (error) {

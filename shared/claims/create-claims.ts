@@ -2,6 +2,7 @@ import { hasStatus, messageOf } from '../cluster/kube-error.ts';
 import { claimFor } from '../decisions/claim-for.ts';
 import { type NodeClaim, nodeClaim } from '../model/api/node-claim.ts';
 import { type NodePool, nodePool } from '../model/api/node-pool.ts';
+import { isServed } from '../model/claim-records.ts';
 import type { ClusterView } from '../model/cluster-view.ts';
 import { KIND } from '../model/kinds.ts';
 import type { Labels } from '../model/labels.ts';
@@ -72,8 +73,11 @@ export async function createClaims(
   launches: readonly Launch[],
   { view, market, annotations, leaving, allOrNone }: ClaimOptions,
 ): Promise<CreatedClaims | 'busy'> {
-  return pass.withLease('capacity', async () => {
-    const [claims, pools] = await Promise.all([listClaims(pass), unchangedPools(pass, view)]);
+  return pass.withLease('capacity', async ({ layIdle }) => {
+    const [claims, pools] = await Promise.all([
+      layIdle ? view.claims.filter(isServed) : listClaims(pass),
+      unchangedPools(pass, view),
+    ]);
     const poolOf = new Map(pools.map((pool) => [pool.metadata.name, pool]));
     const current = notOvertaken(launches, view.claims, claims).filter((launch) => poolOf.has(launch.nodePool));
     const { allowed } = withinLimits(current, { pools, claims }, market, leaving);

@@ -54,7 +54,7 @@ export function billOf({ nodes, claims }: ClusterView, market: Market): BilledNo
     const type: InstanceType | undefined = [own, ...typesByClass.values()]
       .find((types) => types?.has(typeName))
       ?.get(typeName);
-    const pricePerHour = type && priceOf(type, { ...labels, [LABEL.capacityType]: capacityTypeOf(labels) });
+    const pricePerHour = type && priceOf(type, labels, capacityTypeOf(labels));
     return { name, labels, managed: claim !== undefined, pricePerHour: pricePerHour || undefined };
   }
 

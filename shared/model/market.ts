@@ -93,8 +93,11 @@ export const unusableOffer = (nodeClass: KubeObject, notReady: string): ClassOff
 });
 
 /** What a node of this type with these labels costs. */
-export function priceOf({ offerings }: InstanceType, labels: Labels): number | undefined {
-  const wanted = labels[LABEL.capacityType] ?? 'on-demand';
+export function priceOf(
+  { offerings }: InstanceType,
+  labels: Labels,
+  wanted: string = labels[LABEL.capacityType] ?? 'on-demand',
+): number | undefined {
   const priceIn = (capacityType: string, zone?: string): number | undefined =>
     offerings.find((each) => each.capacityType === capacityType && (zone ?? each.zone) === each.zone)?.pricePerHour;
   // A zone that the class no longer selects has no offering, and prices differ little between zones.

@@ -3,6 +3,7 @@ import { type EpochMs, SECOND_MS } from '../model/time.ts';
 import { MAX_DELAY_MS } from './backends/backends.ts';
 import { FUNCTIONS } from './functions.ts';
 import { type LeaseEntry, type Ledger, readLedger } from './ledger.ts';
+import type { HeldLease } from './loop.ts';
 import type { Ports } from './ports.ts';
 
 const MAX_RACES = 8;
@@ -108,20 +109,23 @@ async function endTurn(ports: Ports, held: Held, { lookAgainAt, failingSince }: 
   await wake(0);
 }
 
-/** Runs `work` under the cluster's one capacity lease, or gives `busy`. */
+/** Runs `work` under the cluster's one capacity lease, or gives `busy`. `since` is a ledger that was read earlier. */
 export async function withCapacityLease<Result>(
   ports: Ports,
-  { cluster, until }: { readonly cluster: string; readonly until: EpochMs },
-  work: () => Promise<Result>,
+  { cluster, until, since }: { readonly cluster: string; readonly until: EpochMs; readonly since: Ledger },
+  work: (lease: HeldLease) => Promise<Result>,
 ): Promise<Result | 'busy'> {
   const ledger = await readLedger(ports, cluster);
   if (freeAt(ledger, 'capacity') > ports.clock.now()) return 'busy';
+  const revision = since.revisionOf('capacity');
+  const layIdle =
+    revision !== undefined && revision === ledger.revisionOf('capacity') && !since.lease('capacity').until;
   if (!(await ledger.swap('capacity', { holder: ports.newId(12), until }))) return 'busy';
 
   const release = (entry: LeaseEntry): Promise<unknown> =>
     ledger.swap('capacity', entry).catch((error) => ports.logger.warn('The capacity lease must run out.', { error }));
   try {
-    const result = await work();
+    const result = await work({ layIdle });
     await release({});
     return result;
   } catch (error) {

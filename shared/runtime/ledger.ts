@@ -51,6 +51,8 @@ export interface Ledger {
   readonly lostAt?: EpochMs;
   readonly relay?: RelayEntry;
   lease(name: string): LeaseEntry;
+  /** Changes with every write of the entry. */
+  revisionOf(name: string): string | undefined;
   /** Writes an entry unless someone else has since this ledger read or wrote it. */
   swap(name: string, entry: LeaseEntry | RelayEntry): Promise<boolean>;
 }
@@ -84,6 +86,7 @@ export async function readLedger(ports: Ports, cluster: string): Promise<Ledger>
     lostAt: entry('table', tableEntry)?.lostAt,
     relay: entry('relay', relayEntry),
     lease: (name) => entry(name, leaseEntry) ?? {},
+    revisionOf: (name) => rows.get(PREFIX + name)?.revision,
     swap,
   };
 }

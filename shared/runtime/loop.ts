@@ -3,6 +3,7 @@ import type { Report } from '../../events/report.ts';
 import type { LoopName } from '../../events/wake.ts';
 import type { Kube } from '../cluster/kube.ts';
 import type { Vitals } from '../decisions/vitals.ts';
+import type { NodeClaim } from '../model/api/node-claim.ts';
 import type { ClusterView } from '../model/cluster-view.ts';
 import type { Settings } from '../model/settings.ts';
 import type { EpochMs } from '../model/time.ts';
@@ -10,6 +11,11 @@ import type { Providers } from '../providers/provider.ts';
 import type { Clock } from './clock.ts';
 import type { ClusterConfig, Mode } from './cluster-config.ts';
 import type { Blobs, Store } from './store.ts';
+
+export interface HeldLease {
+  /** No one has held it since before this pass began, so no claim has been made that the pass's view lacks. */
+  readonly layIdle: boolean;
+}
 
 /** One look at one cluster, whose identity has been checked. Every write fails once `deadline` has passed. */
 export interface Pass {
@@ -30,13 +36,15 @@ export interface Pass {
   readonly logger: Logger;
   /** Unique lower-case letters and digits. */
   newId(length: number): string;
-  /** The latest snapshot, or lists when the relay is silent. Claims are listed live if it may predate a write. */
+  /** The latest snapshot, or lists when the relay is silent. Claims are always listed live. */
   view(): Promise<ClusterView>;
+  /** Live, and without those that cannot be read. */
+  claims(): Promise<NodeClaim[]>;
   wake(loop: LoopName, at?: EpochMs): Promise<void>;
   /** Sent at the end of the pass as an EventBridge event, a Kubernetes Event, a log line and a count. */
   report(report: Report): void;
   /** Runs `work` under a further lease, or gives `busy` without running it. */
-  withLease<Result>(name: 'capacity', work: () => Promise<Result>): Promise<Result | 'busy'>;
+  withLease<Result>(name: 'capacity', work: (lease: HeldLease) => Promise<Result>): Promise<Result | 'busy'>;
 }
 
 /** What a pure decision knows of the world beyond its input. */

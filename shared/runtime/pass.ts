@@ -14,7 +14,7 @@ import type { Ports } from './ports.ts';
 import { createBlobs, createStore } from './records.ts';
 import { sendReports } from './reports.ts';
 import { type Rival, readSwitches, standingOf } from './standing.ts';
-import { readView } from './view.ts';
+import { listClaimEntries, readView } from './view.ts';
 import { guardKube, guardProviders } from './write-guard.ts';
 
 /** Left between a pass's last write and its lease's end: for that write to land, and for letting go. */
@@ -91,10 +91,14 @@ export async function beginPass(
     logger,
     newId,
     view: () => readView(ports, { cluster, clusterUid, ledger, transports, deadline }),
+    async claims() {
+      const entries = await listClaimEntries({ cluster, transports, clock, deadline: endsAt - SECOND_MS });
+      return entries.flatMap((entry) => (entry.list === 'claims' ? entry.item : []));
+    },
     wake: (loop, at = clock.now()) =>
       ports.queues.send(loop, { version: 1, type: 'wake', cluster: cluster.name }, at - clock.now()),
     report: (report) => void reports.push(report),
-    withLease: (_name, work) => withCapacityLease(ports, { cluster: cluster.name, until: endsAt }, work),
+    withLease: (_name, work) => withCapacityLease(ports, { cluster: cluster.name, until: endsAt, since: ledger }, work),
     close() {
       const audience = { cluster: cluster.name, logger, observing, servers: observing ? undefined : servers };
       return sendReports(ports, audience, reports.splice(0));

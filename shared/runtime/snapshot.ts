@@ -1,131 +1,80 @@
 import { gunzipSync, gzipSync } from 'node:zlib';
 import { z } from 'zod';
-import type { Intern } from '../model/kubernetes/shape.ts';
+import { KIND } from '../model/kinds.ts';
+import { createInterner, type Intern } from '../model/kubernetes/shape.ts';
 import type { ViewEntry } from '../model/kubernetes/view.ts';
+import { memo } from '../model/memo.ts';
 import type { Pod, PodShape } from '../model/pod.ts';
+import { packPods, podColumns, unpackPods } from './pod-columns.ts';
+import { reparse } from './reparse.ts';
 
 /** Raise it whenever the model's types change. A reader lists the cluster in place of a snapshot of another version. */
 export const SNAPSHOT_VERSION = 1;
 
 /** A cluster as the relay mirrors it: all that a view holds but its claims, which are always read live. */
-export interface Snapshot {
+export interface Snapshot<Entries extends Iterable<ViewEntry> = readonly ViewEntry[]> {
   readonly clusterUid: string;
   /** By the kind of object that each was read from. */
-  readonly entries: ReadonlyMap<string, Iterable<ViewEntry>>;
+  readonly entries: ReadonlyMap<string, Entries>;
 }
 
-type Draft = { -readonly [Field in keyof Pod]: Pod[Field] };
-type OwnFields = 'name' | 'nodeName' | 'createdAt' | 'startedAt' | 'uid' | 'ownLabels' | 'volumeClaims';
+/** The first line. Each pod shape and each other object has a line to itself, so that a reader can tell what is new. */
+const head = podColumns.extend({ version: z.literal(SNAPSHOT_VERSION), clusterUid: z.string() });
 
-/** The model wrote these and gzip's checksum guards them, so they are not parsed a second time. */
-const written = <Value>() => z.custom<Value>((value) => typeof value === 'object' && value !== null);
+/** The model wrote these and gzip's checksum guards them, so they are not checked a second time. */
+type Line = { readonly shape: PodShape } | { readonly kind: string; readonly entry: ViewEntry };
 
-/** Pods alike in all but their names, nodes and times, in columns. */
-const podGroup = z.object({
-  shape: z.string(),
-  common: written<Omit<Pod, OwnFields | 'shape'>>(),
-  names: written<string[]>(),
-  /** Into `nodeNames`, or -1. */
-  nodes: written<number[]>(),
-  /** Milliseconds after the pod before. */
-  created: written<number[]>(),
-  /** Milliseconds after its creation. */
-  started: written<(number | null)[]>(),
-  /** By position, for the pods that have any. */
-  own: written<Record<number, Pick<Pod, 'uid' | 'ownLabels' | 'volumeClaims'>>>(),
-});
-type PodGroup = z.infer<typeof podGroup>;
-
-const stored = z.object({
-  version: z.literal(SNAPSHOT_VERSION),
-  clusterUid: z.string(),
-  shapes: z.array(written<PodShape>()),
-  nodeNames: z.array(z.string()),
-  pods: z.array(podGroup),
-  others: z.record(z.string(), z.array(written<ViewEntry>())),
-});
-type Stored = z.infer<typeof stored>;
-
-function packPods(pods: readonly Pod[]): Pick<Stored, 'shapes' | 'nodeNames' | 'pods'> {
-  const shapes = new Map<string, PodShape>();
-  const nodeIndexes = new Map<string, number>();
-  const groups = new Map<string, { group: PodGroup; lastCreatedAt: number }>();
-  for (const pod of pods) {
-    const { name, nodeName, createdAt, startedAt, uid, ownLabels, volumeClaims, shape, ...common } = pod;
-    const key = shape.id + JSON.stringify(common);
-    let open = groups.get(key);
-    if (!open) {
-      const group = { shape: shape.id, common, names: [], nodes: [], created: [], started: [], own: {} };
-      open = { group, lastCreatedAt: 0 };
-      groups.set(key, open);
-      shapes.set(shape.id, shape);
-    }
-    const { group } = open;
-    if (nodeName !== undefined && !nodeIndexes.has(nodeName)) nodeIndexes.set(nodeName, nodeIndexes.size);
-    const keptUid = nodeName === undefined ? uid : undefined;
-    if (keptUid || ownLabels || volumeClaims) group.own[group.names.length] = { uid: keptUid, ownLabels, volumeClaims };
-    group.names.push(name);
-    group.nodes.push(nodeIndexes.get(nodeName ?? '') ?? -1);
-    group.created.push(createdAt - open.lastCreatedAt);
-    group.started.push(startedAt === undefined ? null : startedAt - createdAt);
-    open.lastCreatedAt = createdAt;
-  }
-  const packed = Array.from(groups.values(), ({ group }) => group);
-  return { shapes: [...shapes.values()], nodeNames: [...nodeIndexes.keys()], pods: packed };
-}
-
-function* unpackPods({ shapes, nodeNames, pods }: Stored, intern: Intern): Generator<ViewEntry> {
-  const shapesById = new Map(shapes.map(({ id, ...fields }) => [id, intern(fields)]));
-  for (const { shape: shapeId, common, names, nodes, created, started, own } of pods) {
-    const shape = shapesById.get(shapeId);
-    if (!shape) throw new Error(`The snapshot lacks pod shape ${shapeId}.`);
-    let createdAt = 0;
-    for (const [index, name] of names.entries()) {
-      createdAt += created[index] ?? 0;
-      const [nodeName, startedAfter] = [nodeNames[nodes[index] ?? -1], started[index]];
-      const item: Draft = Object.assign({ name, shape, createdAt }, common, own[index]);
-      if (nodeName !== undefined) item.nodeName = nodeName;
-      if (typeof startedAfter === 'number') item.startedAt = createdAt + startedAfter;
-      yield { list: 'pods', item };
-    }
-  }
-}
-
-export function encodeSnapshot({ clusterUid, entries }: Snapshot): Uint8Array {
+export function encodeSnapshot({ clusterUid, entries }: Snapshot<Iterable<ViewEntry>>): Uint8Array {
   const pods: Pod[] = [];
-  const others: Stored['others'] = {};
+  const lines: Line[] = [];
   for (const [kind, ofKind] of entries) {
-    others[kind] = [];
     for (const entry of ofKind) {
       if (entry.list === 'pods') pods.push(entry.item);
-      else others[kind].push(entry);
+      else lines.push({ kind, entry });
     }
   }
-  const snapshot: Stored = { version: SNAPSHOT_VERSION, clusterUid, ...packPods(pods), others };
+  const { shapes, ...columns } = packPods(pods);
+  const first: z.infer<typeof head> = { version: SNAPSHOT_VERSION, clusterUid, ...columns };
+  const all = [first, ...shapes.map((shape): Line => ({ shape })), ...lines];
   // Higher levels take several times as long to save a tenth, and a pending pod waits for this.
-  return gzipSync(JSON.stringify(snapshot), { level: 3 });
+  return gzipSync(all.map((line) => JSON.stringify(line)).join('\n'), { level: 3 });
 }
 
 /** Templates share their shape with their pods, as they do when read from a cluster. */
-function withSharedShape(entry: ViewEntry, intern: Intern): ViewEntry {
-  if (!('template' in entry.item)) return entry;
-  const { id: _id, ...fields } = entry.item.template.shape;
-  Object.assign(entry.item.template, { shape: intern(fields) });
-  return entry;
+function parseLine(text: string, intern: Intern): Line {
+  const line: Line = JSON.parse(text);
+  const holder = 'shape' in line ? line : 'template' in line.entry.item && line.entry.item.template;
+  if (holder) {
+    const { id: _id, ...fields } = holder.shape;
+    Object.assign(holder, { shape: intern(fields) });
+  }
+  return line;
+}
+
+function decode(bytes: Uint8Array, parseLines: (texts: string[]) => readonly Line[]): Snapshot | undefined {
+  const texts = gunzipSync(bytes, { chunkSize: 1 << 20 })
+    .toString()
+    .split('\n');
+  const first: unknown = JSON.parse(texts.shift() ?? '');
+  if (Object(first).version !== SNAPSHOT_VERSION) return undefined;
+  const { clusterUid, ...columns } = head.parse(first);
+  const shapes = new Map<string, PodShape>();
+  const entries = new Map<string, ViewEntry[]>();
+  for (const line of parseLines(texts)) {
+    if ('shape' in line) shapes.set(line.shape.id, line.shape);
+    else memo(entries, line.kind, () => []).push(line.entry);
+  }
+  const pods = memo(entries, KIND.pod.kind, () => []);
+  unpackPods(columns, shapes, (item) => pods.push({ list: 'pods', item }));
+  return { clusterUid, entries };
 }
 
 /** Undefined for a snapshot of another version. One that is damaged throws. */
-export function decodeSnapshot(bytes: Uint8Array, intern: Intern): Snapshot | undefined {
-  const json: unknown = JSON.parse(gunzipSync(bytes).toString());
-  if (Object(json).version !== SNAPSHOT_VERSION) return undefined;
-  const snapshot = stored.parse(json);
-  const entries = new Map<string, ViewEntry[]>();
-  for (const [kind, ofKind] of Object.entries(snapshot.others)) {
-    entries.set(
-      kind,
-      ofKind.map((entry) => withSharedShape(entry, intern)),
-    );
-  }
-  entries.set('Pod', [...(entries.get('Pod') ?? []), ...unpackPods(snapshot, intern)]);
-  return { clusterUid: snapshot.clusterUid, entries };
-}
+export const decodeSnapshot = (bytes: Uint8Array, intern: Intern): Snapshot | undefined =>
+  decode(bytes, (texts) => texts.map((text) => parseLine(text, intern)));
+
+const internKept = createInterner();
+
+/** The same, for a function that reads one snapshot of a cluster after another. */
+export const decodeNextSnapshot = (bytes: Uint8Array, cluster: string): Snapshot | undefined =>
+  decode(bytes, (texts) => reparse(`snapshot of ${cluster}`, texts, (text) => parseLine(text, internKept)));

@@ -3,7 +3,7 @@ import { createKube } from '../cluster/client.ts';
 import { createExchange } from '../cluster/exchange.ts';
 import type { KubeTransport } from '../cluster/kube.ts';
 import { hasStatus } from '../cluster/kube-error.ts';
-import { listPages } from '../cluster/pages.ts';
+import { listCut, listPages } from '../cluster/pages.ts';
 import { isInScope, roleOf, type Servers, selectionOf } from '../cluster/servers.ts';
 import type { NodeClaim } from '../model/api/node-claim.ts';
 import type { ClusterView } from '../model/cluster-view.ts';
@@ -18,7 +18,8 @@ import { type EpochMs, earliest, SECOND_MS } from '../model/time.ts';
 import { type ClusterConfig, scopeOf } from './cluster-config.ts';
 import { isRelayCurrent, type Ledger } from './ledger.ts';
 import type { Ports } from './ports.ts';
-import { decodeSnapshot } from './snapshot.ts';
+import { reparse } from './reparse.ts';
+import { decodeNextSnapshot } from './snapshot.ts';
 import { viewedKindsOf } from './viewed-kinds.ts';
 
 export interface ViewSource {
@@ -47,20 +48,27 @@ async function listEntries(reading: Reading, kind: Kind): Promise<ViewEntry[]> {
   return entries;
 }
 
-async function loadSnapshot({
-  ledger,
-  clock,
-  bucket,
-  logger,
-  intern,
-  clusterUid,
-}: Reading): Promise<ViewEntry[] | undefined> {
+/** Live. Every pass lists them, and those that are as they were last time are not parsed again. */
+export async function listClaimEntries(
+  source: Pick<Reading, 'cluster' | 'transports' | 'clock' | 'deadline'>,
+): Promise<ViewEntry[]> {
+  const [scope, kind] = [scopeOf(source.cluster), KIND.nodeClaim];
+  const exchange = createExchange(source.transports[roleOf(kind)], source);
+  const { pieces, objectsIn } = await listCut(exchange, kind, selectionOf(scope, kind));
+  const read = createReader();
+  const parse = (piece: string): ViewEntry[] =>
+    objectsIn(piece).flatMap((object) => (isInScope(scope, kind, object) && read(object)) || []);
+  return reparse(`claims of ${JSON.stringify(scope)}`, pieces, parse).flat();
+}
+
+async function loadSnapshot(reading: Reading): Promise<(readonly ViewEntry[])[] | undefined> {
+  const { ledger, clock, bucket, logger, cluster, clusterUid } = reading;
   const key = ledger.relay?.snapshot;
   if (!key || !isRelayCurrent(ledger, clock.now())) return undefined;
   try {
     const bytes = await bucket.get(key);
-    const snapshot = bytes && decodeSnapshot(bytes, intern);
-    if (snapshot?.clusterUid === clusterUid) return [...snapshot.entries.values()].flatMap((entries) => [...entries]);
+    const snapshot = bytes && decodeNextSnapshot(bytes, cluster.name);
+    if (snapshot?.clusterUid === clusterUid) return [...snapshot.entries.values()];
   } catch (error) {
     logger.warn('Could not read the snapshot, so the cluster is listed.', { key, error });
   }
@@ -100,15 +108,15 @@ export async function readView(ports: Ports, source: ViewSource): Promise<Cluste
   const { clock, bucket, logger } = ports;
   const reading: Reading = { ...source, clock, bucket, logger, intern: createInterner() };
   const startedAt = clock.now();
-  async function readAllButClaims(): Promise<{ entries: ViewEntry[]; takenAt: EpochMs }> {
+  async function readAllButClaims(): Promise<{ lists: (readonly ViewEntry[])[]; takenAt: EpochMs }> {
     const mirrored = await loadSnapshot(reading);
-    if (mirrored) return { entries: mirrored, takenAt: source.ledger.relay?.currentAt ?? startedAt };
+    if (mirrored) return { lists: mirrored, takenAt: source.ledger.relay?.currentAt ?? startedAt };
     const kinds = viewedKindsOf(source.cluster).filter((kind) => kind !== KIND.nodeClaim);
-    return { entries: (await Promise.all(kinds.map((kind) => listEntries(reading, kind)))).flat(), takenAt: startedAt };
+    return { lists: await Promise.all(kinds.map((kind) => listEntries(reading, kind))), takenAt: startedAt };
   }
 
-  const [claims, { entries, takenAt }] = await Promise.all([listEntries(reading, KIND.nodeClaim), readAllButClaims()]);
-  const view = await withNodesCaughtUp(reading, viewOfEntries(entries.concat(claims), takenAt));
+  const [claims, { lists, takenAt }] = await Promise.all([listClaimEntries(reading), readAllButClaims()]);
+  const view = await withNodesCaughtUp(reading, viewOfEntries(claims.concat(...lists), takenAt));
   measureWaiting(ports, source.cluster.name, view);
   ports.meter.viewed?.(source.cluster.name, view);
   return view;

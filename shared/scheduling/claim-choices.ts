@@ -11,10 +11,13 @@ export interface Choice {
 
 /** Requirements on keys that the class does not set, such as custom labels, rule nothing out. */
 export function choicesAllowed(market: Market, ref: NodeClassRef, requirements: Selector): Choice[] {
-  const passes = (labels: Labels) =>
-    requirements.every(
-      (each) => labels[modernKey(each.key)] === undefined || allows(each, labels[modernKey(each.key)]),
-    );
+  const tests = requirements.map((each) => {
+    const key = modernKey(each.key);
+    // A claim lists hundreds of types, and each type on the market is looked for among them.
+    const listed = each.operator === 'In' && new Set(each.values);
+    return ({ [key]: value }: Labels) => value === undefined || (listed ? listed.has(value) : allows(each, value));
+  });
+  const passes = (labels: Labels) => tests.every((test) => test(labels));
   return (market.get(classKey(ref))?.types ?? [])
     .filter((type) => passes(type.labels))
     .flatMap((type) => type.offerings.filter(({ labels }) => passes(labels)).map((offering) => ({ type, offering })));

@@ -85,7 +85,10 @@ describe('the table and the bucket', () => {
     const mirror = new Mirror(() => {});
     for (const object of objects) mirror.put(object.kind, object);
     const today = decodeSnapshot(mirror.encode('uid'), createInterner());
-    const frozen = decodeSnapshot(gzipSync(textOf('test/formats/v1/data/relay-snapshot.json')), createInterner());
+    const frozen = decodeSnapshot(
+      gzipSync(textOf('test/formats/v1/data/relay-snapshot.jsonl').trim()),
+      createInterner(),
+    );
     expect(frozen).toEqual(SNAPSHOT_VERSION === 1 ? today : undefined);
   });
 });

@@ -112,6 +112,18 @@ describe('the capacity lease', () => {
     expect(results).toEqual(['busy', 'held', 'held']);
   });
 
+  it('tells its holder whether anyone has held it since the pass began', async () => {
+    const world = simulate();
+    const idle = [];
+    const take = (pass) => pass.withLease('capacity', async ({ layIdle }) => idle.push(layIdle));
+    const passes = probe(world, 'provision', { apply: (pass) => take(pass).then(() => take(pass)) });
+    await warmUp(world, passes);
+    idle.length = 0;
+    wake(world, 'provision');
+    await world.advance({ seconds: 1 });
+    expect(idle).toEqual([true, false]);
+  });
+
   it('goes to no one for a whole lease after the table is emptied', async () => {
     const { world } = await quietWorld();
     const outcomes = [];

@@ -45,7 +45,7 @@ export class InvalidObject extends InputError {
 const COMPILE_AFTER = 50;
 const parsers = new WeakMap<z.ZodType, { uses: number; parser: z.ZodType }>();
 
-export function fastParser<Schema extends z.ZodType>(schema: Schema): Schema {
+function fastParser<Schema extends z.ZodType>(schema: Schema): Schema {
   const kept = memo(parsers, schema, () => ({ uses: 0, parser: schema }));
   if (++kept.uses === COMPILE_AFTER) kept.parser = z.compile(schema);
   return kept.parser as Schema;

@@ -3,7 +3,7 @@ import type { Labels } from '../../model/labels.ts';
 import { memo } from '../../model/memo.ts';
 import type { HostPort, Pod, PodAffinityTerm, PodShape } from '../../model/pod.ts';
 import { type Selector, selects } from '../../model/requirements.ts';
-import type { Site } from './sites.ts';
+import { nodeNameOf, type Site } from './sites.ts';
 
 /** The shapes that some rule selects. Equal crowds are one object. */
 export interface Crowd {
@@ -40,6 +40,9 @@ export class Census {
   readonly #shapes = new Map<string, PodShape>();
   readonly #byLabel = new Map<string, PodShape[]>();
   readonly #withPorts: PodShape[] = [];
+  readonly #sitesByNode: ReadonlyMap<string | undefined, Site>;
+  readonly #bound = new Map<PodShape, Pod[]>();
+  /** Made for a shape when a rule first asks, since most never are. */
   readonly #residents = new Map<PodShape, Map<Pod, Site>>();
   readonly #crowds = new Map<string, Crowd>();
   readonly #answers = new Map<string, Crowd>();
@@ -48,7 +51,10 @@ export class Census {
   constructor(view: ClusterView, sites: readonly Site[]) {
     this.#namespaceLabels = new Map(view.namespaces.map(({ name, labels }) => [name, labels]));
     this.#selectorKeys = new Set([...new Set(view.pods.map(({ shape }) => shape))].flatMap(selectorKeysOf));
-    for (const site of sites) for (const pod of site.pods) this.settle(pod, site);
+    this.#sitesByNode = new Map(sites.filter(({ node }) => node).map((site) => [site.name, site]));
+    for (const pod of view.pods) {
+      if (nodeNameOf(pod) !== undefined) memo(this.#bound, this.shapeOf(pod), () => []).push(pod);
+    }
   }
 
   /** The pod's shape, split further where a selector tells its pods apart by a label of their own. */
@@ -72,11 +78,22 @@ export class Census {
   }
 
   settle(pod: Pod, site: Site): void {
-    memo(this.#residents, this.shapeOf(pod), () => new Map<Pod, Site>()).set(pod, site);
+    this.#residentsOf(this.shapeOf(pod)).set(pod, site);
+  }
+
+  #residentsOf(shape: PodShape): Map<Pod, Site> {
+    return memo(this.#residents, shape, () => {
+      const residents = new Map<Pod, Site>();
+      for (const pod of this.#bound.get(shape) ?? []) {
+        const site = this.#sitesByNode.get(nodeNameOf(pod));
+        if (site) residents.set(pod, site);
+      }
+      return residents;
+    });
   }
 
   forEachResident({ shapes }: Pick<Crowd, 'shapes'>, visit: (site: Site, pod: Pod) => void): void {
-    for (const shape of shapes) this.#residents.get(shape)?.forEach(visit);
+    for (const shape of shapes) this.#residentsOf(shape).forEach(visit);
   }
 
   selectsShape({ selector, namespaces, namespaceSelector }: PodQuery, shape: PodShape): boolean {

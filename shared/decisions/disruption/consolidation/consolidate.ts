@@ -83,7 +83,7 @@ function tryOut(search: Search, nodes: readonly Candidate[]): Bargain | undefine
   const { slate } = search;
   const clash = slate.clash(nodes, 'Underutilized');
   // Beyond its pods, a what-if has a fixed cost, and one for the nodes that it looks through.
-  if (!clash) search.steps += podsOf(nodes).length + 50 + slate.fleet.members.length / 25;
+  if (!clash) search.steps += podsOf(nodes).length + 50 + slate.fleet.members.length / 20;
   const outcome = clash ?? appraise(slate, nodes);
   return isHold(outcome) ? refuse(search, nodes, outcome) : outcome;
 }
@@ -103,8 +103,9 @@ function choose(search: Search, bargains: readonly Bargain[]): void {
   function objection(bargain: Bargain): Hold | undefined {
     const others = chosen().filter((move) => !bargain.absorbs.includes(move));
     // kube-scheduler weighs from 100 to 500 nodes for each pod, and so does a replay of it.
-    const breadth = Math.min(Math.max(1, slate.fleet.members.length / 100), 5);
-    search.steps += (breadth * sumBy([...others, bargain.move], ({ evictions }) => evictions)) / 4;
+    const nodes = slate.fleet.members.length;
+    const breadth = Math.min(Math.max(1, nodes / 100), 5);
+    search.steps += nodes / 10 + (breadth * sumBy([...others, bargain.move], ({ evictions }) => evictions)) / 4;
     const stranded = strandedTogether(chosen().length > 0 ? before() : slate.floor().planner, others, bargain.move);
     return stranded && strandedHold(stranded);
   }

@@ -1,0 +1,123 @@
+import { z } from 'zod';
+import { memo } from '../model/memo.ts';
+import type { Pod, PodShape } from '../model/pod.ts';
+import { SECOND_MS } from '../model/time.ts';
+
+const OWN_FIELDS = ['name', 'nodeName', 'createdAt', 'startedAt', 'uid', 'ownLabels', 'volumeClaims', 'shape'] as const;
+const IS_OWN: ReadonlySet<string> = new Set(OWN_FIELDS);
+
+type Common = Omit<Pod, (typeof OWN_FIELDS)[number]>;
+
+const written = <Value>() => z.custom<Value>((value) => typeof value === 'object' && value !== null);
+
+/** Pods alike in all but their names, nodes and times. */
+const podGroup = z.object({
+  shape: z.string(),
+  common: written<Common>(),
+  /** What all of their names begin with. */
+  prefix: z.string(),
+  names: written<string[]>(),
+  /** Into `nodeNames`, or -1. */
+  nodes: written<number[]>(),
+  /** Seconds after the pod before. */
+  created: written<number[]>(),
+  /** Seconds after its creation. */
+  started: written<(number | null)[]>(),
+  /** By position, for the pods that have any. */
+  own: written<Record<number, Pick<Pod, 'uid' | 'ownLabels' | 'volumeClaims'>>>(),
+});
+type PodGroup = z.infer<typeof podGroup>;
+
+export const podColumns = z.object({ nodeNames: z.array(z.string()), pods: z.array(podGroup) });
+type PodColumns = z.infer<typeof podColumns>;
+
+/** Equal for pods of one group. JSON would say the same, and take most of a snapshot's time. */
+function keyOf(pod: Pod): string {
+  let key = pod.shape.id;
+  for (const field in pod) {
+    if (field === 'owner') key += `\n${pod.owner?.kind}/${pod.owner?.name}`;
+    else if (field === 'doNotDisrupt') key += `\n${JSON.stringify(pod.doNotDisrupt)}`;
+    else if (!IS_OWN.has(field)) key += `\n${field}=${pod[field as keyof Common]}`;
+  }
+  return key;
+}
+
+function prefixOf(pods: readonly Pod[]): string {
+  let prefix = pods[0]?.name ?? '';
+  for (const { name } of pods) while (!name.startsWith(prefix)) prefix = prefix.slice(0, -1);
+  return prefix;
+}
+
+function groupOf(first: Pod, pods: readonly Pod[], indexOfNode: (name: string) => number): PodGroup {
+  const common = Object.fromEntries(Object.entries(first).filter(([field]) => !IS_OWN.has(field))) as Common;
+  const prefix = prefixOf(pods);
+  const group: PodGroup = {
+    shape: first.shape.id,
+    common,
+    prefix,
+    names: [],
+    nodes: [],
+    created: [],
+    started: [],
+    own: {},
+  };
+  let lastCreatedAt = 0;
+  for (const { name, nodeName, createdAt, startedAt, uid, ownLabels, volumeClaims } of pods) {
+    const keptUid = nodeName === undefined ? uid : undefined;
+    if (keptUid || ownLabels || volumeClaims) group.own[group.names.length] = { uid: keptUid, ownLabels, volumeClaims };
+    group.names.push(name.slice(prefix.length));
+    group.nodes.push(nodeName === undefined ? -1 : indexOfNode(nodeName));
+    group.created.push((createdAt - lastCreatedAt) / SECOND_MS);
+    group.started.push(startedAt === undefined ? null : (startedAt - createdAt) / SECOND_MS);
+    lastCreatedAt = createdAt;
+  }
+  return group;
+}
+
+/** Some ten bytes a pod once compressed, and each shape once. */
+export function packPods(pods: readonly Pod[]): PodColumns & { shapes: PodShape[] } {
+  const alike = new Map<string, [Pod, ...Pod[]]>();
+  for (const pod of pods) {
+    const key = keyOf(pod);
+    if (!alike.get(key)?.push(pod)) alike.set(key, [pod]);
+  }
+  const nodeIndexes = new Map<string, number>();
+  const indexOfNode = (name: string): number => memo(nodeIndexes, name, () => nodeIndexes.size);
+  const groups = Array.from(alike.values(), (each) => groupOf(each[0], each, indexOfNode));
+  const shapes = new Map(Array.from(alike.values(), ([{ shape }]) => [shape.id, shape]));
+  return { shapes: [...shapes.values()], nodeNames: [...nodeIndexes.keys()], pods: groups };
+}
+
+const toMs = (seconds: number): number => Math.round(seconds * SECOND_MS);
+
+export function unpackPods(
+  { nodeNames, pods }: PodColumns,
+  shapes: ReadonlyMap<string, PodShape>,
+  onPod: (pod: Pod) => void,
+): void {
+  for (const { shape: shapeId, common, prefix, names, nodes, created, started, own } of pods) {
+    const shape = shapes.get(shapeId);
+    if (!shape) throw new Error(`The snapshot lacks pod shape ${shapeId}.`);
+    const { namespace, owner, phase, ready, graceSeconds, ...rare } = common;
+    const hasRare = Object.keys(rare).length > 0;
+    let createdAt = 0;
+    for (let index = 0; index < names.length; index++) {
+      createdAt += toMs(created[index] ?? 0);
+      const startedAfter = started[index];
+      // One literal gives every pod the same layout, which each later walk over them depends on for its speed.
+      const pod: Pod = {
+        namespace,
+        name: prefix + names[index],
+        shape,
+        owner,
+        nodeName: nodeNames[nodes[index] ?? -1],
+        phase,
+        ready,
+        createdAt,
+        startedAt: typeof startedAfter === 'number' ? createdAt + toMs(startedAfter) : undefined,
+        graceSeconds,
+      };
+      onPod(hasRare || own[index] ? Object.assign(pod, rare, own[index]) : pod);
+    }
+  }
+}
