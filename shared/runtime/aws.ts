@@ -37,6 +37,18 @@ export interface AwsOptions extends AwsOverrides {
 const createRequestHandler = (): NodeHttpHandler =>
   new NodeHttpHandler({ connectionTimeout: 3000, requestTimeout: 25_000, throwOnRequestTimeout: true });
 
+type RequestHandler = NonNullable<AwsOverrides['requestHandler']>;
+
+const onRefusal = (handler: RequestHandler, react: () => unknown): RequestHandler => ({
+  updateHttpClientConfig: (key, value) => handler.updateHttpClientConfig(key, value),
+  httpHandlerConfigs: () => handler.httpHandlerConfigs(),
+  async handle(request, options) {
+    const answer = await handler.handle(request, options);
+    if ([401, 403].includes(answer.response.statusCode)) react();
+    return answer;
+  },
+});
+
 export function createAwsAccess({ region: homeRegion, sessionName, ...overrides }: AwsOptions): AwsAccess {
   const own = {
     ...overrides,
@@ -45,7 +57,7 @@ export function createAwsAccess({ region: homeRegion, sessionName, ...overrides 
     cacheMiddleware: true,
   };
   const configs = new Map<string, AwsClientConfig>();
-  const clients = new Map<AwsClientConfig, Map<unknown, unknown>>();
+  const clients = new WeakMap<AwsClientConfig, Map<unknown, unknown>>();
 
   function assume(roleArn: string, region: string): AwsCredentialIdentityProvider {
     const fetch = fromTemporaryCredentials({
@@ -58,7 +70,13 @@ export function createAwsAccess({ region: homeRegion, sessionName, ...overrides 
 
   function config({ region = homeRegion, roleArn }: AwsTarget = {}): AwsClientConfig {
     const key = `${region} ${roleArn}`;
-    const made = configs.get(key) ?? { ...own, region, ...(roleArn && { credentials: assume(roleArn, region) }) };
+    const forget = () => configs.get(key) === made && configs.delete(key);
+    const made: AwsClientConfig = configs.get(key) ?? {
+      ...own,
+      region,
+      // A session that has been revoked stays refused after its role is put right, so the next call starts another.
+      ...(roleArn && { credentials: assume(roleArn, region), requestHandler: onRefusal(own.requestHandler, forget) }),
+    };
     configs.set(key, made);
     return made;
   }

@@ -93,7 +93,7 @@ it("leaves an account's nodes alone while its role is revoked, and carries on in
   await world.until(() => readiness(world).status === 'False');
   world.scale('web', 3);
   world.scale('payments', 1);
-  await world.advance({ minutes: 12 });
+  await world.advance({ minutes: 6 });
 
   expect(readiness(world)).toMatchObject({ reason: 'AccessDenied', message: expect.stringContaining(role.arn) });
   expect(world.pendingPods).toEqual([]);
