@@ -125,6 +125,10 @@ export class Monitoring extends Construct {
       if (action) alarm.addOkAction(action);
       return alarm;
     });
+    // A reference to an alarm itself would stop the stack from deploying on moto, which makes no alarms.
+    const byName = symptoms.map(([title]) =>
+      cloudwatch.Alarm.fromAlarmName(this, `${title}ByName`, `${name}-${title}`),
+    );
 
     const byFunction = (title: string, metric: (of: IFunction) => cloudwatch.Metric) =>
       new cloudwatch.GraphWidget({
@@ -138,7 +142,7 @@ export class Monitoring extends Construct {
     new cloudwatch.Dashboard(this, 'Dashboard', {
       dashboardName: name,
       widgets: [
-        [new cloudwatch.AlarmStatusWidget({ title: 'Alarms', alarms: [...this.alarms], width: 24 })],
+        [new cloudwatch.AlarmStatusWidget({ title: 'Alarms', alarms: byName, width: 24 })],
         [...graphs, byFunction('Errors', (each) => each.metricErrors())],
       ],
     });
