@@ -121,6 +121,25 @@ describe('status', () => {
   });
 });
 
+// https://github.com/aws/karpenter-provider-aws/issues/5521
+it("warns of a node group's capacity label in a pool, and keeps it true of each node", async () => {
+  const [theirs, ours] = ['eks.amazonaws.com/capacityType', 'karpenter.sh/capacity-type'];
+  const pool = nodePool('copied', {
+    capacityTypes: ['spot', 'on-demand'],
+    requirements: { [theirs]: ['ON_DEMAND', 'SPOT'] },
+  });
+  const steady = deployment('steady', { cpu: '1', nodeSelector: { [theirs]: 'ON_DEMAND' } });
+  const world = simulate([pool, web(), steady], M5);
+
+  await world.settle({ quietSeconds: 5 });
+
+  expect(world.nodes.map(({ metadata: { labels } }) => [labels[ours], labels[theirs]]).sort()).toEqual([
+    ['on-demand', 'ON_DEMAND'],
+    ['spot', 'SPOT'],
+  ]);
+  expect(world.reports('NodePoolWarning')).toMatchObject([{ message: expect.stringContaining(`Require ${ours}`) }]);
+});
+
 describe('drift', () => {
   it.each([
     // https://github.com/aws/karpenter-provider-aws/issues/5874
