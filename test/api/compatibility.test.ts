@@ -23,7 +23,7 @@ function entriesUnder(heading: string): Map<string, string> {
   const rows = section
     .split('\n')
     .filter((line) => line.startsWith('| '))
-    .slice(1);
+    .slice(2);
   return new Map(
     rows.flatMap((row) => {
       const [, names, status] = row.split('|').map((cell) => cell.trim());
