@@ -77,6 +77,7 @@ export async function startCluster(aws: Aws, options: ClusterOptions, behaviour?
     entry = { kubeconfig: { secretId: own }, install: { secretId: admin }, join, ...entry };
   } else {
     eks.clusters.set(clusterName, { ...access, version: KUBERNETES_VERSION });
+    eks.accessEntries.set(`${clusterName}/arn:aws:iam::${account}:role/${NODE_ROLE}`, ['system:nodes']);
   }
 
   const transport = connect({ text: controlPlane.kubeconfig });

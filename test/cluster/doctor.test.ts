@@ -29,7 +29,6 @@ const findingsOf = ({ json }) => json().checks.flatMap(({ findings }) => finding
 
 beforeAll(async () => {
   sandbox = await startSandbox({ instanceTypes: FEW_TYPES });
-  sandbox.aws.eks.accessEntries.set(NODE_ENTRY, []);
   await sandbox.apply([nodeClass('default'), pool('general')]);
   await sandbox.kubectl('wait', '--for=condition=Ready', '--timeout=2m', 'nodepool/general');
 });
