@@ -33,7 +33,10 @@ export async function afterScaleUp<Result>(
 ): Promise<Result> {
   const workload = objectsIn(the.workloadFile);
   const pods = withWorkloadPods(viewOf(workload, 0)).pods.length;
-  const world = await startWorld({ nodes: { registerMs: REGISTER_MS } });
+  const world = await startWorld({
+    clusters: [{ name: 'sandbox', throttledScheduler: true }],
+    nodes: { registerMs: REGISTER_MS },
+  });
   try {
     const list = listerOf(world, world.stopped);
     const census = () => takeCensus(list, ec2Fleet(world.ec2));

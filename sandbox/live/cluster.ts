@@ -11,7 +11,7 @@ import { verifyEksToken } from '../aws/eks-token.ts';
 import { sessionArn } from '../aws/iam.ts';
 import { type NodeBehaviour, type Nodes, startNodes } from '../nodes/ec2-nodes.ts';
 import { createTimers } from '../timers.ts';
-import { type ControlPlane, SERVICE_CIDR, startControlPlane } from './control-plane.ts';
+import { type ControlPlane, type ControlPlaneOptions, SERVICE_CIDR, startControlPlane } from './control-plane.ts';
 import { asList, mustRun } from './kubectl.ts';
 import type { Authenticate } from './token-review.ts';
 import { provisionVolumes } from './volume-provisioner.ts';
@@ -19,7 +19,7 @@ import { provisionVolumes } from './volume-provisioner.ts';
 type ClusterEntry = DeploymentInput['clusters'][number];
 
 /** An entry of `joiner.yaml`. */
-export interface ClusterOptions extends ClusterEntry {
+export interface ClusterOptions extends ClusterEntry, Pick<ControlPlaneOptions, 'throttledScheduler'> {
   /** Not EKS: the sandbox stores kubeconfigs as secrets, and fills in `kubeconfig`, `install` and `join`. */
   readonly selfManaged?: boolean;
 }
@@ -46,7 +46,7 @@ export interface Cluster {
 const KUBERNETES_VERSION = '1.34';
 
 /** The entry as far as it is known before the control plane is up. */
-export const entryOf = ({ selfManaged: _, ...entry }: ClusterOptions): ClusterEntry => ({
+export const entryOf = ({ selfManaged: _, throttledScheduler: __, ...entry }: ClusterOptions): ClusterEntry => ({
   nodeRoles: entry.clusterApi ? undefined : [NODE_ROLE],
   ...entry,
 });
@@ -60,7 +60,7 @@ export async function startCluster(aws: Aws, options: ClusterOptions, behaviour?
     const groups = role && eks.accessEntries.get(`${clusterName}/${role.arn}`);
     return caller && groups ? { username: sessionArn(caller), groups } : undefined;
   };
-  const controlPlane = await startControlPlane({ authenticate });
+  const controlPlane = await startControlPlane({ authenticate, throttledScheduler: options.throttledScheduler });
   const endpoint = controlPlane.url;
   const access = {
     endpoint,

@@ -12,6 +12,8 @@ import { until } from './until.ts';
 export interface ControlPlaneOptions {
   /** @default true */
   readonly scheduler?: boolean;
+  /** kube-scheduler keeps its default limit of 50 requests a second, which is otherwise lifted. @default false */
+  readonly throttledScheduler?: boolean;
   /** Without controllers, a new Node gets no not-ready taint, since nothing would lift it. @default true */
   readonly controllers?: boolean;
   /** Asked about each bearer token that the control plane did not issue. */
@@ -61,7 +63,12 @@ export async function startControlPlane(options: ControlPlaneOptions = {}): Prom
   }
 }
 
-async function startOnce({ scheduler = true, controllers = true, authenticate }: ControlPlaneOptions) {
+async function startOnce({
+  scheduler = true,
+  controllers = true,
+  throttledScheduler,
+  authenticate,
+}: ControlPlaneOptions) {
   const directory = mkdtempSync(join(tmpdir(), 'joiner-control-plane-'));
   const write = (name: string, text: string): string => {
     writeFileSync(join(directory, name), text, { mode: 0o600 });
@@ -125,14 +132,13 @@ async function startOnce({ scheduler = true, controllers = true, authenticate }:
     kubeconfig: kubeconfigPath,
     'secure-port': 0,
     'leader-elect': 'false',
-    'kube-api-qps': 2000,
-    'kube-api-burst': 4000,
   };
-  if (scheduler) run('kube-scheduler', clientFlags);
+  const unthrottled = { 'kube-api-qps': 2000, 'kube-api-burst': 4000 };
+  if (scheduler) run('kube-scheduler', { ...clientFlags, ...(!throttledScheduler && unthrottled) });
   if (controllers) {
     // Simulated kubelets send no heartbeats: one that dies says so itself.
     const patience = { 'node-monitor-grace-period': '24h', 'node-startup-grace-period': '24h' };
-    run('kube-controller-manager', { ...clientFlags, ...patience, controllers: CONTROLLERS.join(',') });
+    run('kube-controller-manager', { ...clientFlags, ...unthrottled, ...patience, controllers: CONTROLLERS.join(',') });
   }
 
   return {

@@ -28,7 +28,8 @@ export function startProgram(name: string, flags: Readonly<Record<string, string
   const child = spawn('sh', ['-c', TETHER, 'sh', name, ...args], {
     detached: true,
     stdio: ['pipe', log, log],
-    env: { PATH: process.env.PATH, ...(process.arch === 'arm64' && { ETCD_UNSUPPORTED_ARCH: 'arm64' }) },
+    // A sandbox is short of CPU before it is short of memory, so Go collects its garbage less often.
+    env: { PATH: process.env.PATH, GOGC: '300', ...(process.arch === 'arm64' && { ETCD_UNSUPPORTED_ARCH: 'arm64' }) },
   });
   closeSync(log);
   const exited = once(child, 'exit');

@@ -43,7 +43,10 @@ function isRefused(pod: Pod, site: Site, now: EpochMs): boolean {
   if (site.state !== 'running' || pod.unschedulableSince === undefined) return false;
   // A pod that has just left may have made the room, and the scheduler has not had its turn.
   const lastPodEventAt = Date.parse(site.claim?.status.lastPodEventTime ?? '') || 0;
-  return now - Math.max(pod.unschedulableSince, startedAt(site), lastPodEventAt) >= REFUSED_AFTER_MS;
+  const longAgo = now - REFUSED_AFTER_MS;
+  if (Math.max(pod.unschedulableSince, startedAt(site), lastPodEventAt) > longAgo) return false;
+  // At 50 bindings a second, a large scale-up takes minutes, and a node that is still taking its pods refuses none.
+  return !site.pods.some((other) => other.createdAt <= pod.createdAt + MINUTE_MS && (other.startedAt ?? 0) > longAgo);
 }
 
 /**

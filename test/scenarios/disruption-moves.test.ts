@@ -1,7 +1,7 @@
 import { describe, expect, it } from 'vitest';
 import { simulate } from '../../sandbox/memory/world.ts';
 import { clusterManifests } from '../../shared/manifests/cluster-manifests.ts';
-import { deployment, pdb, pod } from '../builders/index.ts';
+import { deployment, pdb, pod, storageClass, volumeClaim } from '../builders/index.ts';
 import { runJoiner } from '../cli/run-joiner.ts';
 import { conditionOf, evictions, general, moving, nameOf, oversized, tainted, typesIn } from './disruption-world.ts';
 
@@ -206,6 +206,14 @@ describe('a consolidation', () => {
 describe('surge', () => {
   const pool = { annotations: { 'joiner.sh/surge': 'true' } };
 
+  const withVolume = (mode) => ({
+    web: { volumeClaims: ['data'] },
+    objects: [
+      storageClass('ebs', { isDefault: true }),
+      volumeClaim('data', { storageClassName: 'ebs', accessModes: [mode] }),
+    ],
+  });
+
   /** Watches every step for a moment at which no pod of the Deployment serves. */
   function watchForOutage(world) {
     const outage = { seen: false };
@@ -217,11 +225,21 @@ describe('surge', () => {
   }
 
   it.each([
-    ['off', {}, true],
-    ['on', { pool }, false],
-    ['on, with a PDB that needs the one replica', { pool, objects: [pdb('web', { minAvailable: 1 })] }, false],
-    ['on, for a Recreate Deployment', { pool, web: { workloadSpec: { strategy: { type: 'Recreate' } } } }, true],
-  ])('%s: a lone replica is down for a moment (%#)', async (_, options, isDown) => {
+    ['off, a lone replica is down for a moment', {}, true],
+    ['on, a lone replica is never down', { pool }, false],
+    [
+      'on, it moves despite a PDB that needs the one replica',
+      { pool, objects: [pdb('web', { minAvailable: 1 })] },
+      false,
+    ],
+    [
+      'on, it leaves a Recreate Deployment alone',
+      { pool, web: { workloadSpec: { strategy: { type: 'Recreate' } } } },
+      true,
+    ],
+    ['on, it leaves a pod with a ReadWriteOnce volume alone', { pool, ...withVolume('ReadWriteOnce') }, true],
+    ['on, it covers a pod with a ReadWriteMany volume', { pool, ...withVolume('ReadWriteMany') }, false],
+  ])('%s', async (_, options, isDown) => {
     const { world, allow } = await oversized(options);
     const outage = watchForOutage(world);
 

@@ -7,6 +7,7 @@ import { LABEL } from '../../model/labels.ts';
 import { once } from '../../model/memo.ts';
 import { isReady, type Node } from '../../model/node.ts';
 import { plannedPodsOf, SAME_SCALE_UP_MS } from '../../model/planned-pods.ts';
+import type { Pod } from '../../model/pod.ts';
 import { sumBy } from '../../model/ranking.ts';
 import { toResources } from '../../model/resources.ts';
 import { isBootTaint, sameTaint, UNREGISTERED_TAINT } from '../../model/taints.ts';
@@ -39,15 +40,21 @@ function scaleUpsOf(claims: readonly NodeClaim[]): NodeClaim[][] {
   });
 }
 
-/** When kube-scheduler will have had time to fill these nodes, which are open. */
-function filledAt(claims: readonly NodeClaim[]): EpochMs {
-  const pods = sumBy(claims, (claim) => sumBy(plannedPodsOf(claim).values(), (count) => count));
+/** The unbound pods, by shape id. */
+type Waiting = ReadonlyMap<string, readonly Pod[]>;
+
+const waitingShapesOf = (claims: readonly NodeClaim[], waiting: Waiting): [string, number][] =>
+  claims.flatMap((claim) => [...plannedPodsOf(claim)]).filter(([id]) => waiting.has(id));
+
+/** When kube-scheduler will have been through its queue since these nodes opened, if any of their pods are still in it. */
+function filledAt(claims: readonly NodeClaim[], waiting: Waiting): EpochMs {
+  if (waitingShapesOf(claims, waiting).length === 0) return 0;
   const openedAt = claims.reduce((last, claim) => Math.max(last, trueSince(claim, 'Registered') ?? 0), 0);
-  return openedAt + FILLING.leastMs + pods * FILLING.msPerPod;
+  return openedAt + FILLING.leastMs + sumBy(waiting.values(), ({ length }) => length) * FILLING.msPerPod;
 }
 
-function isLargeAndMixed(scaleUp: readonly NodeClaim[], waitingShapes: ReadonlySet<string>): boolean {
-  const planned = scaleUp.flatMap((claim) => [...plannedPodsOf(claim)]).filter(([id]) => waitingShapes.has(id));
+function isLargeAndMixed(scaleUp: readonly NodeClaim[], waiting: Waiting): boolean {
+  const planned = waitingShapesOf(scaleUp, waiting);
   return new Set(planned.map(([id]) => id)).size > 1 && sumBy(planned, ([, count]) => count) >= FEWEST_PODS;
 }
 
@@ -66,8 +73,11 @@ export function mustering(
   const nodeOf = new Map(nodes.map((node) => [node.providerId, node]));
   const nodeFor = ({ status }: NodeClaim) =>
     status.providerID === undefined ? undefined : nodeOf.get(status.providerID);
-  const waitingShapes = once(
-    () => new Set(pods.filter((pod) => pod.nodeName === undefined).map(({ shape }) => shape.id)),
+  const waiting = once(() =>
+    groupBy(
+      pods.filter((pod) => pod.nodeName === undefined),
+      ({ shape }) => shape.id,
+    ),
   );
   function isClosed(claim: NodeClaim): boolean {
     const node = nodeFor(claim);
@@ -77,7 +87,7 @@ export function mustering(
   const eligible = claims.filter((claim) => !isDeleting(claim) && !claim.spec.startupTaints?.length);
   const held = new Map<NodeClaim, EpochMs>();
   for (const scaleUp of windowMs > 0 && eligible.some(isClosed) ? scaleUpsOf(eligible) : []) {
-    if (!scaleUp.some(isClosed) || !isLargeAndMixed(scaleUp, waitingShapes())) continue;
+    if (!scaleUp.some(isClosed) || !isLargeAndMixed(scaleUp, waiting())) continue;
     const waves = [...groupBy(scaleUp, ({ spec }) => waveOf(toResources(spec.resources?.requests)))];
     let turnAt = 0;
     for (const [index, [, wave]] of waves.sort(([a], [b]) => a - b).entries()) {
@@ -85,7 +95,7 @@ export function mustering(
       const latestAt = (earliest(wave.map((claim) => nodeFor(claim)?.createdAt)) ?? now) + (index + 1) * windowMs;
       const opensAt = closed.map(nodeFor).every(isAtTheGate) ? Math.min(turnAt, latestAt) : latestAt;
       if (now < opensAt) for (const claim of closed) held.set(claim, opensAt);
-      turnAt = closed.length > 0 ? Number.POSITIVE_INFINITY : Math.max(turnAt, filledAt(wave));
+      turnAt = closed.length > 0 ? Number.POSITIVE_INFINITY : Math.max(turnAt, filledAt(wave, waiting()));
     }
   }
   return held;
