@@ -46,6 +46,7 @@ export const undoneReport = (intent: Intent, members: readonly Member[], why: st
 const ROUTINE: readonly KeptCode[] = [
   'Moving',
   'Replacement',
+  'AwaitingMove',
   'AwaitingPods',
   'Settling',
   'ConsolidateAfter',

@@ -3,7 +3,7 @@ import { existsSync, mkdtempSync, readFileSync, rmSync, writeFileSync } from 'no
 import { get } from 'node:https';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
-import { type KubectlResult, kubectl } from './kubectl.ts';
+import { asList, type KubectlResult, kubectl, mustRun } from './kubectl.ts';
 import { freePort, LOOPBACK } from './loopback.ts';
 import { locate, type Program, startProgram } from './programs.ts';
 import { type Authenticate, serveTokenReviews, type User } from './token-review.ts';
@@ -12,7 +12,10 @@ import { until } from './until.ts';
 export interface ControlPlaneOptions {
   /** @default true */
   readonly scheduler?: boolean;
-  /** kube-scheduler keeps its default limit of 50 requests a second, which is otherwise lifted. @default false */
+  /**
+   * For thousands of pods: kube-scheduler keeps its default limit of 50 requests a second, which is otherwise lifted,
+   * and may write no Events, which would be a third of the API server's work. @default false
+   */
   readonly throttledScheduler?: boolean;
   /** Without controllers, a new Node gets no not-ready taint, since nothing would lift it. @default true */
   readonly controllers?: boolean;
@@ -47,6 +50,26 @@ const CONTROLLERS = [
   ...['nodelifecycle', 'taint-eviction-controller', 'clusterrole-aggregation'],
   ...['persistentvolume-binder', 'attachdetach', 'pvc-protection', 'pv-protection'],
 ];
+const RBAC = { apiVersion: 'rbac.authorization.k8s.io/v1', metadata: { name: 'quiet-scheduler' } };
+/** kube-scheduler writes its Events in a group of their own, which this leaves out. */
+const QUIET_SCHEDULER = {
+  name: RBAC.metadata.name,
+  rbac: [
+    {
+      ...RBAC,
+      kind: 'ClusterRole',
+      rules: [
+        { apiGroups: ['', 'apps', 'policy', 'storage.k8s.io', 'resource.k8s.io'], resources: ['*'], verbs: ['*'] },
+      ],
+    },
+    {
+      ...RBAC,
+      kind: 'ClusterRoleBinding',
+      roleRef: { apiGroup: 'rbac.authorization.k8s.io', kind: 'ClusterRole', ...RBAC.metadata },
+      subjects: [{ kind: 'User', ...RBAC.metadata }],
+    },
+  ],
+};
 const START_ATTEMPTS = 3;
 
 export const hasControlPlane = (): boolean => PROGRAMS.every(locate);
@@ -128,13 +151,20 @@ async function startOnce({
   const cluster = { server: url, 'certificate-authority-data': Buffer.from(caBundle).toString('base64') };
   const kubeconfig = kubeconfigOf(cluster, adminToken);
   const kubeconfigPath = write('kubeconfig', kubeconfig);
+  const asAdmin: ControlPlane['kubectl'] = (args, stdin) =>
+    kubectl([`--kubeconfig=${kubeconfigPath}`, `--cache-dir=${join(directory, 'cache')}`, ...args], stdin);
   const clientFlags = {
     kubeconfig: kubeconfigPath,
     'secure-port': 0,
     'leader-elect': 'false',
   };
   const unthrottled = { 'kube-api-qps': 2000, 'kube-api-burst': 4000 };
-  if (scheduler) run('kube-scheduler', { ...clientFlags, ...(!throttledScheduler && unthrottled) });
+  if (scheduler && throttledScheduler) {
+    const token = randomUUID();
+    users.set(token, { username: QUIET_SCHEDULER.name, groups: [] });
+    await mustRun({ kubectl: asAdmin }, ['create', '-f', '-'], asList(QUIET_SCHEDULER.rbac));
+    run('kube-scheduler', { ...clientFlags, kubeconfig: write('scheduler', kubeconfigOf(cluster, token)) });
+  } else if (scheduler) run('kube-scheduler', { ...clientFlags, ...unthrottled });
   if (controllers) {
     // Simulated kubelets send no heartbeats: one that dies says so itself.
     const patience = { 'node-monitor-grace-period': '24h', 'node-startup-grace-period': '24h' };
@@ -152,8 +182,7 @@ async function startOnce({
       users.set(token, user);
       return kubeconfigOf(cluster, token);
     },
-    kubectl: (args, stdin) =>
-      kubectl([`--kubeconfig=${kubeconfigPath}`, `--cache-dir=${join(directory, 'cache')}`, ...args], stdin),
+    kubectl: asAdmin,
     stopApiServer: async () => programs.get('kube-apiserver')?.stop(),
     startApiServer,
     stop,

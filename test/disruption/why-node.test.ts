@@ -47,6 +47,21 @@ const CASES = {
     /Expired.*do-not-disrupt/,
   ],
   Moving: [[pool(), a({ annotations: MOVE.write(move) })], 'NodeClaim/a', '12:01:00'],
+  AwaitingMove: [
+    [
+      pool(),
+      a(),
+      web(),
+      machine('b', 'm6i.4xlarge', { annotations: MOVE.write({ ...move, reason: 'Underutilized', claims: ['b'] }) }),
+      machine('c', 'm6i.large', {
+        annotations: { 'joiner.sh/replacement-for': 'm' },
+        stage: 'Registered',
+        createdAt: NOON - MINUTE,
+      }),
+    ],
+    undefined,
+    'the pods of b',
+  ],
   Replacement: [
     [
       pool(),

@@ -10,6 +10,7 @@ export const KEPT_CODES = {
   Terminating: 'Wait for the drain to end.',
   Moving: 'Wait: the move ends, or is undone at its deadline.',
   Replacement: 'Wait for the move that launched it to end.',
+  AwaitingMove: 'Nothing: it is looked at again when that move has drained.',
   AwaitingPods: 'Wait for those pods to be bound.',
   Paused: 'Run "joiner resume".',
   ProvisionOnly: 'Set the cluster\'s mode to "active".',

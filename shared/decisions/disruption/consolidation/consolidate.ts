@@ -7,7 +7,7 @@ import type { Slate } from '../slate.ts';
 import { appraise, type Bargain, isSpot } from './appraise.ts';
 import { strandedTogether } from './ensemble.ts';
 import { pettyFinder } from './petty.ts';
-import { bufferHold, unripeHold } from './ripeness.ts';
+import { bufferHold, turnHolds, unripeHold } from './ripeness.ts';
 import { type Lot, shortlist } from './shortlist.ts';
 
 const DEFAULT_MAX_STEPS = 40_000;
@@ -43,8 +43,9 @@ interface Search {
 export function consolidate(slate: Slate, nodes: readonly Candidate[], limits: SearchLimits): EpochMs | undefined {
   const { maxSteps = DEFAULT_MAX_STEPS, nextSearchAt: until = 0 } = limits;
   const resting = until > slate.now ? { ...OUT_OF_STEPS, reason: 'It was looked at a moment ago.', until } : undefined;
+  const turns = turnHolds(slate);
   for (const node of nodes) {
-    const hold = unripeHold(slate, node) ?? resting;
+    const hold = unripeHold(slate, node) ?? turns.get(node.policy) ?? resting;
     if (hold) slate.keep(node, hold);
   }
   const ripe = nodes.filter(slate.isOpen);

@@ -7,9 +7,9 @@ import { dollars, percent } from '../move.ts';
 import type { Bargain } from './appraise.ts';
 
 /** So few evictions are worth any saving that reaches the pool's minimum. */
-const FEW_PODS = 10;
+const FEW_PODS = 5;
 /** Beyond that, each eviction should save this share of what the pool's average pod costs. */
-const SHARE_OF_A_POD = 0.2;
+const SHARE_OF_A_POD = 0.4;
 
 /**
  * The last few percent of a pool's price cost most of the evictions. So a replacement that evicts many pods for
