@@ -5,18 +5,12 @@ import type { Manifest } from '../memory/kube/store.ts';
 import { simulate, type World, type WorldOptions } from '../memory/world.ts';
 import { type ClusterApi, type ClusterApiOptions, startClusterApi } from './controllers.ts';
 import { disagreements } from './disagreements.ts';
+import { LAYOUTS, type Layout, outsideHub } from './layouts.ts';
 import { type ApiVersion, clusterApiCrds } from './manifests.ts';
 
-/** What the hub holds in each layout. The workload cluster holds the rest. */
-export const LAYOUTS = {
-  'one cluster': [],
-  "Cluster API's objects in a hub": ['clusterApi'],
-  "Karpenter's objects in the hub too": ['pools', 'clusterApi'],
-} as const satisfies Record<string, readonly Holding[]>;
-
 export interface ClusterApiWorldOptions extends WorldOptions, Pick<ClusterApiOptions, 'bootMs' | 'reactMs'> {
-  /** @default 'one cluster' */
-  readonly layout?: keyof typeof LAYOUTS;
+  /** @default 'single' */
+  readonly layout?: Layout;
   readonly version?: ApiVersion;
   /** In place of the stand-ins. */
   readonly crds?: readonly Manifest[];
@@ -32,15 +26,13 @@ export interface ClusterApiWorld {
   disagreements(): string[];
 }
 
-const HOLDINGS: readonly Holding[] = ['nodes', 'pools', 'clusterApi'];
-
 /** An in-memory workload cluster named `sandbox` that Cluster API runs, with no EC2 behind it. */
 export function simulateClusterApi(
   objects: readonly Manifest[],
   options: ClusterApiWorldOptions = {},
 ): ClusterApiWorld {
   const {
-    layout = 'one cluster',
+    layout = 'single',
     version,
     crds = clusterApiCrds(version),
     bootMs = 20_000,
@@ -55,7 +47,7 @@ export function simulateClusterApi(
   const connections = { nodes: { eks: 'sandbox' }, ...(inHub[0] && { [inHub[0]]: { eks: 'hub' } }) };
   const world = simulate([], {
     ...rest,
-    manifests: manifestsFor(HOLDINGS.filter((holding) => !inHub.includes(holding))),
+    manifests: manifestsFor(outsideHub(inHub)),
     config: rest.config ?? {
       connections,
       ec2: undefined,

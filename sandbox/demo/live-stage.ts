@@ -13,10 +13,15 @@ const argsFor = ({ kind, metadata }: KubeObject): string[] => [
   `--namespace=${metadata.namespace ?? 'default'}`,
 ];
 
-/** Lists from watches, so that it can be asked as often as need be. */
-export function listerOf({ transport }: Pick<Cluster, 'transport'>, signal: AbortSignal): Lister {
+/** Lists from watches, so that it can be asked as often as need be. `pools` reaches the pools and claims. */
+export function listerOf({ transport }: Pick<Cluster, 'transport'>, signal: AbortSignal, pools = transport): Lister {
   const kinds = [KIND.pod, KIND.node, KIND.nodeClaim, KIND.nodePool];
-  const mirrors = new Map(kinds.map((kind) => [kind.kind, follow({ transport, clock: systemClock, signal }, kind)]));
+  const mirrors = new Map(
+    kinds.map((kind) => [
+      kind.kind,
+      follow({ transport: kind.group ? pools : transport, clock: systemClock, signal }, kind),
+    ]),
+  );
   return (kind) => [...(mirrors.get(kind)?.values() ?? [])];
 }
 

@@ -5,6 +5,7 @@ import { Command, Option } from 'commander';
 import { filenameOption } from '../../cli/options.ts';
 import { complain, painter } from '../../cli/terminal.ts';
 import { messageOf } from '../../shared/cluster/kube-error.ts';
+import { LAYOUTS } from '../cluster-api/layouts.ts';
 import { clusterApiInMemory, clusterApiLive } from './cluster-api-venues.ts';
 import { ec2InMemory, ec2Live } from './ec2-venues.ts';
 import { createNarrator } from './narrator.ts';
@@ -34,6 +35,11 @@ const command = new Command('npm start --')
   .option('--crds <path>', "install these CRDs first, such as Karpenter's own")
   .addOption(new Option('--provider <name>', 'where machines come from').choices(Object.keys(PROVIDERS)).default('ec2'))
   .addOption(
+    new Option('--layout <name>', 'for Cluster API, what a management cluster holds')
+      .choices(Object.keys(LAYOUTS))
+      .default('hub'),
+  )
+  .addOption(
     new Option('--world <world>', 'a real control plane, or an in-memory one on a virtual clock')
       .choices(['live', 'memory'])
       .default('live')
@@ -61,6 +67,8 @@ async function end(code: number): Promise<void> {
 async function main(options: DemoOptions): Promise<void> {
   const { filename = [], keep, crds, world } = options;
   if (world === 'memory' && (keep || crds)) throw new Error('--keep and --crds need a real control plane.');
+  if (options.provider === 'ec2' && command.getOptionValueSource('layout') === 'cli')
+    throw new Error('--layout needs --provider cluster-api.');
   const provider = PROVIDERS[options.provider];
   const usual = new URL(provider.manifests, import.meta.url);
   const script = await readScript(process, filename, usual);

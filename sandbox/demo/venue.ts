@@ -1,4 +1,5 @@
 import { dirname } from 'node:path';
+import type { Layout } from '../cluster-api/layouts.ts';
 import { locate } from '../live/programs.ts';
 import type { World } from '../live/sandbox.ts';
 import type { Script } from './script.ts';
@@ -9,6 +10,7 @@ export interface DemoOptions {
   readonly keep?: boolean;
   readonly crds?: string;
   readonly provider: 'ec2' | 'cluster-api';
+  readonly layout: Layout;
   readonly world: 'live' | 'memory';
 }
 
@@ -34,9 +36,9 @@ export interface Booking {
 /** Each imports its world only when called, since the live one's emulators need a newer Node than the other does. */
 export type Opener = (booking: Booking) => Promise<Venue>;
 
-export const directionsTo = ({ controlPlane, logPath }: World): string[] => [
+export const directionsTo = ({ controlPlane, logPath }: World, poolsAreElsewhere = false): string[] => [
   `export KUBECONFIG=${controlPlane.kubeconfigPath}`,
   `export PATH="${dirname(locate('kubectl') ?? '')}:$PATH"`,
   `less ${logPath}`,
-  'kubectl get nodepools,nodeclaims,nodes,pods',
+  `kubectl get ${poolsAreElsewhere ? '' : 'nodepools,nodeclaims,'}nodes,pods`,
 ];

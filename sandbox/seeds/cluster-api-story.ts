@@ -1,7 +1,8 @@
 import { LABEL } from '../../shared/model/labels.ts';
 import { SECOND_MS } from '../../shared/model/time.ts';
 import { GROUP_LABEL } from '../cluster-api/groups.ts';
-import { type ClusterApiWorld, LAYOUTS, simulateClusterApi } from '../cluster-api/in-memory.ts';
+import { type ClusterApiWorld, simulateClusterApi } from '../cluster-api/in-memory.ts';
+import { LAYOUTS, type Layout } from '../cluster-api/layouts.ts';
 import { clusterApiClass, clusterApiClassRef, machineGroup } from '../cluster-api/manifests.ts';
 import { isDeleting } from '../memory/kube/objects.ts';
 import type { Random } from '../memory/random.ts';
@@ -89,7 +90,7 @@ const newTemplate: Prelude = async (world) => {
 
 export const CLUSTER_API_STORY: Story = {
   begin(random, options) {
-    const layout = random.pick(Object.keys(LAYOUTS) as (keyof typeof LAYOUTS)[]);
+    const layout = random.pick(Object.keys(LAYOUTS) as Layout[]);
     const common = { version: random.pick(['v1beta1', 'v1beta2'] as const), zone: 'us-east-1a' };
     const annotations = random.chance(0.25) ? { [MAX_SIZE]: '2' } : undefined;
     const kind = random.chance(0.25) ? 'MachinePool' : 'MachineDeployment';

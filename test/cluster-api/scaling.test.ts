@@ -1,7 +1,8 @@
 import { existsSync, readFileSync } from 'node:fs';
 import { describe, expect, it } from 'vitest';
 import { parseAllDocuments } from 'yaml';
-import { type ClusterApiWorld, LAYOUTS, simulateClusterApi } from '../../sandbox/cluster-api/in-memory.ts';
+import { type ClusterApiWorld, simulateClusterApi } from '../../sandbox/cluster-api/in-memory.ts';
+import { LAYOUTS } from '../../sandbox/cluster-api/layouts.ts';
 import { clusterApiClass, clusterApiClassRef, machineGroup } from '../../sandbox/cluster-api/manifests.ts';
 import { deployment, nodePool, pdb } from '../builders/index.ts';
 import { UPSTREAM } from '../upstream.ts';
@@ -47,7 +48,7 @@ async function running(objects, groups: string[], options = {}) {
 }
 
 it.each(Object.keys(LAYOUTS).map((layout, index) => [layout, index === 1 ? 'v1beta1' : 'v1beta2']))(
-  'scales from zero, buys the cheaper group, consolidates and returns to zero, with %s, on %s',
+  'scales from zero, buys the cheaper group, consolidates and returns to zero, in layout %s, on %s',
   async (layout, version) => {
     const crds = existsSync(UPSTREAM) ? realCrds(version) : undefined;
     const dear = machineGroup('dear', { cpu: 8, memoryGib: 32, pricePerHour: 0.5, version });
