@@ -85,7 +85,7 @@ const staticPool: Prelude = async (world, random) => {
 const grownDaemon: Prelude = async (world) => {
   annotatePool(world, { 'joiner.sh/daemon-drift': 'true' });
   await runWeb(world, 2);
-  world.apply(workload('DaemonSet', 'heavy', '1', {}, {}));
+  world.apply(workload('DaemonSet', 'heavy', '2500m', {}, {}));
 };
 
 /** One for each kind of move that needs nothing of a provider's own. */

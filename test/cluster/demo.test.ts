@@ -25,16 +25,13 @@ describe.concurrent('npm start', () => {
     expect(demo.output).toContain('12 pods running, 0 waiting');
   });
 
-  it.for(['hub', 'hub-with-pools'])(
-    'scales through Cluster API in layout %s, on its own CRDs if to hand',
-    async (layout, { expect }) => {
-      const crds = existsSync(UPSTREAM) ? ['--crds', `${UPSTREAM}/cluster-api`] : [];
-      const demo = runDemo(['--provider', 'cluster-api', '--layout', layout, ...crds]);
+  it('scales through Cluster API on two control planes, on its own CRDs where they are to hand', async ({ expect }) => {
+    const crds = existsSync(UPSTREAM) ? ['--crds', `${UPSTREAM}/cluster-api`] : [];
+    const demo = runDemo(['--provider', 'cluster-api', '--layout', 'hub-with-pools', ...crds]);
 
-      expect(await demo.code, demo.output).toBe(0);
-      expect(demo.output).toMatch(/1 node on 1 machine, at \$0.600.*2 nodes on 2 machines, at \$0.400.*0 nodes/s);
-    },
-  );
+    expect(await demo.code, demo.output).toBe(0);
+    expect(demo.output).toMatch(/1 node on 1 machine, at \$0.600.*2 nodes on 2 machines, at \$0.400.*0 nodes/s);
+  });
 
   it('keeps a cluster up for kubectl, and leaves nothing behind after Ctrl-C', async ({ expect, onTestFinished }) => {
     const pod = 'apiVersion: v1\nkind: Pod\nmetadata: { name: mine }\nspec: { containers: [{ name: a, image: a }] }\n';

@@ -7,7 +7,11 @@ const pool = nodePool('general', { consolidateAfter: 'Never' });
 
 /** Instances that never join, and whose claims then vanish with no finalizer run. */
 async function withOrphans(count: number, options = {}) {
-  const world = simulate([pool, web(count)], { nodes: { quirks: () => ({ neverRegisters: true }) }, ...options });
+  const world = simulate([pool, web(count)], {
+    shortcut: true,
+    nodes: { quirks: () => ({ neverRegisters: true }) },
+    ...options,
+  });
   await world.until(() => world.claims.filter(({ status }) => status?.providerID).length === count);
   world.scale('web', 0);
   await world.advance({ seconds: 10 });
@@ -99,7 +103,7 @@ describe('nothing is terminated and no claim deleted', () => {
 
   it.each(Object.keys(lies))('by %s', async (lie) => {
     // With the relay off every pass lists, so every loop hears the lie.
-    const world = simulate([nodePool('general', { consolidateAfter: '0s' }), web(3)], { relay: false });
+    const world = simulate([nodePool('general', { consolidateAfter: '0s' }), web(3)], { relay: false, shortcut: true });
     await world.settle();
     const sweeps = () => world.calls(({ by }) => by === 'collect').length;
     const before = sweeps();

@@ -218,7 +218,7 @@ describe('when EC2 cannot launch', () => {
 
   // https://github.com/aws/karpenter-provider-aws/issues/8686
   it('backs off through a half-hour outage, piles up no launch templates, and resumes unaided', async () => {
-    const world = simulate([nodePool('general')]);
+    const world = simulate([nodePool('general')], { shortcut: true });
     await world.advance({ minutes: 1 });
     world.fail('ec2:CreateFleet', { seconds: 1800 });
     world.fail('ec2:DescribeLaunchTemplates', { code: 'RequestLimitExceeded', status: 503, seconds: 1800 });

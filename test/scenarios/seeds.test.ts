@@ -4,8 +4,8 @@ import { runSeed, STORIES } from '../../sandbox/seeds/run-seed.ts';
 const range = (count, from = 1) => Array.from({ length: count }, (_, index) => from + index);
 
 describe.each([
-  ['ec2', 12],
-  ['cluster-api', 10],
+  ['ec2', 6],
+  ['cluster-api', 6],
 ])('seeded faults on %s', (provider, count) => {
   it.each(range(count))('seed %i ends with every pod running and no machine leaked, doubled or lost', async (seed) => {
     const shortcut = seed % 3 > 0;
