@@ -8,8 +8,10 @@ export default defineConfig({
   test: {
     include: ['test/**/*.test.ts'],
     exclude: inMemoryOnly ? ['test/cluster/**'] : [],
+    tags: [{ name: 'slow', description: 'Too dear for CI on two cores. `npm run test:all` includes these.' }],
+    globalSetup: inMemoryOnly ? [] : ['test/build-bundles.ts'],
     // Time limits only catch a hang. Speed is the benchmarks' business.
-    testTimeout: 240_000,
+    testTimeout: 400_000,
     hookTimeout: 240_000,
     maxWorkers: '100%',
     // No test mocks a module, so Node can load each as it does in production, and once for each worker.

@@ -1,3 +1,4 @@
+// @module-tag slow
 import { expect, it, onTestFinished } from 'vitest';
 import { startSandbox } from '../../sandbox/live/sandbox.ts';
 import { POD_ANNOTATION } from '../../sandbox/nodes/pod-runner.ts';

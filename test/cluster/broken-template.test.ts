@@ -1,3 +1,4 @@
+// @module-tag slow
 import { describe, it } from 'vitest';
 import { scaleUp, spotWarning } from '../../sandbox/demo/story.ts';
 import { startSandbox } from '../../sandbox/live/sandbox.ts';

@@ -1,15 +1,15 @@
 import { execFileSync } from 'node:child_process';
 import { existsSync } from 'node:fs';
 import { dirname } from 'node:path';
-import { describe, it } from 'vitest';
+import { describe, expect, it } from 'vitest';
 import { until } from '../../sandbox/live/until.ts';
 import { runDemo } from '../sandbox/run-demo.ts';
 import { UPSTREAM } from '../upstream.ts';
 
 const BOUTIQUE = ['-f', `${UPSTREAM}/online-boutique.yaml`];
 
-describe.concurrent('npm start', () => {
-  it('tells of a scale-up, a spot warning, a saving and a return to zero', async ({ expect }) => {
+describe('npm start', () => {
+  it('tells of a scale-up, a spot warning, a saving and a return to zero', async () => {
     const demo = runDemo();
 
     expect(await demo.code, demo.output).toBe(0);
@@ -18,14 +18,16 @@ describe.concurrent('npm start', () => {
     );
   });
 
-  it.skipIf(!existsSync(UPSTREAM))("runs Online Boutique on Karpenter's own CRDs", async ({ expect }) => {
+  it.skipIf(!existsSync(UPSTREAM))("runs Online Boutique on Karpenter's own CRDs", async () => {
     const demo = runDemo([...BOUTIQUE, '--crds', `${UPSTREAM}/karpenter/crds`]);
 
     expect(await demo.code, demo.output).toBe(0);
     expect(demo.output).toContain('12 pods running, 0 waiting');
   });
 
-  it('scales through Cluster API on two control planes, on its own CRDs where they are to hand', async ({ expect }) => {
+  it('scales through Cluster API on two control planes, on its own CRDs where they are to hand', {
+    tags: 'slow',
+  }, async () => {
     const crds = existsSync(UPSTREAM) ? ['--crds', `${UPSTREAM}/cluster-api`] : [];
     const demo = runDemo(['--provider', 'cluster-api', '--layout', 'hub-with-pools', ...crds]);
 
@@ -33,10 +35,9 @@ describe.concurrent('npm start', () => {
     expect(demo.output).toMatch(/1 node on 1 machine, at \$0.600.*2 nodes on 2 machines, at \$0.400.*0 nodes/s);
   });
 
-  it('keeps a cluster up for kubectl, and leaves nothing behind after Ctrl-C', async ({ expect, onTestFinished }) => {
+  it('keeps a cluster up for kubectl, and leaves nothing behind after Ctrl-C', { tags: 'slow' }, async () => {
     const pod = 'apiVersion: v1\nkind: Pod\nmetadata: { name: mine }\nspec: { containers: [{ name: a, image: a }] }\n';
     const demo = runDemo(['--keep', '-f', '-'], pod);
-    onTestFinished(() => demo.child.kill());
     const [, kubeconfig] = await until('the kubeconfig', () => /KUBECONFIG=(\S+)/.exec(demo.output), {
       withinMs: 200_000,
     });

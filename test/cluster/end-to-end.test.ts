@@ -1,3 +1,4 @@
+// @module-tag slow
 import { describe, it } from 'vitest';
 import { scaleToZero, scaleUp } from '../../sandbox/demo/story.ts';
 import { startSandbox } from '../../sandbox/live/sandbox.ts';

@@ -61,7 +61,7 @@ describe('the npm package, outside the checkout', () => {
     expect(await joiner('plan', '-f', workload, '-o', 'html')).toContain('function drawBoth');
   });
 
-  it('scales a cluster with "joiner run"', async () => {
+  it('scales a cluster with "joiner run"', { tags: 'slow' }, async () => {
     const world = await startWorld({
       instanceTypes: ['m6i.large'],
       clusters: [{ name: 'sandbox', selfManaged: true }],

@@ -1,3 +1,4 @@
+// @module-tag slow
 import { afterAll, beforeAll, expect, it } from 'vitest';
 import { censusOf } from '../../sandbox/demo/live-stage.ts';
 import { type Sandbox, startSandbox } from '../../sandbox/live/sandbox.ts';

@@ -1,6 +1,7 @@
 import { spawn } from 'node:child_process';
 import { once } from 'node:events';
 import { fileURLToPath } from 'node:url';
+import { onTestFinished } from 'vitest';
 
 const MAIN = fileURLToPath(new URL('../../sandbox/demo/main.ts', import.meta.url));
 
@@ -13,5 +14,6 @@ export function runDemo(args = [], input = '') {
       demo.output += text;
     });
   child.stdin.end(input);
+  onTestFinished(() => void child.kill());
   return demo;
 }

@@ -1,3 +1,4 @@
+// @module-tag slow
 import { expect, it } from 'vitest';
 import { simulate } from '../../sandbox/memory/world.ts';
 import { deployment, nodePool } from '../builders/index.ts';

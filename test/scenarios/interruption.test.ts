@@ -97,7 +97,9 @@ describe('a spot warning', () => {
     expect(await world.until(() => world.everLaunched.length === 2)).toBeLessThan(10);
   });
 
-  it('is handled for 500 nodes within two minutes, with the API server down for the first 45 seconds', async () => {
+  it('is handled for 500 nodes within two minutes, with the API server down for the first 45 seconds', {
+    tags: 'slow',
+  }, async () => {
     const world = simulate(
       [spot({ instanceTypes: ['c6i.large', 'm6i.large'] }), deployment('web', { replicas: 500, cpu: 1 })],
       {

@@ -217,7 +217,9 @@ describe('when EC2 cannot launch', () => {
   });
 
   // https://github.com/aws/karpenter-provider-aws/issues/8686
-  it('backs off through a half-hour outage, piles up no launch templates, and resumes unaided', async () => {
+  it('backs off through a half-hour outage, piles up no launch templates, and resumes unaided', {
+    tags: 'slow',
+  }, async () => {
     const world = simulate([nodePool('general')], { shortcut: true });
     await world.advance({ minutes: 1 });
     world.fail('ec2:CreateFleet', { seconds: 1800 });

@@ -116,6 +116,7 @@ describe('joiner run', () => {
 
   it.each(Object.keys(PROVIDERS))(
     'on %s loses nothing when it is killed after any write, and started again with an empty store',
+    { tags: 'slow' },
     async (provider) => {
       const isWrite = (call) =>
         /^ec2:(Create|Terminate)|^kube:(create|patch|delete) (node(?!pools)|pod|machine)/.test(call.action);
