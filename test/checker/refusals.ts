@@ -13,12 +13,18 @@ function customLabelsOf(pool: Pool): Labels[] {
   );
 }
 
-/** Every node that a pool could still add to `machines`. A pool with minValues may refuse a node that fits, so it adds none. */
+const hasMinValues = (pool?: Pool) => pool?.spec.template.spec.requirements.some(({ minValues }) => minValues) ?? false;
+
+/** Under minValues a claim may rightly leave out a pod that fits its planned type, since the pod has to fit others too. */
+export const isHeldBack = (input: Input, { name, labels }: Machine): boolean =>
+  !input.named('Node', name) && hasMinValues(input.named('NodePool', labels['karpenter.sh/nodepool']));
+
+/** Every node that a pool without minValues could still add to `machines`. */
 function allSpares(input: Input, machines: readonly Machine[]): Machine[] {
   let count = 0;
   return input.all('NodePool').flatMap((pool) => {
     const { requirements } = pool.spec.template.spec;
-    if (requirements.some(({ minValues }) => minValues)) return [];
+    if (hasMinValues(pool)) return [];
     const own = machines.filter(({ labels }) => labels['karpenter.sh/nodepool'] === pool.metadata.name);
     const used = combine(own.map(({ charge }) => charge));
     const isAffordable = ({ charge }: Machine) =>
@@ -61,7 +67,7 @@ export function refusedPods(input: Input, { unschedulable }: Plan): Pod[] {
 /** Pods that a plan leaves without a place, though they fit one of its `machines` or one node more. */
 export function wrongRefusals(input: Input, plan: Plan, machines: readonly Machine[]): string[] {
   const refused = refusedPods(input, plan);
-  const places = [...machines, ...sparesFor(input, refused, machines)];
+  const places = [...machines.filter((each) => !isHeldBack(input, each)), ...sparesFor(input, refused, machines)];
   return refused.flatMap((pod) => {
     const place = places.find((node) => {
       const pods = [...node.pods, pod];

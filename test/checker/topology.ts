@@ -119,6 +119,7 @@ class Bound {
 }
 
 const isHard = ({ whenUnsatisfiable }: V1TopologySpreadConstraint) => whenUnsatisfiable === 'DoNotSchedule';
+const hasHardSpread = ({ spec }: Pod) => spec.topologySpreadConstraints?.some(isHard) ?? false;
 const together = (key: string, a: Node, b: Node) => a.labels[key] !== undefined && a.labels[key] === b.labels[key];
 const antiTermsOf = ({ spec }: Pod) =>
   spec.affinity?.podAntiAffinity?.requiredDuringSchedulingIgnoredDuringExecution ?? [];
@@ -184,5 +185,7 @@ export function bindingOrder(
     }
     const turn = attempt % Math.max(1, order.length);
     queue = [...waiting, ...order.slice(turn), ...order.slice(0, turn)];
+    // Pods with no spread of their own can only add to the skew, so every other attempt leaves them until last.
+    if (attempt % 2 === 1) queue.sort((a, b) => Number(hasHardSpread(b.pod)) - Number(hasHardSpread(a.pod)));
   }
 }

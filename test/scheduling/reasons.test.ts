@@ -1,4 +1,6 @@
+import { readFileSync } from 'node:fs';
 import { describe, expect, it } from 'vitest';
+import { UNPLACED_CODES } from '../../shared/scheduling/codes.ts';
 import { daemonSet, node, nodePool, pod, volume, volumeClaim } from '../builders/index.ts';
 import { MARKET, near, plan, requiresNode, rule } from './checked-plan.ts';
 import { A, B, CPUS, FAMILY, TYPE, withShortage, ZONE } from './planning.ts';
@@ -108,4 +110,10 @@ describe('a pod without a place is told the rule, the pool and the nearest miss'
       'Nothing that NodePool general offers it can be had just now; for c6g.large (on-demand, us-east-1a): EC2 has none.',
     );
   });
+});
+
+it('lists every code in the manual', () => {
+  const page = readFileSync('docs/scheduling.md', 'utf8');
+
+  expect(Object.keys(UNPLACED_CODES).filter((code) => !page.includes(`| \`${code}\``))).toEqual([]);
 });

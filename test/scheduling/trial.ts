@@ -4,7 +4,7 @@ import { csiNode } from '../builders/index.ts';
 import { judgePlan, type Plan } from '../checker/check-plan.ts';
 import type { Input, Machine } from '../checker/input.ts';
 import type { Pod } from '../checker/kubernetes.ts';
-import { describeMachine, refusedPods, sparesFor } from '../checker/refusals.ts';
+import { describeMachine, isHeldBack, refusedPods, sparesFor } from '../checker/refusals.ts';
 import { CAPACITY_TYPE, EBS, HOSTNAME, ZONE } from './planning.ts';
 import { boundClaim, type Scheduler, ticket, withTicket } from './real-scheduler.ts';
 
@@ -61,7 +61,11 @@ class Trial {
       key in machine.labels ? [[this.#ownKey(key), machine.labels[key]]] : [],
     );
     const taints = [...new Map(machine.taints.map((taint) => [taint.key + taint.effect, taint])).values()];
-    const allocatable = { ...toResourceList(machine.allocatable), [ticket(name)]: '999', [ticket(this.#id)]: '999' };
+    const allocatable = {
+      ...toResourceList(machine.allocatable),
+      [ticket(name)]: '999',
+      [ticket(this.#id)]: isHeldBack(this.#input, machine) ? '0' : '999',
+    };
     if (this.#hasVolumes) await create(csiNode(name, machine.volumeLimits[EBS]));
     const node = await create({
       kind: 'Node',
