@@ -1,5 +1,5 @@
 import { readdirSync } from 'node:fs';
-import { Argument, Command } from 'commander';
+import { Argument, Command, InvalidArgumentError } from 'commander';
 import { LIMITS } from './limits.ts';
 import type { BenchOptions, Suite } from './suite.ts';
 
@@ -22,11 +22,17 @@ async function bench(names: readonly string[], options: BenchOptions): Promise<v
   process.exitCode = misses.length > 0 ? 1 : 0;
 }
 
+function wholeNumber(text: string): number {
+  if (!/^[1-9]\d*$/.test(text)) throw new InvalidArgumentError('Write a whole number above zero, such as 3.');
+  return Number(text);
+}
+
 await new Command('npm run bench --')
   .description('Measure price, speed and memory, and hold them to bench/limits.ts.')
   .addArgument(new Argument('[suite...]', 'all of them unless given').choices(SUITES))
   .option('--live', 'add the runs on a real control plane, which take minutes each')
   .option('--only <pattern>', 'only the cases whose name matches', (pattern) => new RegExp(pattern))
+  .option('--hours <number>', 'how much of a day the cost model simulates (default: 24)', wholeNumber)
   .option('-w, --workload <file...>', 'manifests to plan in place of the standard workloads')
   .option('--pool <file>', 'the NodePool and node class for those (default: bench/workloads/pools/general.yaml)')
   .option('--lookalike <seed...>', 'in place of each workload, another of its kind for each seed')

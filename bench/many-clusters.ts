@@ -50,7 +50,7 @@ function flood(world: World): void {
 
 /** One deployment, 100 clusters in 10 accounts: how the other 99 fare while the first is quiet, unreachable, and flooded. */
 export async function manyClusters(): Promise<Record<'calm' | 'unreachable' | 'flooded', Latencies>> {
-  const world = simulate(OBJECTS, { instanceTypes: ['c6i.large', 'c6i.xlarge', 'm6i.large'] });
+  const world = simulate(OBJECTS, { instanceTypes: ['c6i.large', 'c6i.xlarge', 'm6i.large'], shortcut: true });
   const others = Array.from({ length: CLUSTERS - 1 }, (_, index) =>
     world.addCluster(`cluster-${index + 1}`, OBJECTS, { accountId: `11111111111${(index + 2) % ACCOUNTS}` }),
   );

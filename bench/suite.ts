@@ -3,6 +3,8 @@ export interface BenchOptions {
   readonly live?: boolean;
   /** Only the cases whose name this matches. */
   readonly only?: RegExp;
+  /** How much of a day the cost model simulates. */
+  readonly hours?: number;
   /** Files to run in place of the standard workloads. */
   readonly workload?: readonly string[];
   /** In place of each workload, one of the same kind for each seed. */

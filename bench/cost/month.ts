@@ -6,14 +6,14 @@ import { busyDay } from '../busy-day.ts';
 import { type Bill, type Fixtures, fixedBill, natTrafficOf, usageBill } from './bill.ts';
 import { combine, dailyUsage, type Usage } from './usage.ts';
 
-const FURTHER_CLUSTERS = 3;
+const FURTHER_CLUSTERS = 2;
 const QUIET_CLUSTER = [
   nodePool('general'),
   daemonSet('agent'),
   deployment('web', { replicas: 3, cpu: '3', onePer: 'kubernetes.io/hostname' }),
 ];
 
-const WORLD = { instanceTypes: 'all', shortcut: true } as const;
+const WORLD = { instanceTypes: 'all' } as const;
 
 export interface Month {
   readonly bill: Bill;
@@ -38,7 +38,7 @@ async function quietDay(clusters: number, hours: number): Promise<Usage> {
   const world = simulate(QUIET_CLUSTER, WORLD);
   for (let index = 1; index < clusters; index++) world.addCluster(`quiet-${index}`, QUIET_CLUSTER);
   await world.settle();
-  await world.advance({ minutes: 10 });
+  await world.advance({ minutes: 5 });
   return dailyUsage(world, () => world.advance({ hours }));
 }
 
@@ -48,7 +48,7 @@ const monthOf = (day: Usage, fixed: Bill = {}): Month => ({
 });
 
 /** One cluster of three nodes where nothing happens, and what each more such cluster adds. */
-export async function quietMonths(hours = 24): Promise<{ idle: Month; further: Month }> {
+export async function quietMonths(hours: number): Promise<{ idle: Month; further: Month }> {
   const [one, several] = [await quietDay(1, hours), await quietDay(1 + FURTHER_CLUSTERS, hours)];
   const each = combine(several, one, (more, less) => (more - less) / FURTHER_CLUSTERS);
   // These few share a relay. Many would need more relays, so each is charged its share of one.
@@ -56,7 +56,7 @@ export async function quietMonths(hours = 24): Promise<{ idle: Month; further: M
   return { idle: monthOf(one, fixedBill(await fixturesInTemplate())), further };
 }
 
-export async function busyMonth(hours = 24): Promise<Month & { nodes: number }> {
+export async function busyMonth(hours: number): Promise<Month & { nodes: number }> {
   const { objects, play } = busyDay();
   const world = simulate(objects, WORLD);
   await world.settle();

@@ -5,10 +5,10 @@ import { type BenchOptions, type Figures, printTable } from '../suite.ts';
 const dollars = (amount: number | undefined): string => (amount === undefined ? '' : amount.toFixed(2));
 
 /** The monthly bill for Joiner itself, from what a simulated day uses. */
-export async function run({ only }: BenchOptions): Promise<Figures> {
+export async function run({ only, hours = 24 }: BenchOptions): Promise<Figures> {
   const wanted = (name: string) => !only || only.test(name);
-  const quiet = wanted('idle') ? await quietMonths() : undefined;
-  const busy = wanted('busy') ? await busyMonth() : undefined;
+  const quiet = wanted('idle') ? await quietMonths(hours) : undefined;
+  const busy = wanted('busy') ? await busyMonth(hours) : undefined;
   const cases = [
     ...(quiet
       ? [
@@ -23,7 +23,7 @@ export async function run({ only }: BenchOptions): Promise<Figures> {
     ...cases.map((month) => dollars(of(month))),
   ];
   printTable(
-    `Dollars a month, modelled${busy ? ` (the busy cluster averaged ${Math.round(busy.nodes)} nodes)` : ''}`,
+    `Dollars a month, modelled from ${hours} simulated hours${busy ? ` (the busy cluster averaged ${Math.round(busy.nodes)} nodes)` : ''}`,
     ['', ...cases.map(({ name }) => name)],
     [
       ...Object.keys(cases[0]?.bill ?? {}).map((item) => row(item, ({ bill }) => bill[item])),

@@ -14,9 +14,9 @@ import { addedByStretchMs } from '../stretch.ts';
 import { type BenchOptions, type Figures, median, printTable } from '../suite.ts';
 
 const WARM_UPS = 2;
-const TRIALS = 9;
+const TRIALS = 7;
 const REPLICAS = 1000;
-/** Longer than a batch, so that no trial joins the one before. */
+/** Longer than a batch and than the wakes that trail it, so that no trial joins the one before. */
 const REST_MS = 2500;
 const PATIENCE = { withinMs: 300_000, everyMs: 20 };
 
@@ -133,7 +133,7 @@ async function scaleUp(rig: Rig): Promise<Timing & { priceRatio: number }> {
 
 export async function run({ live }: BenchOptions): Promise<Figures> {
   if (!live) return {};
-  const sandbox = await startSandbox();
+  const sandbox = await startSandbox({ nodes: { registerMs: 500, readyMs: 100 } });
   try {
     const { kube } = sandbox;
     const rig = { sandbox, census: censusOf(sandbox, sandbox.stopped), launchedAt: watchLaunches(sandbox) };

@@ -79,12 +79,13 @@ function stageOf(claim?: NodeClaim): 'absent' | 'new' | 'launched' | 'initialize
 /** Most changes to a claim are a loop's own writes, so only a new stage is news to any but disrupt. */
 function ofClaim(before: NodeClaim | undefined, after: NodeClaim | undefined, situation: Situation): Concerns {
   const stage = stageOf(after);
-  if (after && stage === stageOf(before)) return { disrupt: 'later' };
+  if (after && stage === stageOf(before)) return { disrupt: stage !== 'new' && stage !== 'launched' && 'later' };
   // Whoever makes a claim wakes launch too. This is for one made by hand.
   if (stage === 'new') return { launch: 'soon' };
   if (stage === 'launched') return { resolve: 'later' };
   if (stage === 'initialized') return { disrupt: 'soon', resolve: 'later', provision: situation.podsWait && 'soon' };
-  return { terminate: stage === 'deleting' && 'now', provision: 'soon', disrupt: 'soon', resolve: 'later' };
+  if (stage === 'deleting') return { terminate: 'now', provision: 'soon', disrupt: 'later', resolve: 'later' };
+  return { provision: 'soon', disrupt: 'soon', resolve: 'later' };
 }
 
 type Configuration = NodePool | NodeClassSummary;

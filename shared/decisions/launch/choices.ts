@@ -1,6 +1,6 @@
 import type { NodeClaim } from '../../model/api/node-claim.ts';
 import type { NodePool } from '../../model/api/node-pool.ts';
-import { LABEL, type Labels } from '../../model/labels.ts';
+import { LABEL, LABEL_ALIASES, type Labels } from '../../model/labels.ts';
 import {
   CAPACITY_TYPES,
   type CapacityType,
@@ -8,7 +8,7 @@ import {
   type InstanceType,
   type Offering,
 } from '../../model/market.ts';
-import { type Selector, selectsNode } from '../../model/requirements.ts';
+import { allows, type Requirement, type Selector } from '../../model/requirements.ts';
 import { fitsIn, toResources } from '../../model/resources.ts';
 import { isAccelerator } from '../../model/waves.ts';
 
@@ -31,7 +31,22 @@ export interface Choices {
 interface Option {
   readonly type: InstanceType;
   readonly offering: Offering;
-  readonly labels: Labels;
+  readonly own: Labels;
+}
+
+const labelOf = ({ type, offering, own }: Option, key: string): string | undefined =>
+  offering.labels[key] ?? type.labels[key] ?? own[key];
+
+/** Thousands of offerings have a handful of values between them, and each value is judged once. */
+function testOf(requirement: Requirement): (option: Option) => boolean {
+  const { key } = requirement;
+  const modern = LABEL_ALIASES[key] ?? key;
+  const verdicts = new Map<string | undefined, boolean>();
+  return (option) => {
+    const value = labelOf(option, key) ?? labelOf(option, modern);
+    if (!verdicts.has(value)) verdicts.set(value, allows(requirement, value));
+    return verdicts.get(value) === true;
+  };
 }
 
 /** A claim written by hand may ask for a label of its own without carrying it. */
@@ -49,18 +64,16 @@ function optionsFor(claim: NodeClaim, requirements: Selector, offer: ClassOffer)
   const own = labelsOfClaim(claim);
   const named = requirements.find(({ key, operator }) => key === LABEL.instanceType && operator === 'In');
   const names = named && new Set(named.values);
-  const rest = requirements.filter((each) => each !== named);
+  const tests = requirements.filter((each) => each !== named).map(testOf);
   return offer.types
     .filter((type) => (names?.has(type.name) ?? true) && fitsIn(requests, type.allocatable))
-    .flatMap((type) =>
-      type.offerings.map((offering) => ({ type, offering, labels: { ...own, ...type.labels, ...offering.labels } })),
-    )
-    .filter(({ labels }) => selectsNode(rest, labels))
+    .flatMap((type) => type.offerings.map((offering) => ({ type, offering, own })))
+    .filter((option) => tests.every((test) => test(option)))
     .sort((a, b) => a.offering.pricePerHour - b.offering.pricePerHour);
 }
 
 /** Spot could pick a type that boots slowly or holds devices that nobody asked for, just because it is idle. */
-const isExotic = ({ type }: Option): boolean =>
+const isExotic = (type: InstanceType): boolean =>
   /\bmetal\b/.test(type.name) ||
   Object.entries(type.capacity).some(([name, count]) => count > 0 && isAccelerator(name));
 
@@ -76,15 +89,16 @@ function inPreferredCapacityType(options: readonly Option[]): Option[] {
 
 /** The cheapest types, and any dearer ones that a minValues needs. */
 function shortlist(options: readonly Option[], requirements: Selector): Option[] {
-  const plain = options[0] && isExotic(options[0]) ? options : options.filter((option) => !isExotic(option));
-  const names = new Set([...new Set(plain.map(({ type }) => type.name))].slice(0, MAX_TYPES));
+  const types = [...new Set(options.map(({ type }) => type))];
+  const plain = types[0] && isExotic(types[0]) ? types : types.filter((type) => !isExotic(type));
+  const names = new Set(plain.slice(0, MAX_TYPES).map(({ name }) => name));
   for (const { key, minValues = 0 } of requirements) {
     if (minValues === 0) continue;
-    const values = new Set(options.filter(({ type }) => names.has(type.name)).map(({ labels }) => labels[key]));
-    for (const { type, labels } of options) {
-      if (values.size >= minValues || values.has(labels[key])) continue;
-      values.add(labels[key]);
-      names.add(type.name);
+    const values = new Set(options.filter(({ type }) => names.has(type.name)).map((option) => labelOf(option, key)));
+    for (const option of options) {
+      if (values.size >= minValues || values.has(labelOf(option, key))) continue;
+      values.add(labelOf(option, key));
+      names.add(option.type.name);
     }
   }
   return options.filter(({ type }) => names.has(type.name));

@@ -42,7 +42,7 @@ export class InvalidObject extends InputError {
 }
 
 /** Compiling a schema takes about as long as this many parses, and makes each later one several times as fast. */
-const COMPILE_AFTER = 50;
+const COMPILE_AFTER = 300;
 const parsers = new WeakMap<z.ZodType, { uses: number; parser: z.ZodType }>();
 
 function fastParser<Schema extends z.ZodType>(schema: Schema): Schema {

@@ -6,6 +6,7 @@ import type { InstanceSpec } from '../../model/catalog/instance-spec.ts';
 import { bootFor, type Reservation, reservationLabels } from '../../model/catalog/instance-types.ts';
 import { AWS_LABEL, typeLabels } from '../../model/catalog/type-labels.ts';
 import { LABEL } from '../../model/labels.ts';
+import { memo } from '../../model/memo.ts';
 import type { ClusterJoin } from '../../model/user-data/bootstrap.ts';
 import type { LaunchChoice, LaunchRequest } from '../provider.ts';
 import type { Account } from './account.ts';
@@ -50,6 +51,7 @@ const marketOf = (choice: LaunchChoice, reservation?: Reservation): FleetPlan['m
 
 /** A fleet takes each type and zone once, so of several reservations there the emptiest comes first. */
 function reservationsFor(choice: LaunchChoice, choices: readonly LaunchChoice[], reservations: readonly Reservation[]) {
+  if (reservations.length === 0) return [];
   const alike = choices.filter(
     ({ instanceType, zone }) => instanceType === choice.instanceType && zone === choice.zone,
   );
@@ -107,11 +109,12 @@ function variantsOf(
     id: image.id,
     requirements: requirementsOfImage(image),
   }));
+  const imageByType = new Map<InstanceSpec, (typeof images)[number] | undefined>();
   const wantsEfa = (request.requests?.['vpc.amazonaws.com/efa'] ?? 0) > 0;
   const distinct = new Map(request.choices.map((choice) => [`${choice.instanceType} ${choice.zone}`, choice]));
   return [...distinct.values()].flatMap((choice) => {
     const spec = specs.get(choice.instanceType);
-    const image = spec && bootFor(images, typeLabels(spec));
+    const image = spec && memo(imageByType, spec, () => bootFor(images, typeLabels(spec)));
     const [reservation] = reservationsFor(choice, request.choices, reservations);
     if (!spec || !image || (choice.capacityType === 'reserved' && !reservation)) return [];
     const maxPods = maxPodsOf(spec, nodeClass.setup, account.settings);

@@ -127,8 +127,12 @@ function costOf(offer: Offer, alike: readonly Offer[], axes: Axes): number {
   const { pricePerHour, capacityType } = offer.offering;
   if (capacityType !== 'spot') return pricePerHour;
   const room = axes.ofRoom(offer.room);
-  const types = new Set(alike.filter((peer) => fits(room, axes.ofRoom(peer.room))).map(({ type }) => type));
-  return types.size < WIDE_SPOT_TYPES ? pricePerHour * NARROW_SPOT_PENALTY : pricePerHour;
+  const types = new Set<Offer['type']>();
+  // The dearest are the roomiest, so from that end enough are soon found.
+  const isWide = alike.findLast(
+    (peer) => fits(room, axes.ofRoom(peer.room)) && types.add(peer.type).size >= WIDE_SPOT_TYPES,
+  );
+  return isWide ? pricePerHour : pricePerHour * NARROW_SPOT_PENALTY;
 }
 
 /** Cheapest first. Each template's `offers` come cheapest first. */
