@@ -1,12 +1,12 @@
 import { MAX_CLUSTERS_A_RELAY } from '../../functions/relay/shift.ts';
 import { synthesize } from '../../sandbox/live/stack/synthesize.ts';
 import { simulate } from '../../sandbox/memory/world.ts';
+import { once } from '../../shared/model/memo.ts';
 import { daemonSet, deployment, nodePool } from '../../test/builders/index.ts';
 import { busyDay } from '../busy-day.ts';
 import { type Bill, type Fixtures, fixedBill, natTrafficOf, usageBill } from './bill.ts';
 import { combine, dailyUsage, type Usage } from './usage.ts';
 
-const FURTHER_CLUSTERS = 2;
 const QUIET_CLUSTER = [
   nodePool('general'),
   daemonSet('agent'),
@@ -20,7 +20,7 @@ export interface Month {
   readonly natTraffic: number;
 }
 
-async function fixturesInTemplate(): Promise<Fixtures> {
+const fixturesInTemplate = once(async (): Promise<Fixtures> => {
   const stacks = await synthesize({ account: '111111111111', region: 'us-east-1', clusters: [{ name: 'sandbox' }] });
   const ofType = (type: string) =>
     stacks.flatMap(({ resources }) => Object.values(resources)).filter(({ Type }) => Type === type);
@@ -32,7 +32,7 @@ async function fixturesInTemplate(): Promise<Fixtures> {
     0,
   );
   return { alarmMetrics, dashboards: ofType('AWS::CloudWatch::Dashboard').length };
-}
+});
 
 async function quietDay(clusters: number, hours: number): Promise<Usage> {
   const world = simulate(QUIET_CLUSTER, WORLD);
@@ -49,9 +49,9 @@ const monthOf = (day: Usage, fixed: Bill = {}): Month => ({
 
 /** One cluster of three nodes where nothing happens, and what each more such cluster adds. */
 export async function quietMonths(hours: number): Promise<{ idle: Month; further: Month }> {
-  const [one, several] = [await quietDay(1, hours), await quietDay(1 + FURTHER_CLUSTERS, hours)];
-  const each = combine(several, one, (more, less) => (more - less) / FURTHER_CLUSTERS);
-  // These few share a relay. Many would need more relays, so each is charged its share of one.
+  const [one, two] = [await quietDay(1, hours), await quietDay(2, hours)];
+  const each = combine(two, one, (more, less) => more - less);
+  // These share a relay. Many would need more relays, so each is charged its share of one.
   const further = monthOf({ ...each, relayGbSeconds: one.relayGbSeconds / MAX_CLUSTERS_A_RELAY });
   return { idle: monthOf(one, fixedBill(await fixturesInTemplate())), further };
 }

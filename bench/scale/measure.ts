@@ -52,6 +52,7 @@ export async function measureScale(nodeCount: number): Promise<Scale> {
   ): Promise<FunctionProcess> {
     const process = warm ?? (await start(name));
     steps[step] = await process.invoke(message, FUNCTIONS[name].timeoutSeconds * SECOND_MS);
+    console.error(`${nodeCount} nodes: ${step} took ${((steps[step]?.wallMs ?? 0) / SECOND_MS).toFixed(2)} s`);
     const trouble = process.logs.find((line) =>
       /PassFailed|CollectionSkipped|ClusterUnreachable|"level":"ERROR"/.test(line),
     );

@@ -7,7 +7,7 @@ import { FUNCTION_NAMES, FUNCTIONS } from '../../shared/runtime/functions.ts';
 import { addedByStretchMs } from '../stretch.ts';
 import { type Figures, median, printTable } from '../suite.ts';
 
-const RUNS = 5;
+const RUNS = 7;
 
 /** Initialization calls nothing, so these need only be there. */
 const ENVIRONMENT = {

@@ -27,11 +27,27 @@ export const leaveOutUnused: Plugin = {
 const NEVER_IN_A_FUNCTION =
   /^(@aws-sdk\/credential-provider-(sso|ini|process|web-identity|http|login)|@smithy\/credential-provider-imds|jsonpath-plus|openid-client)$/;
 
+/** Stand-ins that load the real module when it is first used. */
+const LAZY: Readonly<Record<string, string>> = {
+  socks:
+    "export const SocksClient = { createConnection: (...args) => require('socks').SocksClient.createConnection(...args) };",
+  'socks-proxy-agent':
+    "export function SocksProxyAgent(...args) { return new (require('socks-proxy-agent').SocksProxyAgent)(...args); }",
+};
+
 /** Most of a cold start is parsing the bundle, so it pays to leave out whatever cannot run. */
 const trimForLambda: Plugin = {
   name: 'trim-for-lambda',
   setup({ onResolve, onLoad }) {
     onResolve({ filter: NEVER_IN_A_FUNCTION }, ({ path }) => ({ path, namespace: 'unused' }));
+    onResolve({ filter: /^(node:child_process|socks|socks-proxy-agent)$/ }, ({ path, importer }) =>
+      importer.includes('client-node') ? { path, namespace: 'lazy' } : null,
+    );
+    // Few kubeconfigs name a SOCKS proxy, and no function's may run a command.
+    onLoad({ filter: /./, namespace: 'lazy' }, ({ path }) => ({
+      contents: LAZY[path] ?? 'export default {};',
+      resolveDir: PACKAGE_ROOT,
+    }));
     // A computed key might have side effects, which keeps every one of EC2's schemas: a quarter of a bundle.
     onLoad({ filter: /dist-es[\\/]schemas[\\/]schemas_\d+\.js$/ }, ({ path }) => {
       const source = readFileSync(path, 'utf8');

@@ -17,7 +17,7 @@ export interface FunctionSpec {
 
 /** How each function runs, wherever it is hosted. 1,769 MB buys one whole core. */
 export const FUNCTIONS: Readonly<Record<FunctionName, FunctionSpec>> = {
-  relay: { timeoutSeconds: 900, memoryMb: 256, batchSize: 1, tickMinutes: 1 },
+  relay: { timeoutSeconds: 900, memoryMb: 240, batchSize: 1, tickMinutes: 1 },
   provision: { timeoutSeconds: 30, memoryMb: 1769, batchSize: 10, tickMinutes: 1 },
   launch: { timeoutSeconds: 20, memoryMb: 1024, batchSize: 10, tickMinutes: 1 },
   disrupt: { timeoutSeconds: 60, memoryMb: 1769, batchSize: 10, tickMinutes: 1 },

@@ -95,7 +95,10 @@ export function createFunction(config: FunctionConfig, log: (line: string) => vo
       return outcome;
     },
     async cpuMs() {
-      const usages = await Promise.all([...all].map((worker) => worker.cpuUsage()));
+      // One that has yet to start, or has just ended, cannot be asked.
+      const usages = await Promise.all(
+        [...all].map((worker) => worker.cpuUsage().catch(() => ({ user: 0, system: 0 }))),
+      );
       return usages.reduce((sum, { user, system }) => sum + (user + system) / 1000, 0);
     },
     async kill() {
