@@ -13,8 +13,11 @@ const anyObject = z.object({
 /** One workload cluster's objects, from whichever servers hold them. Groups must carry their `kind`. */
 export type Census = Readonly<Record<'groups' | 'machines' | 'claims' | 'nodes', readonly unknown[]>>;
 
-/** Where replicas, Machines, claims and Nodes differ, as sentences. At rest there are none. */
-export function disagreements(census: Census): string[] {
+/**
+ * Where replicas, Machines, claims and Nodes differ, as sentences. At rest there are none.
+ * `nodeless` names Machines whose Node a user deleted. Only those that Joiner did not ask for may stay so.
+ */
+export function disagreements(census: Census, nodeless: ReadonlySet<string> = new Set()): string[] {
   const [groups = [], machines = [], claims = [], nodes = []] = [
     census.groups,
     census.machines,
@@ -31,9 +34,10 @@ export function disagreements(census: Census): string[] {
       .sort()
       .join(', ');
   const asked = machines.filter(({ metadata }) => 'joiner.sh/launch-id' in metadata.labels);
+  const joined = machines.filter((machine) => asked.includes(machine) || !nodeless.has(machine.metadata.name));
   return [
     ...counts,
-    ...(ids(machines) === ids(nodes) ? [] : [`Machines are [${ids(machines)}] and Nodes [${ids(nodes)}].`]),
+    ...(ids(joined) === ids(nodes) ? [] : [`Machines are [${ids(joined)}] and Nodes [${ids(nodes)}].`]),
     ...(ids(asked) === ids(claims) ? [] : [`Joiner's Machines are [${ids(asked)}] and its claims [${ids(claims)}].`]),
   ];
 }

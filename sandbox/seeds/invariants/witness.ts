@@ -43,10 +43,19 @@ export class Witness {
   readonly cluster: Cluster;
   readonly machines: Infrastructure;
   readonly violations: string[] = [];
+  /** By Node uid. Its own condition forgets this when it goes from False to Unknown. */
+  readonly #notReadySince = new Map<string, EpochMs>();
 
   constructor(cluster: Cluster, machines: Infrastructure) {
     this.cluster = cluster;
     this.machines = machines;
+    cluster.store.nodes.onChange(({ object }) => {
+      const { uid } = object.metadata;
+      const ready = conditionOf(object, 'Ready');
+      if (!ready || ready.status === 'True') return void this.#notReadySince.delete(uid);
+      const since = Date.parse(ready.lastTransitionTime ?? '') || this.now;
+      this.#notReadySince.set(uid, Math.min(since, this.#notReadySince.get(uid) ?? since));
+    });
   }
 
   get now(): EpochMs {
@@ -82,8 +91,8 @@ export class Witness {
   }
 
   isDoomed(claim: Claim): boolean {
-    const { status, lastTransitionTime = '' } = conditionOf(this.nodeOf(claim) ?? {}, 'Ready') ?? {};
-    const isPastRepair = status !== 'True' && this.now - Date.parse(lastTransitionTime) >= REPAIR_AFTER_MS;
+    const since = this.#notReadySince.get(this.nodeOf(claim)?.metadata.uid ?? '') ?? this.now;
+    const isPastRepair = this.now - since >= REPAIR_AFTER_MS;
     return isPastRepair || this.machines.isDoomed(machineOf(claim) ?? '');
   }
 }
