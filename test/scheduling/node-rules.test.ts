@@ -1,5 +1,5 @@
 import { describe, expect, it } from 'vitest';
-import { deployment, node, nodePool, pod, pods } from '../builders/index.ts';
+import { daemonSet, deployment, node, nodePool, pod, pods } from '../builders/index.ts';
 import { awayFrom, MARKET, near, plan, prefersNode, requiresNode, rule } from './checked-plan.ts';
 import { A, ARCH, B, C, CAPACITY_TYPE, CPUS, FAMILY, HOSTNAME, typesIn, ZONE } from './planning.ts';
 
@@ -90,6 +90,13 @@ describe('a custom label', () => {
     expect(plan([pool(ofPool), pod('web', { affinity: requiresNode([ofPod]) })]).launch).toMatchObject([
       { labels: { rack } },
     ]);
+  });
+
+  it('gets a value that keeps off a daemon which the pod cannot run beside', () => {
+    const proxy = daemonSet('proxy', { hostPort: 80, nodeSelector: { tier: 'gold' } });
+    const { launch } = plan([pool(rule('tier', 'In', 'gold', 'silver')), proxy, pod('web', { hostPort: 80 })]);
+
+    expect(launch).toMatchObject([{ labels: { tier: 'silver' } }]);
   });
 
   it("can be a spread's topology key", () => {

@@ -41,7 +41,7 @@ export class Cluster {
     this.settings = settings;
     this.daemons = daemonsOf(view);
     this.mountsOf = mountFinder(view);
-    this.shop = new Shop(view.pools, market, this.daemons.dueOn, nextId);
+    this.shop = new Shop(view.pools, market, this.daemons, nextId);
     this.sites = sitesOf(view, { shop: this.shop, daemonsOn: this.daemons.dueOn, mountsOf: this.mountsOf, nextId });
     this.census = new Census(view, this.sites);
     this.#byName = new Map(this.sites.map((site) => [site.name, site]));

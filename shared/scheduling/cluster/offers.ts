@@ -68,17 +68,22 @@ export class Shop {
   readonly pools: readonly NodePool[];
   readonly market: Market;
   readonly #daemonsOn: Daemons['dueOn'];
+  /** A custom label's value can decide which daemons a node runs, and so what else fits on it. */
+  readonly #daemonKeys: readonly string[];
   readonly #nextId: () => number;
   readonly #templates = new Map<string, Template>();
   readonly #custom = new Map<NodePool, Map<string, Requirement[]>>();
   readonly #rooms = new Map<DaemonLoad, Map<InstanceType, Resources>>();
 
-  constructor(pools: readonly NodePool[], market: Market, daemonsOn: Daemons['dueOn'], nextId: () => number) {
+  constructor(pools: readonly NodePool[], market: Market, daemons: Daemons, nextId: () => number) {
     this.pools = pools
       .filter(({ metadata, spec }) => spec.replicas === undefined && metadata.deletionTimestamp === undefined)
       .sort((a, b) => (b.spec.weight ?? 0) - (a.spec.weight ?? 0) || (a.metadata.name < b.metadata.name ? 1 : -1));
     this.market = market;
-    this.#daemonsOn = daemonsOn;
+    this.#daemonsOn = daemons.dueOn;
+    this.#daemonKeys = daemons.all.flatMap(({ nodeSelector, nodeTerms = [] }) =>
+      [nodeSelector, ...nodeTerms].flat().map(({ key }) => key),
+    );
     this.#nextId = nextId;
   }
 
@@ -87,7 +92,9 @@ export class Shop {
     const nodeClass = this.market.get(classKey(pool.spec.template.spec.nodeClassRef));
     if (!nodeClass || nodeClass.notReady) return [];
     const custom = memo(this.#custom, pool, () => customRequirements(pool, nodeClass));
-    return labelChoices(custom, asked, topologyKeys).map((labels) => this.template(pool, labels));
+    return labelChoices(custom, asked, [...topologyKeys, ...this.#daemonKeys]).map((labels) =>
+      this.template(pool, labels),
+    );
   }
 
   template(pool: NodePool, customLabels: Labels): Template {
