@@ -1,8 +1,17 @@
 import { devNull } from 'node:os';
 import { defineConfig } from 'vitest/config';
+import { BaseSequencer, type TestSpecification } from 'vitest/node';
 
 // The launcher sets this where no control plane can be installed. Anywhere else, a missing one is a failure.
 const inMemoryOnly = process.env.JOINER_WORLD === 'memory';
+
+/** The files with a control plane take longest, and one that started last would leave the other cores idle. */
+class ClustersFirst extends BaseSequencer {
+  override async sort(files: TestSpecification[]): Promise<TestSpecification[]> {
+    const rank = ({ moduleId }: TestSpecification) => (moduleId.includes('/test/cluster/') ? 0 : 1);
+    return (await super.sort(files)).toSorted((a, b) => rank(a) - rank(b));
+  }
+}
 
 export default defineConfig({
   test: {
@@ -14,6 +23,7 @@ export default defineConfig({
     testTimeout: 400_000,
     hookTimeout: 240_000,
     maxWorkers: '100%',
+    sequence: { sequencer: ClustersFirst },
     // No test mocks a module, so Node can load each as it does in production, and once for each worker.
     experimental: { viteModuleRunner: false, nodeLoader: false },
     isolate: false,

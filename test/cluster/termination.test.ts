@@ -1,3 +1,4 @@
+// @module-tag slow
 import { afterAll, beforeAll, describe, it } from 'vitest';
 import { type Sandbox, startSandbox } from '../../sandbox/live/sandbox.ts';
 import { KIND } from '../../shared/model/kinds.ts';

@@ -13,7 +13,9 @@ describe('npm start, with no control plane', () => {
     expect(demo.output).toMatch(/in-memory world.*SpotInterrupted.*That saves \$.*0 nodes on 0 machines/s);
   });
 
-  it("makes room for a user's own role, subnets, namespace, startup taint and patient pool", async () => {
+  it("makes room for a user's own role, subnets, namespace, startup taint and patient pool", {
+    tags: 'slow',
+  }, async () => {
     const demo = inMemory(
       ec2NodeClass('prod', { discovery: 'prod', spec: { role: 'KarpenterNodeRole-prod' } }),
       nodePool('prod', {

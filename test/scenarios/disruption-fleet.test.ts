@@ -1,3 +1,4 @@
+// @module-tag slow
 import { describe, expect, it } from 'vitest';
 import { simulate as simulateWith } from '../../sandbox/memory/world.ts';
 import { capacityBuffer, deployment, pdb, pod } from '../builders/index.ts';

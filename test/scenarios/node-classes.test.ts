@@ -1,3 +1,4 @@
+// @module-tag slow
 import { describe, expect, it } from 'vitest';
 import { DISCOVERY_TAGS } from '../../sandbox/aws/region.ts';
 import { simulate } from '../../sandbox/memory/world.ts';

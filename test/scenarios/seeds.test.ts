@@ -31,7 +31,7 @@ describe('seeded faults', () => {
   };
 
   // Not every seed gets as far as its move: a pod may hold the node, or the storm may take it first.
-  it.each(Object.keys(STORIES.ec2.preludes))('carry a move for %s through crashes', async (move) => {
+  it.each(Object.keys(STORIES.ec2.preludes))('carry a move for %s through crashes', { tags: 'slow' }, async (move) => {
     for (const seed of range(10, 100)) {
       const { world, failure } = await runSeed(seed, { with: [move, 'crashes after calls'], shortcut: true });
       expect(failure).toBeUndefined();

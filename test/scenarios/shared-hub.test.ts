@@ -1,3 +1,4 @@
+// @module-tag slow
 import { describe, expect, it } from 'vitest';
 import { simulate } from '../../sandbox/memory/world.ts';
 import { clusterManifests } from '../../shared/manifests/cluster-manifests.ts';
