@@ -100,7 +100,7 @@ export async function buildBundles(): Promise<void> {
     metafile: true,
     write: false,
   });
-  const sources = Object.keys(metafile.inputs).filter((path) => !/node_modules\/|^unused:/.test(path));
+  const sources = Object.keys(metafile.inputs).filter((path) => !/node_modules\/|^(unused|lazy):/.test(path));
   for (const { path, contents } of outputFiles) replaceFile(path, contents);
   replaceFile(SOURCE_LIST, [...sources, 'package-lock.json', 'infra/bundles/build.ts'].join('\n'));
 }
