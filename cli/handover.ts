@@ -5,10 +5,9 @@ import { type Edit, type Holdings, servedPartOf } from '../shared/decisions/hand
 import { InputError } from '../shared/model/input-error.ts';
 import { CLASS_KINDS, KIND } from '../shared/model/kinds.ts';
 import { viewOf } from '../shared/model/kubernetes/index.ts';
-import { systemClock } from '../shared/runtime/clock.ts';
 import { KARPENTER_LEASE } from '../shared/runtime/standing.ts';
 import { listCluster } from './cluster.ts';
-import type { Host } from './host.ts';
+import { clockOf, type Host } from './host.ts';
 
 const KINDS = [KIND.nodePool, KIND.nodeClaim, ...CLASS_KINDS, KIND.node];
 const MAX_ROUNDS = 20;
@@ -35,7 +34,7 @@ export async function carryOut(host: Host, kube: Kube, plan: (holdings: Holdings
 }
 
 export async function requireKarpenterStopped(host: Host, kube: Kube): Promise<void> {
-  const now = (host.outside?.clock ?? systemClock).now();
+  const now = clockOf(host).now();
   const leases = await kube.list(KIND.lease, { fieldSelector: `metadata.name=${KARPENTER_LEASE}` });
   const namespace = leases.map((each) => lease.parse(each)).find((each) => isLive(each, now))?.metadata.namespace;
   if (!namespace) return;

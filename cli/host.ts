@@ -1,6 +1,6 @@
 import type { Connect } from '../shared/cluster/connect.ts';
 import type { AwsOverrides } from '../shared/runtime/aws.ts';
-import type { Clock } from '../shared/runtime/clock.ts';
+import { type Clock, systemClock } from '../shared/runtime/clock.ts';
 
 export const EXIT = {
   ok: 0,
@@ -30,3 +30,5 @@ export interface Host {
   readonly signal?: AbortSignal;
   exitCode?: number | string | null | undefined;
 }
+
+export const clockOf = ({ outside }: Host): Clock => outside?.clock ?? systemClock;

@@ -3,8 +3,7 @@ import type { OfflineOptions } from '../shared/model/catalog/offline-market.ts';
 import { fetchCatalog } from '../shared/providers/ec2/live-catalog.ts';
 import { describeZones } from '../shared/providers/ec2/zones.ts';
 import { createAwsAccess } from '../shared/runtime/aws.ts';
-import { systemClock } from '../shared/runtime/clock.ts';
-import type { Host } from './host.ts';
+import { clockOf, type Host } from './host.ts';
 import type { Remarks } from './input/manifests.ts';
 import { progress } from './terminal.ts';
 
@@ -17,7 +16,7 @@ export async function fetchPrices(
 ): Promise<OfflineOptions> {
   progress(host, `Asking AWS for prices in ${region}...`);
   const aws = createAwsAccess({ ...host.outside?.aws, region, sessionName: 'joiner-plan' });
-  const reach = { aws, target: { region }, clock: host.outside?.clock ?? systemClock };
+  const reach = { aws, target: { region }, clock: clockOf(host) };
   try {
     const all = await describeZones(reach);
     const used = all.filter(({ name }) => nodeZones.includes(name));

@@ -8,7 +8,7 @@ import { isFinished } from '../shared/model/pod.ts';
 import { DEFAULT_SETTINGS, type Settings, settings as settingsSchema } from '../shared/model/settings.ts';
 import { didYouMean } from '../shared/model/suggestion.ts';
 import type { EpochMs } from '../shared/model/time.ts';
-import type { Host } from './host.ts';
+import { clockOf, type Host } from './host.ts';
 import { admit } from './input/admission.ts';
 import { withDefaultPool, withDefaultStorage } from './input/defaults.ts';
 import { LIMITS } from './input/limits.ts';
@@ -124,7 +124,7 @@ export async function loadSituation(host: Host, options: SituationOptions): Prom
   const startedMs = performance.now();
   const takenAt = live ? undefined : takenAtOf(given);
   const whole = live || takenAt !== undefined;
-  const now = options.now ?? takenAt ?? host.outside?.clock?.now() ?? Date.now();
+  const now = options.now ?? takenAt ?? clockOf(host).now();
   const settings = options.set ? settingsSchema.parse(options.set) : DEFAULT_SETTINGS;
   const objects = withDefaultPool(given, remarks);
   const read = withStatuses(expanded(viewOf(objects, now)), objects);

@@ -1,6 +1,6 @@
 import type { Command } from 'commander';
 import { connectCluster, listCluster } from '../cluster.ts';
-import type { Host } from '../host.ts';
+import { clockOf, type Host } from '../host.ts';
 import { snapshotLines } from '../input/snapshot-file.ts';
 import { type ClusterOptions, withClusterOptions, withExamples } from '../options.ts';
 import { complain, counted } from '../terminal.ts';
@@ -15,7 +15,7 @@ export function define(command: Command, host: Host): void {
 
 async function run(host: Host, options: ClusterOptions): Promise<void> {
   const { objects, warnings } = await listCluster(host, connectCluster(host, options));
-  for (const line of snapshotLines(objects, host.outside?.clock?.now() ?? Date.now())) host.stdout.write(line);
+  for (const line of snapshotLines(objects, clockOf(host).now())) host.stdout.write(line);
   for (const sentence of warnings) complain(host, 'Warning', sentence);
   host.stderr.write(
     `Saved ${counted(objects.length, 'object')}, with their names and labels but no env, args, user data or secrets.\n`,

@@ -13,11 +13,10 @@ import {
 import { InputError } from '../../shared/model/input-error.ts';
 import { KIND } from '../../shared/model/kinds.ts';
 import { formatDuration, MINUTE_MS, parseDurationMs, SECOND_MS } from '../../shared/model/time.ts';
-import { systemClock } from '../../shared/runtime/clock.ts';
 import { connectCluster } from '../cluster.ts';
 import { confirm } from '../confirm.ts';
 import { carryOut, readHoldings, requireKarpenterStopped } from '../handover.ts';
-import type { Host } from '../host.ts';
+import { clockOf, type Host } from '../host.ts';
 import { type ClusterOptions, withClusterOptions, withExamples } from '../options.ts';
 import { requireInstalled, setSwitches } from '../switches.ts';
 import { complain, counted, progress } from '../terminal.ts';
@@ -38,7 +37,7 @@ function duration(text: string): number {
 
 /** Joiner's own terminate loop does the draining, so PDBs and do-not-disrupt hold as ever. */
 async function drain(host: Host, kube: Kube, timeoutMs: number): Promise<void> {
-  const clock = host.outside?.clock ?? systemClock;
+  const clock = clockOf(host);
   const giveUpAt = clock.now() + timeoutMs;
   await setSwitches(kube, { paused: 'true' });
   for (;;) {

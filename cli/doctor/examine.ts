@@ -4,10 +4,9 @@ import { getLease, isLive } from '../../shared/cluster/lease.ts';
 import { CLASS_KINDS, KIND } from '../../shared/model/kinds.ts';
 import { viewOf } from '../../shared/model/kubernetes/index.ts';
 import { codeOf, isAuthCode } from '../../shared/providers/ec2/aws-error.ts';
-import { systemClock } from '../../shared/runtime/clock.ts';
 import { CONTROL } from '../../shared/runtime/standing.ts';
 import { listCluster } from '../cluster.ts';
-import type { Host } from '../host.ts';
+import { clockOf, type Host } from '../host.ts';
 import { progress } from '../terminal.ts';
 import { checkClasses } from './classes.ts';
 import { checkController } from './controller.ts';
@@ -71,7 +70,7 @@ async function admit(
   kube: Kube,
   config: Patient['config'],
 ): Promise<{ patient: Patient; blind: string[] }> {
-  const clock = host.outside?.clock ?? systemClock;
+  const clock = clockOf(host);
   const { objects, warnings } = await listCluster(host, kube, KINDS);
   const own = await getLease(kube, CONTROL).catch((cause: unknown) => {
     if (!hasStatus(cause, 403)) throw cause;

@@ -8,7 +8,7 @@ import { DEFAULT_SETTINGS } from '../../shared/model/settings.ts';
 import type { EpochMs } from '../../shared/model/time.ts';
 import { CONTROL, isPaused, readSwitches } from '../../shared/runtime/standing.ts';
 import { connectCluster, listCluster } from '../cluster.ts';
-import type { Host } from '../host.ts';
+import { clockOf, type Host } from '../host.ts';
 import type { ClusterOptions } from '../options.ts';
 import { marketFor } from '../prices.ts';
 import type { ClusterStatus } from './cluster-status.ts';
@@ -30,7 +30,7 @@ export function clusterReader(host: Host, options: ClusterOptions): () => Promis
   const kube = connectCluster(host, options);
   let market: Market | undefined;
   return async () => {
-    const now = host.outside?.clock?.now() ?? Date.now();
+    const now = clockOf(host).now();
     const { objects, warnings } = await listCluster(host, kube, KINDS);
     const view = viewOf(objects, now);
     if (!market?.size)

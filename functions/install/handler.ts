@@ -6,8 +6,9 @@ import { createKube } from '../../shared/cluster/client.ts';
 import { hasStatus, KubeError, messageOf } from '../../shared/cluster/kube-error.ts';
 import { InputError } from '../../shared/model/input-error.ts';
 import { type EpochMs, SECOND_MS } from '../../shared/model/time.ts';
+import { clusterUidOf } from '../../shared/runtime/identity.ts';
 import type { Ports } from '../../shared/runtime/ports.ts';
-import { clusterUidOf, install, uninstall } from './manifests.ts';
+import { install, uninstall } from './manifests.ts';
 import { firstBlocker } from './preflight.ts';
 
 type InstallPorts = Pick<Ports, 'aws' | 'clock' | 'connections' | 'logger'>;

@@ -18,12 +18,6 @@ export interface Install {
   readonly owner: string;
 }
 
-export async function clusterUidOf(kube: Kube): Promise<string> {
-  const uid = (await kube.get(KIND.namespace, { name: 'kube-system' }))?.metadata.uid;
-  if (!uid) throw new Error('The API server has no kube-system namespace.');
-  return uid;
-}
-
 export async function install({ kube, clock, options, owner }: Install): Promise<void> {
   await applyManifests(kube, clusterManifests(options), clock);
   await markOwner(kube, owner, true);

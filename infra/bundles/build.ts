@@ -1,4 +1,4 @@
-import { mkdirSync, readFileSync, renameSync, statSync, writeFileSync } from 'node:fs';
+import { existsSync, mkdirSync, readFileSync, renameSync, statSync, writeFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { build, type Plugin } from 'esbuild';
 import { BUNDLE_NAMES, type BundleName, bundleFolder, PACKAGE_ROOT } from './location.ts';
@@ -100,7 +100,10 @@ export async function buildBundles(): Promise<void> {
     metafile: true,
     write: false,
   });
-  const sources = Object.keys(metafile.inputs).filter((path) => !/node_modules\/|^(unused|lazy):/.test(path));
+  // A plugin's made-up module is no file, and would never count as unchanged.
+  const sources = Object.keys(metafile.inputs).filter(
+    (path) => !path.includes('node_modules/') && existsSync(join(PACKAGE_ROOT, path)),
+  );
   for (const { path, contents } of outputFiles) replaceFile(path, contents);
   replaceFile(SOURCE_LIST, [...sources, 'package-lock.json', 'infra/bundles/build.ts'].join('\n'));
 }

@@ -1,4 +1,5 @@
 import { roleArn } from '../../shared/config/names.ts';
+import { TAG } from '../../shared/providers/ec2/tags.ts';
 import type { Permission } from './assumed-role.ts';
 
 export interface Fleet {
@@ -11,8 +12,6 @@ export interface Fleet {
   readonly kmsKeys: readonly string[];
 }
 
-const CLUSTER_TAG = 'eks:eks-cluster-name';
-const POOL_TAG = 'karpenter.sh/nodepool';
 const LAUNCHED = ['fleet', 'instance', 'volume', 'network-interface', 'spot-instances-request'];
 const LAUNCHED_WITH = [
   'image',
@@ -65,7 +64,7 @@ function launching(fleet: Fleet): Permission[] {
   const { partition, account, clusterName } = fleet;
   const to = ['launch'] as const;
   const creators = ['CreateFleet', 'RunInstances', 'CreateLaunchTemplate'];
-  const tagged = { [`aws:RequestTag/${CLUSTER_TAG}`]: clusterName };
+  const tagged = { [`aws:RequestTag/${TAG.eksCluster}`]: clusterName };
   const made = arns(fleet, [...LAUNCHED, 'launch-template']);
   return [
     { to, actions: ec2('CreateFleet', 'RunInstances'), resources: arns(fleet, LAUNCHED_WITH) },
@@ -81,9 +80,9 @@ function launching(fleet: Fleet): Permission[] {
       actions: ec2('CreateTags'),
       resources: arns(fleet, ['instance']),
       conditions: {
-        StringEquals: { [`aws:ResourceTag/${CLUSTER_TAG}`]: clusterName },
+        StringEquals: { [`aws:ResourceTag/${TAG.eksCluster}`]: clusterName },
         // It can never move an instance to another cluster.
-        'ForAllValues:StringLike': { 'aws:TagKeys': ['Name', 'karpenter.sh/nodeclaim', 'joiner.sh/*'] },
+        'ForAllValues:StringLike': { 'aws:TagKeys': [TAG.name, TAG.nodeClaim, 'joiner.sh/*'] },
       },
     },
     {
@@ -103,14 +102,14 @@ function launching(fleet: Fleet): Permission[] {
 }
 
 function removing(fleet: Fleet): Permission[] {
-  const ours = { StringEquals: { [`aws:ResourceTag/${CLUSTER_TAG}`]: fleet.clusterName } };
+  const ours = { StringEquals: { [`aws:ResourceTag/${TAG.eksCluster}`]: fleet.clusterName } };
   return [
     {
       to: ['terminate', 'collect'],
       actions: ec2('TerminateInstances'),
       resources: arns(fleet, ['instance']),
       // The cluster's node groups and control plane have no pool.
-      conditions: { ...ours, Null: { [`aws:ResourceTag/${POOL_TAG}`]: 'false' } },
+      conditions: { ...ours, Null: { [`aws:ResourceTag/${TAG.nodePool}`]: 'false' } },
     },
     {
       to: ['collect'],

@@ -33,7 +33,7 @@ export async function readPin(ports: Pick<Ports, 'bucket'>, cluster: string): Pr
   return bytes && identity.parse(JSON.parse(Buffer.from(bytes).toString()));
 }
 
-async function uidOf(kube: Kube): Promise<string> {
+export async function clusterUidOf(kube: Kube): Promise<string> {
   const uid = (await kube.get(KIND.namespace, { name: 'kube-system' }))?.metadata.uid;
   if (!uid) throw new Error('The API server has no kube-system namespace to know it by.');
   return uid;
@@ -44,7 +44,7 @@ async function uidOf(kube: Kube): Promise<string> {
  * would look like a cluster whose every claim and Node had gone.
  */
 export async function checkIdentity(ports: Ports, cluster: string, servers: Servers<Kube>): Promise<string> {
-  const asked = mapServers(servers, uidOf);
+  const asked = mapServers(servers, clusterUidOf);
   const [nodes, pools, clusterApi] = await Promise.all([asked.nodes, asked.pools, asked.clusterApi]);
   const found: Identity = { version: 1, nodes, pools, clusterApi };
 

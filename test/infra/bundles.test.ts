@@ -1,0 +1,15 @@
+import { statSync } from 'node:fs';
+import { expect, it } from 'vitest';
+import { buildBundles } from '../../infra/bundles/build.ts';
+import { BUNDLE_NAMES, bundleFolder } from '../../infra/bundles/location.ts';
+
+const writtenAt = () => BUNDLE_NAMES.map((name) => statSync(`${bundleFolder(name)}/index.cjs`).mtimeMs);
+
+it('builds no bundle again while its sources are unchanged', async () => {
+  await buildBundles();
+  const before = writtenAt();
+
+  await buildBundles();
+
+  expect(writtenAt()).toEqual(before);
+});
