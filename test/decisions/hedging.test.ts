@@ -3,6 +3,7 @@ import { objectsIn } from '../../bench/cases.ts';
 import { boundOf } from '../../bench/lookalikes.ts';
 import { totalOf } from '../../shared/decisions/bill.ts';
 import { offlineMarket } from '../../shared/model/catalog/offline-market.ts';
+import { groupBy } from '../../shared/model/group-by.ts';
 import { viewOf, withWorkloadPods } from '../../shared/model/kubernetes/index.ts';
 import { sumBy } from '../../shared/model/ranking.ts';
 import { DEFAULT_SETTINGS as settings } from '../../shared/model/settings.ts';
@@ -19,7 +20,13 @@ function plans(objects) {
     const { launch, unschedulable } = planner.place({ pods, hedge });
     // Orders that the search itself never rehearses.
     const stranded = [101, 102, 103, 104, 105, 106].flatMap((seed) => planner.replay({ pods, launch, seed }).stranded);
-    return { price: totalOf(launch), unschedulable, strandedCpu: sumBy(stranded, ({ shape }) => shape.requests.cpu) };
+    const zones = [...groupBy(launch, ({ zone }) => zone).values()].map(totalOf);
+    return {
+      price: totalOf(launch),
+      zones,
+      unschedulable,
+      strandedCpu: sumBy(stranded, ({ shape }) => shape.requests.cpu),
+    };
   });
 }
 
@@ -29,7 +36,8 @@ it('pays a little more for a mix of pods, so that kube-scheduler strands fewer',
 
   expect(hedged.unschedulable).toEqual([]);
   expect(hedged.price).toBeLessThan(1.12 * boundOf(objects));
-  expect(hedged.strandedCpu).toBeLessThan(0.75 * cheapest.strandedCpu);
+  expect(hedged.strandedCpu).toBeLessThan(0.5 * cheapest.strandedCpu);
+  expect(hedged.zones).toEqual(Array(3).fill(hedged.zones[0]));
 });
 
 it('pays nothing more for pods that are all alike', () => {
