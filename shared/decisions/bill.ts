@@ -64,7 +64,13 @@ export function billOf({ nodes, claims }: ClusterView, market: Market): BilledNo
   return [
     ...nodes.map(({ name, labels, providerId }) => {
       const claim = claimOf.get(providerId);
-      return billed(name, { ...labels, ...claim?.metadata.labels }, claim);
+      const own = claim?.metadata.labels;
+      // Merging thousands of label sets is slow, and a claim that knows its zone has all that a bill reads.
+      return billed(
+        name,
+        own?.[LABEL.zone] && own[LABEL.instanceType] && own[LABEL.capacityType] ? own : { ...labels, ...own },
+        claim,
+      );
     }),
     ...launched
       .filter(({ status }) => !registered.has(status.providerID))

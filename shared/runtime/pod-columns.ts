@@ -90,34 +90,52 @@ export function packPods(pods: readonly Pod[]): PodColumns & { shapes: PodShape[
 
 const toMs = (seconds: number): number => Math.round(seconds * SECOND_MS);
 
+function podsIn(group: PodGroup, shape: PodShape, nodeNames: readonly string[]): Pod[] {
+  const { common, prefix, names, nodes, created, started, own } = group;
+  const { namespace, owner, phase, ready, graceSeconds, ...rare } = common;
+  const hasRare = Object.keys(rare).length > 0;
+  let createdAt = 0;
+  return names.map((name, index) => {
+    createdAt += toMs(created[index] ?? 0);
+    const startedAfter = started[index];
+    // One literal gives every pod the same layout, which each later walk over them depends on for its speed.
+    const pod: Pod = {
+      namespace,
+      name: prefix + name,
+      shape,
+      owner,
+      nodeName: nodeNames[nodes[index] ?? -1],
+      phase,
+      ready,
+      createdAt,
+      startedAt: typeof startedAfter === 'number' ? createdAt + toMs(startedAfter) : undefined,
+      graceSeconds,
+    };
+    return hasRare || own[index] ? Object.assign(pod, rare, own[index]) : pod;
+  });
+}
+
+/** By shape, then by all of a group but its nodes, whose numbers change from one snapshot to the next. */
+export type UnpackedPods = WeakMap<PodShape, ReadonlyMap<string, readonly Pod[]>>;
+
+/** A group that `kept` holds gives the very same pods again, since making 150,000 is much of a large pass. */
 export function unpackPods(
   { nodeNames, pods }: PodColumns,
   shapes: ReadonlyMap<string, PodShape>,
-  onPod: (pod: Pod) => void,
-): void {
-  for (const { shape: shapeId, common, prefix, names, nodes, created, started, own } of pods) {
-    const shape = shapes.get(shapeId);
-    if (!shape) throw new Error(`The snapshot lacks pod shape ${shapeId}.`);
-    const { namespace, owner, phase, ready, graceSeconds, ...rare } = common;
-    const hasRare = Object.keys(rare).length > 0;
-    let createdAt = 0;
-    for (let index = 0; index < names.length; index++) {
-      createdAt += toMs(created[index] ?? 0);
-      const startedAfter = started[index];
-      // One literal gives every pod the same layout, which each later walk over them depends on for its speed.
-      const pod: Pod = {
-        namespace,
-        name: prefix + names[index],
-        shape,
-        owner,
-        nodeName: nodeNames[nodes[index] ?? -1],
-        phase,
-        ready,
-        createdAt,
-        startedAt: typeof startedAfter === 'number' ? createdAt + toMs(startedAfter) : undefined,
-        graceSeconds,
-      };
-      onPod(hasRare || own[index] ? Object.assign(pod, rare, own[index]) : pod);
-    }
-  }
+  kept?: UnpackedPods,
+): (readonly Pod[])[] {
+  const unpacked = new Map<PodShape, Map<string, readonly Pod[]>>();
+  const groups = pods.map((group) => {
+    const shape = shapes.get(group.shape);
+    if (!shape) throw new Error(`The snapshot lacks pod shape ${group.shape}.`);
+    if (!kept) return podsIn(group, shape, nodeNames);
+    const text = JSON.stringify({ ...group, nodes: undefined });
+    const before = kept.get(shape)?.get(text);
+    const isSame = before?.every(({ nodeName }, index) => nodeName === nodeNames[group.nodes[index] ?? -1]);
+    const made = before && isSame ? before : podsIn(group, shape, nodeNames);
+    memo(unpacked, shape, () => new Map()).set(text, made);
+    return made;
+  });
+  for (const [shape, byText] of unpacked) kept?.set(shape, byText);
+  return groups;
 }

@@ -5,7 +5,7 @@ import { createInterner, type Intern } from '../model/kubernetes/shape.ts';
 import type { ViewEntry } from '../model/kubernetes/view.ts';
 import { memo } from '../model/memo.ts';
 import type { Pod, PodShape } from '../model/pod.ts';
-import { packPods, podColumns, unpackPods } from './pod-columns.ts';
+import { packPods, podColumns, type UnpackedPods, unpackPods } from './pod-columns.ts';
 import { reparse } from './reparse.ts';
 
 /** Raise it whenever the model's types change. A reader lists the cluster in place of a snapshot of another version. */
@@ -51,7 +51,11 @@ function parseLine(text: string, intern: Intern): Line {
   return line;
 }
 
-function decode(bytes: Uint8Array, parseLines: (texts: string[]) => readonly Line[]): Snapshot | undefined {
+function decode(
+  bytes: Uint8Array,
+  parseLines: (texts: string[]) => readonly Line[],
+  kept?: UnpackedPods,
+): Snapshot | undefined {
   const texts = gunzipSync(bytes, { chunkSize: 1 << 20 })
     .toString()
     .split('\n');
@@ -65,7 +69,7 @@ function decode(bytes: Uint8Array, parseLines: (texts: string[]) => readonly Lin
     else memo(entries, line.kind, () => []).push(line.entry);
   }
   const pods = memo(entries, KIND.pod.kind, () => []);
-  unpackPods(columns, shapes, (item) => pods.push({ list: 'pods', item }));
+  for (const group of unpackPods(columns, shapes, kept)) for (const item of group) pods.push({ list: 'pods', item });
   return { clusterUid, entries };
 }
 
@@ -74,7 +78,8 @@ export const decodeSnapshot = (bytes: Uint8Array, intern: Intern): Snapshot | un
   decode(bytes, (texts) => texts.map((text) => parseLine(text, intern)));
 
 const internKept = createInterner();
+const podsKept: UnpackedPods = new WeakMap();
 
 /** The same, for a function that reads one snapshot of a cluster after another. */
 export const decodeNextSnapshot = (bytes: Uint8Array, cluster: string): Snapshot | undefined =>
-  decode(bytes, (texts) => reparse(`snapshot of ${cluster}`, texts, (text) => parseLine(text, internKept)));
+  decode(bytes, (texts) => reparse(`snapshot of ${cluster}`, texts, (text) => parseLine(text, internKept)), podsKept);

@@ -3,7 +3,7 @@ import { describe, expect, it } from 'vitest';
 import { Mirror } from '../../functions/relay/mirror.ts';
 import { createInterner } from '../../shared/model/kubernetes/shape.ts';
 import { viewOf, viewOfEntries } from '../../shared/model/kubernetes/view.ts';
-import { decodeSnapshot, SNAPSHOT_VERSION } from '../../shared/runtime/snapshot.ts';
+import { decodeNextSnapshot, decodeSnapshot, SNAPSHOT_VERSION } from '../../shared/runtime/snapshot.ts';
 import * as build from '../builders/index.ts';
 
 const NOON = Date.UTC(2026, 6, 20, 12);
@@ -34,9 +34,9 @@ const OBJECTS = [
   build.pod('broken', { nodeName: 'a', memory: '2GB' }),
 ];
 
-function encoded() {
+function encoded(objects = OBJECTS) {
   const mirror = new Mirror(() => {});
-  for (const object of OBJECTS) mirror.put(object.kind, object);
+  for (const object of objects) mirror.put(object.kind, object);
   return mirror.encode('uid');
 }
 
@@ -62,6 +62,21 @@ describe('a snapshot', () => {
     mirror.restore(encoded());
     for (const object of OBJECTS) mirror.put(object.kind, object);
     expect(changes).toEqual([]);
+  });
+
+  it('read after another shares the pods that have not changed, and no others', () => {
+    const podsIn = (objects) =>
+      decodeNextSnapshot(encoded(objects), 'one')
+        .entries.get('Pod')
+        .map(({ item }) => item);
+    const on = (name, nodeName) => build.pod(name, { labels: { app: name }, nodeName, createdAt: NOON });
+    const [, stayed] = podsIn([on('moves', 'a'), on('stays', 'b'), on('ends', 'b')]);
+    const ended = { ...on('ends', 'b'), status: { phase: 'Succeeded' } };
+
+    const after = podsIn([on('moves', 'c'), on('stays', 'b'), ended]);
+
+    expect(after[1]).toBe(stayed);
+    expect(after).toMatchObject([{ nodeName: 'c' }, { nodeName: 'b' }, { phase: 'Succeeded' }]);
   });
 
   it('of another version is passed over', () => {

@@ -10,6 +10,7 @@ import { Allowance, type Footprint, footprintOfClaim, footprintOfLaunch } from '
 import type { Launch, Schedule } from '../schedule.ts';
 import { Census } from './census.ts';
 import { type Daemons, daemonsOf } from './daemons.ts';
+import { Domains } from './domains.ts';
 import { type Offer, Shop } from './offers.ts';
 import { Reach, type ReachRules } from './reach.ts';
 import { type Site, sitesOf } from './sites.ts';
@@ -24,6 +25,7 @@ export class Cluster {
   readonly mountsOf: MountFinder;
   readonly sites: readonly Site[];
   readonly census: Census;
+  readonly domains: Domains;
   readonly hasSoftTaints: boolean;
   /** Sites that committed plans have removed. */
   readonly gone = new Set<Site>();
@@ -44,6 +46,7 @@ export class Cluster {
     this.shop = new Shop(view.pools, market, this.daemons, nextId);
     this.sites = sitesOf(view, { shop: this.shop, daemonsOn: this.daemons.dueOn, mountsOf: this.mountsOf, nextId });
     this.census = new Census(view, this.sites);
+    this.domains = new Domains(this);
     this.#byName = new Map(this.sites.map((site) => [site.name, site]));
     const taints = [...this.sites, ...view.pools.map(({ spec }) => spec.template.spec)].flatMap(
       (each) => each.taints ?? [],

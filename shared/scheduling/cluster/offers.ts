@@ -1,5 +1,6 @@
 import type { NodePool } from '../../model/api/node-pool.ts';
 import { classLabelOf } from '../../model/claim-records.ts';
+import { groupBy } from '../../model/group-by.ts';
 import { LABEL, type Labels } from '../../model/labels.ts';
 import { classKey, type InstanceType, type Market, type Offering } from '../../model/market.ts';
 import { memo } from '../../model/memo.ts';
@@ -62,6 +63,12 @@ export function taintsOn(
   return type.taints ? [...taints, ...type.taints.filter(stays)] : taints;
 }
 
+function offeringKeysOf(types: readonly InstanceType[]): Set<string> {
+  const labelSets = new Set<Labels>();
+  for (const { offerings } of types) for (const { labels } of offerings) labelSets.add(labels);
+  return new Set([...labelSets].flatMap(Object.keys));
+}
+
 /** What the pools can buy. */
 export class Shop {
   /** Those that launch for pods, heaviest first. */
@@ -105,12 +112,22 @@ export class Shop {
       const selector = [...requirements, ...asRequirements(pool.spec.template.metadata?.labels)];
       const offers: Offer[] = [];
       const template = { pool, customLabels, offers };
-      for (const type of this.market.get(classKey(nodeClassRef))?.types ?? []) {
+      const types = this.market.get(classKey(nodeClassRef))?.types ?? [];
+      // Most rules are settled by the type alone, and it has half a dozen offerings.
+      const ofOfferings = offeringKeysOf(types);
+      const varies = (key: string) => ofOfferings.has(key) || ofOfferings.has(modernKey(key));
+      const rules = groupBy(selector, ({ key }) => varies(key));
+      const daemonsVary = this.#daemonKeys.some(varies);
+      for (const type of types) {
+        if (!meets({ label: layeredLabels([type.labels, ownLabels], UNNAMED) }, rules.get(false) ?? [])) continue;
         const taints = taintsOn(type, pool.spec.template.spec);
+        let last: Prospect | undefined;
         for (const offering of type.offerings) {
           const label = layeredLabels([offering.labels, type.labels, ownLabels], UNNAMED);
-          if (!meets({ label }, selector) || !isTruthful({ label, offering }, customLabels)) continue;
-          offers.push(Object.assign(this.prospect(type, offering, label, taints), { template }));
+          if (!meets({ label }, rules.get(true) ?? []) || !isTruthful({ label, offering }, customLabels)) continue;
+          if (daemonsVary || !last) last = this.prospect(type, offering, label, taints);
+          const { room, daemons, daemonRequests } = last;
+          offers.push({ id: this.#nextId(), label, taints, type, offering, room, daemons, daemonRequests, template });
         }
       }
       offers.sort((a, b) => a.offering.pricePerHour - b.offering.pricePerHour);

@@ -1,12 +1,13 @@
 import { LABEL } from '../../model/labels.ts';
 import { memo } from '../../model/memo.ts';
 import { sumBy } from '../../model/ranking.ts';
+import { domainOf } from '../cluster/domains.ts';
 import type { NodeLike } from '../cluster/node-like.ts';
 import type { Site } from '../cluster/sites.ts';
 import type { Allowance } from '../limits.ts';
 import { type Blueprint, rankOf } from './blueprints.ts';
 import type { Need } from './need.ts';
-import { type AffinityRule, domainOf, type SpreadRule, type Tally } from './rules.ts';
+import type { AffinityRule, SpreadRule, Tally } from './rules.ts';
 import { fits, plus, type Vector } from './vector.ts';
 
 /** A node as one plan sees it: there already, or to be bought from a blueprint. */

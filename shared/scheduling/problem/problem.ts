@@ -98,10 +98,7 @@ export class Problem {
     const book = new RuleBook(cluster, {
       lifted: new Set(whatIf.pods),
       isLeaving: (site) => this.isLeaving(site),
-      offersFor: (reach, key) =>
-        this.#templatesFor(reach, [key]).flatMap(({ offers }) =>
-          offers.filter((each) => reach.admits(each) && this.isForSale(each) && isAffordable(each)),
-        ),
+      ...(this.mayLaunch && { canBuy: (offer) => this.isForSale(offer) && isAffordable(offer) }),
     });
     this.needs = needsOf(cluster, groups, this.axes, book);
   }

@@ -1,12 +1,11 @@
-import { groupBy } from '../../model/group-by.ts';
 import { LABEL } from '../../model/labels.ts';
 import { memo, once } from '../../model/memo.ts';
 import type { Pod, PodAffinityTerm, PodShape, Spread } from '../../model/pod.ts';
 import { type Crowd, requiredTerms } from '../cluster/census.ts';
 import type { Cluster } from '../cluster/cluster.ts';
+import { domainOf } from '../cluster/domains.ts';
 import { meetsNodeAffinity, type NodeLike, untoleratedTaint } from '../cluster/node-like.ts';
 import type { Offer } from '../cluster/offers.ts';
-import type { Reach } from '../cluster/reach.ts';
 import type { Site } from '../cluster/sites.ts';
 import { reachOf, requiredStance, type Stance } from './groups.ts';
 
@@ -55,13 +54,9 @@ export interface Scope {
   /** Pods that are being placed, so no longer count where they are. */
   readonly lifted: ReadonlySet<Pod>;
   isLeaving(site: Site): boolean;
-  /** What could be bought for a pod of this reach. */
-  offersFor(reach: Reach, topologyKey: string): readonly Offer[];
+  /** Absent when nothing may be bought. */
+  canBuy?(offer: Offer): boolean;
 }
-
-/** A node is its own hostname domain, under the name that the plan knows it by. */
-export const domainOf = (key: string, node: NodeLike, name: string): string | undefined =>
-  key === LABEL.hostname ? name : node.label(key);
 
 const everyNode = () => true;
 
@@ -71,7 +66,6 @@ export class RuleBook {
   readonly #scope: Scope;
   readonly #tallies = new Map<string, Tally>();
   readonly #present = new Map<string, ReadonlySet<string>>();
-  readonly #offers = new Map<string, ReadonlyMap<string | undefined, readonly Offer[]>>();
 
   constructor(cluster: Cluster, scope: Scope) {
     this.#cluster = cluster;
@@ -130,30 +124,20 @@ export class RuleBook {
     // kube-scheduler counts no pod for an empty selector, though the pod matches it.
     const selector = spread.selector?.length === 0 ? undefined : spread.selector;
     const crowd = this.#cluster.census.matching([{ selector, namespaces: [shape.namespace] }]);
-    const findPresent = () =>
-      this.#standing().flatMap((site) =>
-        (site.outcomes ?? [site]).filter(coversOutcome).flatMap((node) => domainOf(key, node, site.name) ?? []),
-      );
-    const findOffers = () => groupBy(this.#scope.offersFor(reach, key).filter(covers), (each) => each.label(key));
+    const { domains } = this.#cluster;
+    const { isLeaving, canBuy } = this.#scope;
+    const topology = { key, coverage, covers: coversOutcome };
     const isRoomy = ({ room }: Offer) =>
       Object.entries(shape.requests).every(([name, amount]) => amount <= (room[name] ?? 0));
     return {
       spread,
       tally: this.#tally(crowd, key, { name: coverage, covers: isPlain ? everyNode : covers }),
       self: crowd.shapes.has(shape) || spread.selector?.length === 0 ? 1 : 0,
-      present: once(() => memo(this.#present, `${key} ${coverage}`, () => new Set(findPresent()))),
-      buyable: once(() => {
-        const byDomain = memo(this.#offers, `${key} ${coverage} ${reach.id}`, findOffers);
-        return new Set(
-          [...byDomain].flatMap(([domain, offers]) => (domain !== undefined && offers.some(isRoomy) ? domain : [])),
-        );
-      }),
+      present: once(() => memo(this.#present, `${key} ${coverage}`, () => domains.present(topology, isLeaving))),
+      buyable: once(() =>
+        canBuy ? domains.offered(topology, reach, (each) => isRoomy(each) && canBuy(each)) : new Set<string>(),
+      ),
     };
-  }
-
-  #standing(): Site[] {
-    const { sites, bought } = this.#cluster;
-    return [...sites.filter((site) => site.state !== 'closed' && !this.#scope.isLeaving(site)), ...bought];
   }
 
   /** A spread has a `coverage`, and leaves out pods that are being deleted. Affinity counts them until they are gone. */
