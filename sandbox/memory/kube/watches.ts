@@ -102,11 +102,12 @@ export class Watches {
     const { clock } = this.#store;
     const stream = new Stream();
     const timers: Timer[] = [];
+    let nextBookmark: Timer | undefined;
     const abort = () => close(signal?.reason);
     const stopListening = table.onChange((change) => stream.write(eventFor(change, wanted)));
     const close = (error?: unknown) => {
       stopListening();
-      for (const timer of timers) timer.cancel();
+      for (const timer of [...timers, nextBookmark]) timer?.cancel();
       signal?.removeEventListener('abort', abort);
       this.#open.delete(close);
       stream.end(error);
@@ -118,7 +119,12 @@ export class Watches {
     timers.push(clock.after(lastsMs, close));
     if (query.get('allowWatchBookmarks') === 'true') {
       const mark = () => stream.write(this.#bookmark(table));
-      for (let ms = BOOKMARK_EVERY_MS; ms < lastsMs; ms += BOOKMARK_EVERY_MS) timers.push(clock.after(ms, mark));
+      const markEveryMinute = (): Timer =>
+        clock.after(BOOKMARK_EVERY_MS, () => {
+          mark();
+          nextBookmark = markEveryMinute();
+        });
+      nextBookmark = markEveryMinute();
       timers.push(clock.after(lastsMs - LAST_BOOKMARK_BEFORE_END_MS, mark));
     }
     if (!this.#catchUp(stream, table, Number(query.get('resourceVersion')), wanted)) close();
