@@ -1,3 +1,4 @@
+import { removalOf } from '../model/claim-records.ts';
 import type { ClusterView } from '../model/cluster-view.ts';
 import { isDaemon, isFinished, isMirror, type Pod } from '../model/pod.ts';
 import { type EpochMs, earliest, MINUTE_MS } from '../model/time.ts';
@@ -27,18 +28,21 @@ const willComeBack = (pod: Pod): boolean =>
   isDrainable(pod) &&
   (pod.deletedAt === undefined || pod.owner.kind === 'StatefulSet');
 
-/** Pods on nodes that are being deleted. Nothing is bought for one that cannot leave yet. */
+/**
+ * Pods on nodes that are being deleted. Nothing is bought for one that cannot leave yet. Nor, unless `untried`, for one
+ * that a consolidation has found room for: packing it afresh could miss that room, and buy the saving back.
+ */
 export function displacedPods(
   view: ClusterView,
   sites: readonly Site[],
-  now: EpochMs,
+  { now, untried }: { readonly now: EpochMs; readonly untried: boolean },
 ): { pods: Pod[]; nextFreedAt?: EpochMs } {
   const blockerOf = blockerFinder(view.podDisruptionBudgets, now);
   const pods: Pod[] = [];
   const later: (EpochMs | undefined)[] = [];
   for (const { node, claim, pods: residents } of sites) {
     const isDeleted = claim && (claim.metadata.deletionTimestamp !== undefined || node?.deletedAt !== undefined);
-    if (!isDeleted) continue;
+    if (!isDeleted || (!untried && removalOf(claim)?.reason === 'Underutilized')) continue;
     const deadline = drainDeadline(claim);
     for (const pod of residents.filter((each) => each.nodeName !== undefined && willComeBack(each))) {
       const blocker = blockerOf(pod);

@@ -86,7 +86,7 @@ export function decideLaunches(view: ClusterView, market: Market, at: ProvisionM
   const planner = createPlanner(view, market, settings);
   const open = new Set(planner.sites.filter(({ state }) => state !== 'closed').map(({ name }) => name));
   const unbound = groupBy(unboundPods(view, untried), (pod) => open.has(pod.nominatedNodeName ?? ''));
-  const displaced = displacedPods(view, planner.sites, now);
+  const displaced = displacedPods(view, planner.sites, { now, untried });
   const pods = [...(unbound.get(false) ?? []).sort((a, b) => a.createdAt - b.createdAt), ...displaced.pods];
   const landing = pods.length > 0 ? landingSites(planner, pods, now) : new Set<Site>();
   const schedule = planner.place({

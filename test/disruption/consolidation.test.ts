@@ -1,5 +1,7 @@
 import { describe, expect, it } from 'vitest';
 import { decideDisruption } from '../../shared/decisions/disruption/decide.ts';
+import { decideLaunches } from '../../shared/decisions/provision.ts';
+import { REMOVAL } from '../../shared/model/claim-records.ts';
 import {
   capacityBuffer,
   csiNode,
@@ -198,6 +200,23 @@ describe('underused nodes', () => {
 
     expect(answer()).toBe(answer());
     expect(JSON.stringify(view)).toBe(before);
+  });
+});
+
+describe('a pod on a node that is draining', () => {
+  const launchesFor = (reason, ...others) => {
+    const leaving = { deletedAt: NOON, annotations: REMOVAL.write({ reason, message: '', at: NOON }) };
+    const objects = [pool(), machine('old', 'm6i.large', leaving), running('old', 1), ...others];
+    const { view, market, at } = situation(objects);
+    return decideLaunches(view, market, at).launch.length;
+  };
+
+  it('is bought for at once, unless a consolidation has found it room', () => {
+    expect([launchesFor('SpotInterrupted'), launchesFor('Underutilized')]).toEqual([1, 0]);
+  });
+
+  it('is bought for all the same once kube-scheduler has refused its successor', () => {
+    expect(launchesFor('Underutilized', pod('successor'))).toBe(1);
   });
 });
 
