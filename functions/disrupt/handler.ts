@@ -3,7 +3,7 @@ import { silenceIn, standDownOf } from '../../shared/decisions/disruption/stand-
 import { vitalsOf } from '../../shared/decisions/vitals.ts';
 import type { Pass } from '../../shared/runtime/loop.ts';
 import { createLoopHandler } from '../../shared/runtime/loop-handler.ts';
-import { loadMarket } from '../../shared/runtime/market.ts';
+import { viewWithMarket } from '../../shared/runtime/market.ts';
 import type { Ports } from '../../shared/runtime/ports.ts';
 import type { SqsHandler } from '../../shared/runtime/sqs-handler.ts';
 import { applyDisruption } from './apply.ts';
@@ -11,9 +11,9 @@ import { readHistory } from './history.ts';
 import { plannedReport } from './reports.ts';
 
 async function read(pass: Pass) {
-  const [view, history] = await Promise.all([pass.view(), readHistory(pass)]);
+  const [{ view, market }, history] = await Promise.all([viewWithMarket(pass), readHistory(pass)]);
   const standDown = standDownOf(pass) ?? silenceIn(view, pass.clock.now());
-  return { view, history, market: await loadMarket(pass, view), standDown };
+  return { view, history, market, standDown };
 }
 
 export const createHandler = (ports: Ports): SqsHandler =>

@@ -11,6 +11,8 @@ import { undoneReport } from './reports.ts';
 import { returnSurged } from './surge.ts';
 import { taint, untaint } from './taint.ts';
 
+const MAX_RACES = 3;
+
 /** The record goes last, so a pass that dies here leaves the rest to the next. */
 export async function undoMove(pass: Pass, underway: Underway, { why, backOff }: Undo): Promise<void> {
   const { record, members, replacements } = underway;
@@ -30,17 +32,19 @@ export async function undoMove(pass: Pass, underway: Underway, { why, backOff }:
 
 /** Removes a replacement, unless pods have found it. Then it is a node like any other. */
 async function discard(pass: Pass, replacement: Member, why: string): Promise<void> {
-  const claim = await liveClaim(pass, replacement);
-  if (!claim) return;
-  const { nodeName } = claim.status;
-  if (nodeName !== undefined) {
-    const member = { ...replacement, claim, name: nodeName };
-    await taint(pass, member);
-    if ((await podsOn(pass, member)).some((pod) => isMovable(readPod(pod)))) return untaint(pass, member);
-  }
   const message = `The move that launched it was undone. ${why}`;
-  if ((await removeClaim(pass, claim, { reason: 'DisruptionUndone', message })) === 'conflict') {
-    throw new Error(`NodeClaim ${claim.metadata.name} changed while it was being discarded.`);
+  // Launch is still writing to a new claim, so a race is likely.
+  for (let races = 0; races < MAX_RACES; races++) {
+    const claim = await liveClaim(pass, replacement);
+    if (!claim) return;
+    const { nodeName } = claim.status;
+    if (nodeName !== undefined) {
+      const member = { ...replacement, claim, name: nodeName };
+      await taint(pass, member);
+      if ((await podsOn(pass, member)).some((pod) => isMovable(readPod(pod)))) return untaint(pass, member);
+    }
+    if ((await removeClaim(pass, claim, { reason: 'DisruptionUndone', message })) !== 'conflict')
+      return pass.wake('terminate');
   }
-  await pass.wake('terminate');
+  throw new Error(`NodeClaim ${replacement.claim.metadata.name} keeps changing while it is being discarded.`);
 }

@@ -25,7 +25,7 @@ import {
 import { type EpochMs, earliest, SECOND_MS } from '../../shared/model/time.ts';
 import { eachAlone } from '../../shared/runtime/each-alone.ts';
 import type { Loop, Pass } from '../../shared/runtime/loop.ts';
-import { loadMarket } from '../../shared/runtime/market.ts';
+import { viewWithMarket } from '../../shared/runtime/market.ts';
 import { adopt, bind, handOut, launchRecordOf } from './bind.ts';
 import { join } from './join.ts';
 import { placeOrders } from './place-order.ts';
@@ -98,12 +98,11 @@ export const launch: Loop<LaunchInput, LaunchDecision> = {
   loop: 'launch',
 
   async read(pass) {
-    const view = await pass.view();
+    const { view, market } = await viewWithMarket(pass);
     const claims = view.claims.filter(isServed);
     // EC2 sends a notice when a booting machine dies. A provider whose reads never lag can simply be asked.
     const watched = claims.filter((claim) => isBooting(claim) && pass.providers.forClaim(claim)?.lagMs === 0);
-    const [market, sightings, machines] = await Promise.all([
-      loadMarket(pass, view),
+    const [sightings, machines] = await Promise.all([
       lookByLaunchId(pass, claims),
       findMachines(pass, [...new Set([...claims.filter(isHalfRecorded), ...watched])]),
     ]);

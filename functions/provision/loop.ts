@@ -8,7 +8,7 @@ import { KIND } from '../../shared/model/kinds.ts';
 import { type EpochMs, earliest, SECOND_MS } from '../../shared/model/time.ts';
 import { eachAlone } from '../../shared/runtime/each-alone.ts';
 import type { Loop, Pass } from '../../shared/runtime/loop.ts';
-import { loadMarket } from '../../shared/runtime/market.ts';
+import { viewWithMarket } from '../../shared/runtime/market.ts';
 import type { Launch } from '../../shared/scheduling/schedule.ts';
 import { braked, failedScheduling, nominated, wouldLaunch } from './reports.ts';
 
@@ -31,12 +31,12 @@ export const provision: Loop<PurchaseInput, Purchases> = {
   loop: 'provision',
 
   async read(pass) {
-    const [view, streaks, displaced] = await Promise.all([
-      pass.view(),
+    const [{ view, market }, streaks, displaced] = await Promise.all([
+      viewWithMarket(pass),
       pass.store.list(STREAK),
       pass.paused ? readDisplaced(pass) : undefined,
     ]);
-    return { view: withForeseenPods(view, pass.clock.now()), streaks, displaced, market: await loadMarket(pass, view) };
+    return { view: withForeseenPods(view, pass.clock.now()), streaks, displaced, market };
   },
 
   decide: decidePurchases,

@@ -1,11 +1,13 @@
 import { LOOPS, type LoopName } from '../../events/wake.ts';
 import type { NodeClaim } from '../../shared/model/api/node-claim.ts';
 import type { NodePool } from '../../shared/model/api/node-pool.ts';
+import { isInterrupted } from '../../shared/model/claim-records.ts';
 import type { NodeClassSummary } from '../../shared/model/cluster-view.ts';
 import { isTrue } from '../../shared/model/conditions.ts';
 import type { ViewEntry, ViewList } from '../../shared/model/kubernetes/view.ts';
 import { LABEL } from '../../shared/model/labels.ts';
 import type { Node } from '../../shared/model/node.ts';
+import { PLANNED_PODS } from '../../shared/model/planned-pods.ts';
 import { isDaemon, isFinished, type Pod } from '../../shared/model/pod.ts';
 import { DISRUPTED_TAINT, sameTaint } from '../../shared/model/taints.ts';
 import type { Change } from './mirror.ts';
@@ -80,8 +82,10 @@ function stageOf(claim?: NodeClaim): 'absent' | 'new' | 'launched' | 'initialize
 function ofClaim(before: NodeClaim | undefined, after: NodeClaim | undefined, situation: Situation): Concerns {
   const stage = stageOf(after);
   if (after && stage === stageOf(before)) return { disrupt: stage !== 'new' && stage !== 'launched' && 'later' };
-  // Whoever makes a claim wakes launch too. This is for one made by hand.
-  if (stage === 'new') return { launch: 'soon' };
+  // A loop that makes a claim, or hears of its interruption, wakes the next itself. Another wake at once would only compete.
+  if (after && stage === 'new') return { launch: PLANNED_PODS in after.metadata.annotations ? 'later' : 'soon' };
+  if (after && isInterrupted(after))
+    return { terminate: 'later', provision: 'later', disrupt: 'later', resolve: 'later' };
   if (stage === 'launched') return { resolve: 'later' };
   if (stage === 'initialized') return { disrupt: 'soon', resolve: 'later', provision: situation.podsWait && 'soon' };
   if (stage === 'deleting') return { terminate: 'now', provision: 'soon', disrupt: 'later', resolve: 'later' };

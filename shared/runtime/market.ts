@@ -69,8 +69,9 @@ export async function publishOffer({ store, blobs }: Ports, value: StoredOffer):
 export async function publishedOffers(
   { store, blobs }: Ports,
   classes: readonly Pick<NodeClassSummary, 'ref' | 'metadata'>[],
+  justRead?: ReadonlyMap<string, string>,
 ): Promise<Map<string, StoredOffer>> {
-  const digests = await store.list(OFFER_DIGESTS);
+  const digests = justRead ?? (await store.list(OFFER_DIGESTS));
   const offers = new Map<string, StoredOffer>();
   await Promise.all(
     classes.map(async ({ ref, metadata }) => {
@@ -121,13 +122,15 @@ async function learn(pass: Pass, view: ClusterView, offers: Market, known: Map<s
   return learned;
 }
 
-/** What can be bought now: each class's offer, with real nodes' sizes, overlays and shortages laid over it. */
-export async function loadMarket(pass: Pass, view: ClusterView): Promise<Market> {
-  const [published, shortages, known] = await Promise.all([
-    publishedOffers(pass, view.nodeClasses),
+/** The view, and what can be bought now: each class's offer, with real nodes' sizes, overlays and shortages laid over it. */
+export async function viewWithMarket(pass: Pass): Promise<{ view: ClusterView; market: Market }> {
+  const [view, digests, shortages, known] = await Promise.all([
+    pass.view(),
+    pass.store.list(OFFER_DIGESTS),
     currentShortages(pass),
     pass.store.list(LEARNED),
   ]);
+  const published = await publishedOffers(pass, view.nodeClasses, digests);
   const learned = await learn(pass, view, new Map([...published].map(([key, { offer }]) => [key, offer])), known);
   const market = new Map<string, ClassOffer>();
   for (const summary of view.nodeClasses) {
@@ -137,5 +140,5 @@ export async function loadMarket(pass: Pass, view: ClusterView): Promise<Market>
     const offer = adjusted(stored.offer, learned.get(key), view);
     market.set(key, asOf(summary, withShortages(offer, stored.scope, shortages)));
   }
-  return market;
+  return { view, market };
 }
