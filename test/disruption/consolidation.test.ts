@@ -203,6 +203,24 @@ describe('underused nodes', () => {
   });
 });
 
+describe('the last few percent', () => {
+  const tenNodesOf = (count) => [
+    pool(),
+    machines(10, 'c6i.4xlarge'),
+    Array.from({ length: 10 }, (_, index) => running(`n${index}`, count, { cpu: '500m', memory: '256Mi' })).flat(),
+  ];
+
+  it('are left, though each node alone could save a quarter by taking all the free room', () => {
+    const { moves, codes } = decide(tenNodesOf(30));
+
+    expect([moves, codes.n0]).toEqual([[], 'TooManyEvictions']);
+  });
+
+  it('are not confused with real waste', () => {
+    expect(decide(tenNodesOf(26)).moves).not.toEqual([]);
+  });
+});
+
 describe('a pod on a node that is draining', () => {
   const launchesFor = (reason, ...others) => {
     const leaving = { deletedAt: NOON, annotations: REMOVAL.write({ reason, message: '', at: NOON }) };

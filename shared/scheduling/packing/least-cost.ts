@@ -4,7 +4,7 @@ import type { Vector } from '../problem/vector.ts';
 import { type Column, Covering } from './simplex.ts';
 
 /** What a load would cost if pods and nodes could be cut, and pods had no rules. No plan costs less. */
-export function leastCostOf(load: Vector, blueprints: readonly Blueprint[]): number {
+export function leastCostOf(load: Vector, blueprints: readonly Pick<Blueprint, 'cost' | 'room'>[]): number {
   const rows = [...load.keys()];
   // As shares of the load, since bytes and pods are too far apart for the simplex method's tolerances.
   const columns = blueprints.map(({ cost, room }) => ({

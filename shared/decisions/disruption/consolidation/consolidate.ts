@@ -97,7 +97,7 @@ function refuse({ verdicts }: Search, [node, ...others]: readonly Candidate[], h
 /** Each move takes room that the next was counting on, so every one after the first is worked out again. */
 function choose(search: Search, bargains: readonly Bargain[]): void {
   const { slate } = search;
-  const pettyHold = pettyFinder(slate.fleet, bargains, [...search.verdicts.keys()]);
+  const pettyHold = pettyFinder(slate, bargains, [...search.verdicts.keys()]);
   const before = slate.floor().freeze();
   const chosen = () => slate.moves.filter(({ reason, forced }) => reason === 'Underutilized' && !forced);
 

@@ -1,22 +1,26 @@
 import { groupBy } from '../../../model/group-by.ts';
 import { sumBy } from '../../../model/ranking.ts';
 import { disruptionCost } from '../disruption-cost.ts';
-import { type Candidate, type Fleet, podsOf, totalPrice } from '../fleet.ts';
+import { type Candidate, isCandidate, podsOf, totalPrice } from '../fleet.ts';
 import { type Hold, poolNamed } from '../kept.ts';
 import { dollars, percent } from '../move.ts';
+import type { Slate } from '../slate.ts';
 import type { Bargain } from './appraise.ts';
+import { leastPriceOf } from './price-guide.ts';
 
 /** So few evictions are worth any saving that reaches the pool's minimum. */
 const FEW_PODS = 5;
 /** Beyond that, each eviction should save this share of what the pool's average pod costs. */
 const SHARE_OF_A_POD = 0.4;
+/** Whole pods, spread by kube-scheduler, cost at least about this much more than their bare resources. */
+const PACKING_LOSS = 1.03;
 
 /**
  * The last few percent of a pool's price cost most of the evictions. So a replacement that evicts many pods for
  * little is made only while the pool as a whole has its minimum saving to gain. `bargains` are in order of merit.
  */
 export function pettyFinder(
-  fleet: Fleet,
+  { fleet, floor }: Slate,
   bargains: readonly Bargain[],
   searched: readonly Candidate[],
 ): (bargain: Bargain) => Hold | undefined {
@@ -30,7 +34,12 @@ export function pettyFinder(
     fleet.policies.map((policy) => {
       const all = fleet.inPool(policy.name);
       const gain = sumBy(found.get(policy) ?? [], ({ savingPerHour }) => savingPerHour);
-      const isClose = gain < policy.minSaving * totalPrice(seen.get(policy) ?? []);
+      const nodes = all.filter(isCandidate);
+      // Bargains count the same free room many times over, so their sum can promise what no fleet could give.
+      const isClose =
+        gain < policy.minSaving * totalPrice(seen.get(policy) ?? []) ||
+        (policy.minSaving > 0 &&
+          totalPrice(nodes) * (1 - policy.minSaving) < PACKING_LOSS * leastPriceOf(floor().planner, nodes));
       return [policy, isClose ? (SHARE_OF_A_POD * totalPrice(all)) / disruptionCost(all) : 0];
     }),
   );
