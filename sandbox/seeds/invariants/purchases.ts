@@ -37,11 +37,17 @@ export function onePodCapacityOnce(witness: Witness): void {
   const { cluster } = witness;
   const appOfShape = new Map<string, string>();
   const seen = new Set<string>();
+  /** A volume ties its pod to one zone, so a claim from before the volume may be of no use to it. */
+  const boughtUntied = new Set<string>();
   const history: { until: EpochMs; counts: Map<string, number> }[] = [];
-  cluster.store.onChange((table, { object }) => {
+  cluster.store.onChange((table, { type, object }) => {
     if (table.resource.kind === 'Pod' && !seen.has(appOf(object as Pod))) {
       seen.add(appOf(object as Pod));
       appOfShape.set(readPod(object).shape.id, appOf(object as Pod));
+    }
+    if (table.resource.kind === KIND.volume.kind && type === 'ADDED') {
+      const apps = cluster.pods.filter((pod) => readPod(pod).volumeClaims).map(appOf);
+      for (const { metadata } of cluster.claims) for (const app of apps) boughtUntied.add(`${metadata.name} ${app}`);
     }
     if (['Pod', 'Node', 'Deployment', 'StatefulSet'].includes(table.resource.kind)) sample();
   });
@@ -59,10 +65,13 @@ export function onePodCapacityOnce(witness: Witness): void {
     );
     const since = Math.min(...coming.map(({ metadata }) => Date.parse(metadata.creationTimestamp))) - STALE_FOR_MS;
     const bought = new Map<string, number>();
-    for (const entry of coming.flatMap((claim) => annotation(claim, PLANNED_PODS)?.split(' ').slice(1) ?? [])) {
-      const [shape = '', count] = entry.split('=');
-      const app = appOfShape.get(shape);
-      if (app) bought.set(app, (bought.get(app) ?? 0) + Number(count));
+    for (const claim of coming) {
+      for (const entry of annotation(claim, PLANNED_PODS)?.split(' ').slice(1) ?? []) {
+        const [shape = '', count] = entry.split('=');
+        const app = appOfShape.get(shape);
+        if (app && !boughtUntied.has(`${claim.metadata.name} ${app}`))
+          bought.set(app, (bought.get(app) ?? 0) + Number(count));
+      }
     }
     for (const [app, count] of bought) {
       const most = Math.max(...history.filter(({ until }) => until >= since).map(({ counts }) => counts.get(app) ?? 0));
