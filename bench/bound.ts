@@ -3,6 +3,7 @@ import { LABEL } from '../shared/model/labels.ts';
 import { isDaemon, type Pod } from '../shared/model/pod.ts';
 import { sumBy } from '../shared/model/ranking.ts';
 import { type Resources, subtractResources } from '../shared/model/resources.ts';
+import { leastCostOf } from '../shared/scheduling/packing/least-cost.ts';
 import { type Column, Covering } from '../shared/scheduling/packing/simplex.ts';
 import { Axes, dominantShare, fits, type Vector } from '../shared/scheduling/problem/vector.ts';
 
@@ -19,6 +20,8 @@ interface Row {
 
 const CLOSE_ENOUGH = 1e-4;
 const MOST_ROUNDS = 400;
+/** With more kinds of pod it would take hours, so only resources are kept. That bound is lower, and so stricter. */
+const MOST_ROWS = 100;
 
 const keepsApart = ({ shape }: Pod): boolean =>
   shape.antiAffinity.some(({ topologyKey, weight }) => topologyKey === LABEL.hostname && weight === undefined);
@@ -66,6 +69,11 @@ export function lowerBound(pods: readonly Pod[], sizes: readonly Size[], daemons
   for (const { pricePerHour, allocatable } of sizes.toSorted((a, b) => a.pricePerHour - b.pricePerHour)) {
     const room = axes.ofRoom(subtractResources(allocatable, daemons));
     if (!nodes.some((cheaper) => fits(room, cheaper.room))) nodes.push({ cost: pricePerHour, room });
+  }
+
+  if (rows.length > MOST_ROWS) {
+    const load = axes.names.map((_, axis) => sumBy(rows, ({ requests, count }) => count * (requests[axis] ?? 0)));
+    return leastCostOf(load, nodes);
   }
 
   const singles = rows.map((row, index) => {

@@ -3,7 +3,6 @@ import { simulate, type World } from '../sandbox/memory/world.ts';
 import { HOUR_MS, SECOND_MS } from '../shared/model/time.ts';
 import { deployment, nodePool } from '../test/builders/index.ts';
 
-const CLUSTERS = 100;
 const ACCOUNTS = 10;
 const ROUND_SECONDS = 30;
 /** A launch that takes longer than this after its round counts as never. */
@@ -53,10 +52,10 @@ function flood(world: World): void {
   }
 }
 
-/** One deployment, 100 clusters in 10 accounts: how the other 99 fare while the first is quiet, unreachable, and flooded. */
-export async function manyClusters(): Promise<Record<'calm' | 'unreachable' | 'flooded', Latencies>> {
+/** One deployment, with clusters in 10 accounts: how the others fare while the first is quiet, unreachable, and flooded. */
+export async function manyClusters(count: number): Promise<Record<'calm' | 'unreachable' | 'flooded', Latencies>> {
   const world = simulate(OBJECTS, { instanceTypes: ['c6i.large', 'c6i.xlarge', 'm6i.large'], shortcut: true });
-  const others = Array.from({ length: CLUSTERS - 1 }, (_, index) =>
+  const others = Array.from({ length: count - 1 }, (_, index) =>
     world.addCluster(`cluster-${index + 1}`, OBJECTS, {
       accountId: `11111111111${(index + 2) % ACCOUNTS}`,
       nodes: NEVER_BOOTING,

@@ -3,7 +3,7 @@ export interface BenchOptions {
   readonly live?: boolean;
   /** Only the cases whose name this matches. */
   readonly only?: RegExp;
-  /** How much of a day the cost model simulates. */
+  /** How much of a day is simulated. */
   readonly hours?: number;
   /** Files to run in place of the standard workloads. */
   readonly workload?: readonly string[];
@@ -22,6 +22,8 @@ export type Figures = Readonly<Record<string, number>>;
 export interface Suite {
   run(options: BenchOptions): Promise<Figures>;
 }
+
+export const isChosen = ({ only }: BenchOptions, name: string): boolean => only?.test(name) ?? true;
 
 export function printTable(title: string, header: readonly string[], rows: readonly (readonly string[])[]): void {
   const widths = header.map((_, column) => Math.max(...[header, ...rows].map((row) => row[column]?.length ?? 0)));

@@ -1,11 +1,13 @@
-import { manyClusters } from '../many-clusters.ts';
-import { type Figures, printTable } from '../suite.ts';
+import { type Latencies, manyClusters } from '../many-clusters.ts';
+import { type BenchOptions, type Figures, isChosen, printTable } from '../suite.ts';
 
-export async function run(): Promise<Figures> {
-  const rounds = await manyClusters();
+const CLUSTERS = { few: 3, full: 100 };
+
+async function measure(count: number): Promise<Figures> {
+  const rounds = await manyClusters(count);
   const { calm, unreachable, flooded } = rounds;
   printTable(
-    'Simulated seconds from a new pod to its instance, in the other 99 of 100 clusters',
+    `Simulated seconds from a new pod to its instance, in the other ${count - 1} of ${count} clusters`,
     ['the first cluster is', 'median', '99th percentile'],
     Object.entries(rounds).map(([name, { medianSeconds, p99Seconds }]) => [
       name,
@@ -13,10 +15,17 @@ export async function run(): Promise<Figures> {
       p99Seconds.toFixed(2),
     ]),
   );
-  const slowdown = ({ medianSeconds, p99Seconds }: typeof calm) =>
+  const slowdown = ({ medianSeconds, p99Seconds }: Latencies) =>
     Math.max(medianSeconds / calm.medianSeconds, p99Seconds / calm.p99Seconds);
   return {
-    '100 clusters: slowdown with one unreachable': slowdown(unreachable),
-    '100 clusters: slowdown with one flooded': slowdown(flooded),
+    [`${count} clusters: slowdown with one unreachable`]: slowdown(unreachable),
+    [`${count} clusters: slowdown with one flooded`]: slowdown(flooded),
   };
+}
+
+export async function run(options: BenchOptions): Promise<Figures> {
+  const figures = {};
+  for (const [name, count] of Object.entries(CLUSTERS))
+    if (isChosen(options, name)) Object.assign(figures, await measure(count));
+  return figures;
 }

@@ -5,7 +5,7 @@ import { buildBundles } from '../../infra/bundles/build.ts';
 import { bundleFolder } from '../../infra/bundles/location.ts';
 import { FUNCTION_NAMES, FUNCTIONS } from '../../shared/runtime/functions.ts';
 import { addedByStretchMs } from '../stretch.ts';
-import { type Figures, median, printTable } from '../suite.ts';
+import { type BenchOptions, type Figures, isChosen, median, printTable } from '../suite.ts';
 
 const RUNS = 7;
 
@@ -23,9 +23,9 @@ const ENVIRONMENT = {
 const TIMED_LOAD = 'const from = performance.now(); require(process.argv[1]); performance.now() - from';
 
 /** From reading a bundle to having its handler, in a new process with nothing cached. */
-export async function run(): Promise<Figures> {
+export async function run(options: BenchOptions): Promise<Figures> {
   await buildBundles();
-  const results = FUNCTION_NAMES.map((name) => {
+  const results = FUNCTION_NAMES.filter((name) => isChosen(options, name)).map((name) => {
     const file = join(bundleFolder(name), 'index.cjs');
     const env = { ...ENVIRONMENT, JOINER_FUNCTION: name };
     const load = () => Number(execFileSync(process.execPath, ['--print', TIMED_LOAD, file], { env }));

@@ -1,14 +1,14 @@
 import { NAT_GATEWAY_A_MONTH, totalOf } from '../cost/bill.ts';
 import { busyMonth, type Month, quietMonths } from '../cost/month.ts';
-import { type BenchOptions, type Figures, printTable } from '../suite.ts';
+import { type BenchOptions, type Figures, isChosen, printTable } from '../suite.ts';
 
 const dollars = (amount: number | undefined): string => (amount === undefined ? '' : amount.toFixed(2));
 
 /** The monthly bill for Joiner itself, from what a simulated day uses. */
-export async function run({ only, hours = 24 }: BenchOptions): Promise<Figures> {
-  const wanted = (name: string) => !only || only.test(name);
-  const quiet = wanted('idle') ? await quietMonths(hours) : undefined;
-  const busy = wanted('busy') ? await busyMonth(hours) : undefined;
+export async function run(options: BenchOptions): Promise<Figures> {
+  const { hours = 24 } = options;
+  const quiet = isChosen(options, 'idle') ? await quietMonths(hours) : undefined;
+  const busy = isChosen(options, 'busy') ? await busyMonth(hours) : undefined;
   const cases = [
     ...(quiet
       ? [

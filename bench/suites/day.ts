@@ -9,7 +9,7 @@ import type { Market } from '../../shared/model/market.ts';
 import { sumBy } from '../../shared/model/ranking.ts';
 import { DEFAULT_SETTINGS as settings } from '../../shared/model/settings.ts';
 import { busyDay } from '../busy-day.ts';
-import { type BenchOptions, type Figures, printTable } from '../suite.ts';
+import { type BenchOptions, type Figures, isChosen, printTable } from '../suite.ts';
 
 const NODES = 30;
 const VARIANTS = [
@@ -33,7 +33,7 @@ function freshPrice(world: World, market: Market): number {
   return totalOf(decideLaunches({ ...view, pods }, market, { now: world.now, settings, untried: true }).launch);
 }
 
-async function playDay({ name, ...cluster }: (typeof VARIANTS)[number]) {
+async function playDay({ name, ...cluster }: (typeof VARIANTS)[number], length?: number) {
   const { objects, play } = busyDay(NODES);
   const world = simulate(objects, { instanceTypes: 'all', settings: cluster });
   const market = marketOf(world);
@@ -44,7 +44,7 @@ async function playDay({ name, ...cluster }: (typeof VARIANTS)[number]) {
     hours.push(hour);
     console.error(`${name}, hour ${hours.length}: $${hour.bill.toFixed(3)} against $${hour.fresh.toFixed(3)}.`);
   }
-  await play(world, { onHour });
+  await play(world, { hours: length, onHour });
   const moves = world.reports('DisruptionTerminating');
   return {
     name,
@@ -57,9 +57,10 @@ async function playDay({ name, ...cluster }: (typeof VARIANTS)[number]) {
   };
 }
 
-export async function run({ only }: BenchOptions): Promise<Figures> {
+export async function run(options: BenchOptions): Promise<Figures> {
   const days = [];
-  for (const variant of VARIANTS.filter(({ name }) => only?.test(name) ?? true)) days.push(await playDay(variant));
+  for (const variant of VARIANTS.filter(({ name }) => isChosen(options, name)))
+    days.push(await playDay(variant, options.hours));
   printTable(
     "A simulated day: the bill at the end of each hour, against a fresh plan for that hour's pods",
     ['Settings', 'Bill', 'Fresh', '÷ fresh', 'Worst hour', 'Moves', 'Evictions', 'Undone'],

@@ -11,11 +11,12 @@ import { systemClock } from '../../shared/runtime/clock.ts';
 import { deployment, ec2NodeClass, nodePool, pod } from '../../test/builders/index.ts';
 import { solve } from '../solve.ts';
 import { addedByStretchMs } from '../stretch.ts';
-import { type BenchOptions, type Figures, median, printTable } from '../suite.ts';
+import { type BenchOptions, type Figures, isChosen, median, printTable } from '../suite.ts';
 
 const WARM_UPS = 2;
 const TRIALS = 7;
 const REPLICAS = 1000;
+const BURST = '1,000 replicas to their last launch';
 /** Longer than a batch and than the wakes that trail it, so that no trial joins the one before. */
 const REST_MS = 2500;
 const PATIENCE = { withinMs: 300_000, everyMs: 20 };
@@ -99,8 +100,12 @@ function podToLaunch(rig: Rig, create: () => unknown): Promise<Timing> {
   return time(rig, create, () => [...rig.launchedAt.values()][before]);
 }
 
-function warningToFleet(rig: Rig): Promise<Timing> {
-  const { ec2 } = rig.sandbox;
+async function warningToFleet(rig: Rig): Promise<Timing> {
+  const { ec2, kube } = rig.sandbox;
+  if (ec2.alive.length === 0) {
+    await podToLaunch(rig, () => kube.create(KIND.deployment, deployment('warned', LONER)));
+    await rest(rig);
+  }
   const before = ec2.everLaunched.length;
   const warn = () => ec2.reclaim(ec2.alive[0]?.id ?? '');
   return time(rig, warn, () => ec2.everLaunched[before]?.launchedAt);
@@ -131,8 +136,8 @@ async function scaleUp(rig: Rig): Promise<Timing & { priceRatio: number }> {
   };
 }
 
-export async function run({ live }: BenchOptions): Promise<Figures> {
-  if (!live) return {};
+export async function run(options: BenchOptions): Promise<Figures> {
+  if (!options.live) return {};
   const sandbox = await startSandbox({ nodes: { registerMs: 500, readyMs: 100 } });
   try {
     const { kube } = sandbox;
@@ -140,21 +145,19 @@ export async function run({ live }: BenchOptions): Promise<Figures> {
     await sandbox.apply([ec2NodeClass(), poolOf('single', 'spot'), poolOf('burst', 'on-demand')]);
     await sandbox.until('the pools to be Ready', () => rig.census().readyPools === 2);
 
-    const owned = await medianOf(rig, (index) =>
-      podToLaunch(rig, () => kube.create(KIND.deployment, deployment(`web${index}`, LONER))),
-    );
-    const warned = await medianOf(rig, () => warningToFleet(rig));
-    const bare = await medianOf(rig, (index) =>
-      podToLaunch(rig, () => kube.create(KIND.pod, pod(`bare-${index}`, LONER))),
-    );
-    const burst = await scaleUp(rig);
-
-    const timings = {
-      'a Deployment to its launched claim': owned,
-      'a bare pod to its launched claim': bare,
-      'a spot warning to CreateFleet': warned,
-      '1,000 replicas to their last launch': burst,
+    const timings: Record<string, Timing> = {};
+    const trials: Record<string, (index: number) => Promise<Timing>> = {
+      'a Deployment to its launched claim': (index) =>
+        podToLaunch(rig, () => kube.create(KIND.deployment, deployment(`web${index}`, LONER))),
+      'a spot warning to CreateFleet': () => warningToFleet(rig),
+      'a bare pod to its launched claim': (index) =>
+        podToLaunch(rig, () => kube.create(KIND.pod, pod(`bare-${index}`, LONER))),
     };
+    for (const [name, trial] of Object.entries(trials))
+      if (isChosen(options, name)) timings[name] = await medianOf(rig, trial);
+    const burst = isChosen(options, BURST) ? await scaleUp(rig) : undefined;
+    if (burst) timings[BURST] = burst;
+
     printTable(
       `Seconds, with warm handlers (the median of ${TRIALS}, but one run of the last)`,
       ['From', 'Measured', 'Stretched'],
@@ -163,9 +166,12 @@ export async function run({ live }: BenchOptions): Promise<Figures> {
         ...[each.measuredMs, each.stretchedMs].map((ms) => (ms / 1000).toFixed(2)),
       ]),
     );
-    console.log(`The replicas' nodes cost ${burst.priceRatio.toFixed(3)} times a plan made in one piece.`);
+    if (burst) console.log(`The replicas' nodes cost ${burst.priceRatio.toFixed(3)} times a plan made in one piece.`);
     const seconds = Object.entries(timings).map(([name, { measuredMs }]) => [`latency: ${name}`, measuredMs / 1000]);
-    return { ...Object.fromEntries(seconds), 'price of 1,000 replicas, over one plan': burst.priceRatio };
+    return {
+      ...Object.fromEntries(seconds),
+      ...(burst && { 'price of 1,000 replicas, over one plan': burst.priceRatio }),
+    };
   } finally {
     await sandbox.stop();
   }

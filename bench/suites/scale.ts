@@ -1,7 +1,7 @@
 import { buildBundles } from '../../infra/bundles/build.ts';
 import { measureScale, NEW_PODS, type Scale, WARM_UP_PODS } from '../scale/measure.ts';
 import { addedByStretchMs } from '../stretch.ts';
-import { type BenchOptions, type Figures, printTable } from '../suite.ts';
+import { type BenchOptions, type Figures, isChosen, printTable } from '../suite.ts';
 
 const NODES = { tenth: 500, full: 5000 };
 
@@ -24,10 +24,10 @@ function print(nodes: number, { steps, snapshotBytes, claimsCreated, listsAtHand
   );
 }
 
-export async function run({ only }: BenchOptions): Promise<Figures> {
+export async function run(options: BenchOptions): Promise<Figures> {
   await buildBundles();
   const measured: Partial<Record<string, Scale>> = {};
-  for (const [name, nodes] of Object.entries(NODES).filter(([each]) => only?.test(each) ?? true)) {
+  for (const [name, nodes] of Object.entries(NODES).filter(([each]) => isChosen(options, each))) {
     measured[name] = await measureScale(nodes);
     print(nodes, measured[name]);
   }

@@ -4,7 +4,6 @@ import { commandsOf, PAGES } from './pages.ts';
 const PLACES = {
   /** These need a registry, a container runtime, or another tool's real cluster. */
   nowhere: /^(npm install --global|docker|kops|aws|helm) /,
-  /** They time things, which no test may. */
   benchmarks: /^npm run bench\b/,
   /** By test/cluster/demo.test.ts, by the tests against moto, and by this very run. */
   elsewhere: /^npm (start|test|run test:all|run cdk -- (bootstrap|deploy|destroy))\b/,
