@@ -3,7 +3,7 @@ import { repairOf } from '../../shared/decisions/disruption/forced.ts';
 import type { Underway } from '../../shared/decisions/disruption/underway.ts';
 import type { NodeClaim } from '../../shared/model/api/node-claim.ts';
 import { KIND, type KubeObject } from '../../shared/model/kinds.ts';
-import { readClaim, readNode, viewOf } from '../../shared/model/kubernetes/index.ts';
+import { createReader, readClaim, readNode, viewOfEntries } from '../../shared/model/kubernetes/index.ts';
 import { LABEL } from '../../shared/model/labels.ts';
 import { eachAlone } from '../../shared/runtime/each-alone.ts';
 import type { Pass } from '../../shared/runtime/loop.ts';
@@ -42,11 +42,13 @@ export async function reread(pass: Pass, before: Fleet, moves: readonly Underway
   const pools = new Set(involved.flatMap(({ labels }) => labels[LABEL.nodePool] ?? []));
   const [claims, ...lists] = await Promise.all([
     pass.claims(),
-    pass.kube.list(KIND.nodePool),
-    pass.kube.list(KIND.podDisruptionBudget),
-    ...[...pools].map((pool) => pass.kube.list(KIND.node, { labelSelector: `${LABEL.nodePool}=${pool}` })),
+    pass.entries(KIND.nodePool),
+    pass.entries(KIND.podDisruptionBudget),
+    ...[...pools].map((pool) => pass.entries(KIND.node, { labelSelector: `${LABEL.nodePool}=${pool}` })),
   ]);
   const { workloads, volumeClaims } = before.view;
-  const view = viewOf([...lists, ...pods.values()].flat(), pass.clock.now());
+  const read = createReader();
+  const podEntries = [...pods.values()].flat().map((pod) => read(pod));
+  const view = viewOfEntries([...lists.flat(), ...podEntries], pass.clock.now());
   return { fleet: surveyFleet({ ...view, claims, workloads, volumeClaims }, before.market), pods };
 }

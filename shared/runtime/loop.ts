@@ -1,10 +1,12 @@
 import type { Logger } from '@aws-lambda-powertools/logger';
 import type { Report } from '../../events/report.ts';
 import type { LoopName } from '../../events/wake.ts';
-import type { Kube } from '../cluster/kube.ts';
+import type { Kube, ListOptions } from '../cluster/kube.ts';
 import type { Vitals } from '../decisions/vitals.ts';
 import type { NodeClaim } from '../model/api/node-claim.ts';
 import type { ClusterView } from '../model/cluster-view.ts';
+import type { Kind } from '../model/kinds.ts';
+import type { ViewEntry } from '../model/kubernetes/index.ts';
 import type { Settings } from '../model/settings.ts';
 import type { EpochMs } from '../model/time.ts';
 import type { Providers } from '../providers/provider.ts';
@@ -38,6 +40,8 @@ export interface Pass {
   newId(length: number): string;
   /** The latest snapshot, or lists when the relay is silent. Claims are always listed live. */
   view(): Promise<ClusterView>;
+  /** Live, and only what a view keeps of each object. For lists too large to hold as the server sends them. */
+  entries(kind: Kind, options?: ListOptions): Promise<ViewEntry[]>;
   /** Live, and without those that cannot be read. */
   claims(): Promise<NodeClaim[]>;
   wake(loop: LoopName, at?: EpochMs): Promise<void>;

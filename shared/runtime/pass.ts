@@ -14,7 +14,7 @@ import type { Ports } from './ports.ts';
 import { createBlobs, createStore } from './records.ts';
 import { sendReports } from './reports.ts';
 import { type Rival, readSwitches, standingOf } from './standing.ts';
-import { listClaimEntries, readView } from './view.ts';
+import { listClaimEntries, listEntries, readView } from './view.ts';
 import { guardKube, guardProviders } from './write-guard.ts';
 
 /** Left between a pass's last write and its lease's end: for that write to land, and for letting go. */
@@ -77,6 +77,7 @@ export async function beginPass(
   const blobs = createBlobs(ports.bucket, cluster.name);
   const providers = createProviders({ cluster, aws: ports.aws, store, blobs, clock, kube, logger });
   const reports: Report[] = [];
+  const source = { cluster, transports, clock, deadline: endsAt - SECOND_MS };
   return {
     ...standing,
     cluster,
@@ -91,8 +92,9 @@ export async function beginPass(
     logger,
     newId,
     view: () => readView(ports, { cluster, clusterUid, ledger, transports, deadline }),
+    entries: (kind, options) => listEntries(source, kind, options),
     async claims() {
-      const entries = await listClaimEntries({ cluster, transports, clock, deadline: endsAt - SECOND_MS });
+      const entries = await listClaimEntries(source);
       return entries.flatMap((entry) => (entry.list === 'claims' ? entry.item : []));
     },
     wake: (loop, at = clock.now()) =>

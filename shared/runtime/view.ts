@@ -1,7 +1,7 @@
 import pMap from 'p-map';
 import { createKube } from '../cluster/client.ts';
 import { createExchange } from '../cluster/exchange.ts';
-import type { KubeTransport } from '../cluster/kube.ts';
+import type { KubeTransport, ListOptions } from '../cluster/kube.ts';
 import { hasStatus } from '../cluster/kube-error.ts';
 import { listCut, listPages } from '../cluster/pages.ts';
 import { isInScope, roleOf, type Servers, selectionOf } from '../cluster/servers.ts';
@@ -32,14 +32,16 @@ export interface ViewSource {
 
 type Reading = ViewSource & Pick<Ports, 'clock' | 'bucket' | 'logger'> & { readonly intern: Intern };
 
+type ListSource = Pick<Reading, 'cluster' | 'transports' | 'clock' | 'deadline'> & { readonly intern?: Intern };
+
 /** Each page is boiled down as it comes, so that a large cluster's objects are never all in memory. */
-async function listEntries(reading: Reading, kind: Kind): Promise<ViewEntry[]> {
-  const scope = scopeOf(reading.cluster);
-  const exchange = createExchange(reading.transports[roleOf(kind)], reading);
-  const read = createReader(reading.intern);
+export async function listEntries(source: ListSource, kind: Kind, options?: ListOptions): Promise<ViewEntry[]> {
+  const scope = scopeOf(source.cluster);
+  const exchange = createExchange(source.transports[roleOf(kind)], source);
+  const read = createReader(source.intern);
   const entries: ViewEntry[] = [];
   try {
-    for await (const { items } of listPages(exchange, kind, selectionOf(scope, kind))) {
+    for await (const { items } of listPages(exchange, kind, selectionOf(scope, kind, options))) {
       entries.push(...items.flatMap((object) => (isInScope(scope, kind, object) && read(object)) || []));
     }
   } catch (error) {
@@ -49,9 +51,7 @@ async function listEntries(reading: Reading, kind: Kind): Promise<ViewEntry[]> {
 }
 
 /** Live. Every pass lists them, and those that are as they were last time are not parsed again. */
-export async function listClaimEntries(
-  source: Pick<Reading, 'cluster' | 'transports' | 'clock' | 'deadline'>,
-): Promise<ViewEntry[]> {
+export async function listClaimEntries(source: ListSource): Promise<ViewEntry[]> {
   const [scope, kind] = [scopeOf(source.cluster), KIND.nodeClaim];
   const exchange = createExchange(source.transports[roleOf(kind)], source);
   const { pieces, objectsIn } = await listCut(exchange, kind, selectionOf(scope, kind));
