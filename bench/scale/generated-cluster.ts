@@ -7,7 +7,7 @@ import { LABEL } from '../../shared/model/labels.ts';
 import { DAY_MS, HOUR_MS, toTimestamp } from '../../shared/model/time.ts';
 import { TAG } from '../../shared/providers/ec2/tags.ts';
 import { deployment, nodePool } from '../../test/builders/index.ts';
-import { type App, controllerOf, podOf } from './generated-pods.ts';
+import { type App, controllerOf, MANAGED_FIELDS, podOf } from './generated-pods.ts';
 
 const INSTANCE_TYPE = 'm6i.4xlarge';
 const ZONES = ['us-east-1a', 'us-east-1b', 'us-east-1c'];
@@ -27,7 +27,7 @@ export interface GeneratedCluster {
 
 type Specimens = Record<'pool' | 'nodeClass' | 'claim' | 'node', KubeObject> & { instance: Instance };
 
-/** A claim names every type that its pods would fit, which is most of its size. */
+/** A claim names every type that its pods would fit, which is most of its size. A real one also has managed fields. */
 function widened(claim: KubeObject): KubeObject {
   const values = bundledCatalog().specs.flatMap(({ name, vcpus, arch }) =>
     vcpus >= 16 && arch === 'amd64' ? name : [],
@@ -36,7 +36,7 @@ function widened(claim: KubeObject): KubeObject {
   const requirements = spec.requirements.map((each: { key: string }) =>
     each.key === LABEL.instanceType ? { ...each, values } : each,
   );
-  return { ...claim, spec: { ...spec, requirements } };
+  return { ...claim, metadata: { ...claim.metadata, managedFields: MANAGED_FIELDS }, spec: { ...spec, requirements } };
 }
 
 /** A pool, a class, a claim, a Node and an instance as Joiner itself leaves them. */

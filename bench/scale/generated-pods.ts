@@ -20,7 +20,7 @@ const ENV = Array.from({ length: 15 }, (_, index) => ({
 const FIELDS = Object.fromEntries(
   ENV.map(({ name }) => [`k:{"name":"${name}"}`, { '.': {}, 'f:name': {}, 'f:value': {} }]),
 );
-const MANAGED_FIELDS = ['kube-controller-manager', 'kubelet', 'kube-scheduler'].map((manager) => ({
+export const MANAGED_FIELDS = ['kube-controller-manager', 'kubelet', 'kube-scheduler'].map((manager) => ({
   manager,
   operation: 'Update',
   fieldsV1: FIELDS,

@@ -45,6 +45,9 @@ export async function serveCluster({ objects, podsByNode }: GeneratedCluster): P
     });
 
   const pages = new Map([['pods', pagesOf([...podsByNode.values()].flat())]]);
+  const claimMetadataPages = pagesOf(
+    (objects.nodeclaims ?? []).map(({ metadata }) => () => ({ metadata })),
+  );
   const byPath = new Map<string, KubeObject>();
   const pathOf = (plural: string, { namespace = '', name }: KubeObject['metadata']) => `${plural}/${namespace}/${name}`;
   for (const [plural, all] of Object.entries(objects)) {
@@ -60,10 +63,14 @@ export async function serveCluster({ objects, podsByNode }: GeneratedCluster): P
     }
   }
 
-  function list(plural: string, query: URLSearchParams): Buffer {
+  function list(plural: string, query: URLSearchParams, accept = ''): Buffer {
     const nodeName = /spec\.nodeName=([^,]+)/.exec(query.get('fieldSelector') ?? '')?.[1];
     if (nodeName) return pageOf(podsByNode.get(nodeName)?.map((make) => make()) ?? []);
-    return pages.get(plural)?.[Number(query.get('continue'))] ?? pageOf(created[plural] ?? []);
+    const metadataOnly = plural === 'nodeclaims' && accept.includes('as=PartialObjectMetadataList');
+    return (
+      (metadataOnly ? claimMetadataPages : pages.get(plural))?.[Number(query.get('continue'))] ??
+      pageOf(created[plural] ?? [])
+    );
   }
 
   function write(method: string, plural: string, path: string, body: KubeObject): KubeObject {
@@ -83,7 +90,8 @@ export async function serveCluster({ objects, podsByNode }: GeneratedCluster): P
     const { method = 'GET' } = request;
     const verb = method !== 'GET' ? method : query.has('watch') ? 'watch' : name ? 'get' : 'list';
     requests.push(`${verb} ${plural}`);
-    if (verb === 'list') return response.writeHead(200, { 'content-encoding': 'gzip' }).end(list(plural, query));
+    if (verb === 'list')
+      return response.writeHead(200, { 'content-encoding': 'gzip' }).end(list(plural, query, request.headers.accept));
     if (verb === 'watch') {
       const end = () => watches.delete(response) && response.end();
       watches.set(response.on('close', end), plural);

@@ -53,7 +53,7 @@ export type Eviction =
 export interface Kube {
   /** Undefined only when the server says that this very object does not exist. */
   get(kind: Kind, object: Named): Promise<KubeObject | undefined>;
-  /** Every page, or it throws. Items carry their kind and apiVersion. */
+  /** Every page, or it throws. Items carry their kind and apiVersion, and no managed fields. */
   list(kind: Kind, options?: ListOptions): Promise<KubeObject[]>;
   /** `conflict` means that the name is taken. */
   create(kind: Kind, object: KubeObject): Promise<Written>;

@@ -9,12 +9,13 @@ import { type ClusterConfig, scopeOf } from './cluster-config.ts';
 import { checkIdentity } from './identity.ts';
 import { withCapacityLease } from './leases.ts';
 import { type Ledger, readLedger } from './ledger.ts';
+import { liveClaims } from './live-claims.ts';
 import type { Pass } from './loop.ts';
 import type { Ports } from './ports.ts';
 import { createBlobs, createStore } from './records.ts';
 import { sendReports } from './reports.ts';
 import { type Rival, readSwitches, standingOf } from './standing.ts';
-import { listClaimEntries, listEntries, readView } from './view.ts';
+import { listEntries, readView } from './view.ts';
 import { guardKube, guardProviders } from './write-guard.ts';
 
 /** Left between a pass's last write and its lease's end: for that write to land, and for letting go. */
@@ -94,7 +95,7 @@ export async function beginPass(
     view: () => readView(ports, { cluster, clusterUid, ledger, transports, deadline }),
     entries: (kind, options) => listEntries(source, kind, options),
     async claims() {
-      const entries = await listClaimEntries(source);
+      const entries = await liveClaims(ports, source);
       return entries.flatMap((entry) => (entry.list === 'claims' ? entry.item : []));
     },
     wake: (loop, at = clock.now()) =>

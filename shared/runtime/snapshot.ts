@@ -51,14 +51,18 @@ function parseLine(text: string, intern: Intern): Line {
   return line;
 }
 
+/** Gzip's last four bytes give the text's length. One buffer of that size saves joining many. */
+function unzip(bytes: Uint8Array): string {
+  const stated = Buffer.from(bytes.subarray(-4)).readUInt32LE();
+  return gunzipSync(bytes, { chunkSize: Math.min(stated, 1 << 27) + 1024 }).toString();
+}
+
 function decode(
   bytes: Uint8Array,
   parseLines: (texts: string[]) => readonly Line[],
   kept?: UnpackedPods,
 ): Snapshot | undefined {
-  const texts = gunzipSync(bytes, { chunkSize: 1 << 20 })
-    .toString()
-    .split('\n');
+  const texts = unzip(bytes).split('\n');
   const first: unknown = JSON.parse(texts.shift() ?? '');
   if (Object(first).version !== SNAPSHOT_VERSION) return undefined;
   const { clusterUid, ...columns } = head.parse(first);

@@ -3,7 +3,7 @@ import { createKube } from '../cluster/client.ts';
 import { createExchange } from '../cluster/exchange.ts';
 import type { KubeTransport, ListOptions } from '../cluster/kube.ts';
 import { hasStatus } from '../cluster/kube-error.ts';
-import { listCut, listPages } from '../cluster/pages.ts';
+import { listPages } from '../cluster/pages.ts';
 import { isInScope, roleOf, type Servers, selectionOf } from '../cluster/servers.ts';
 import type { NodeClaim } from '../model/api/node-claim.ts';
 import type { ClusterView } from '../model/cluster-view.ts';
@@ -17,8 +17,8 @@ import { isDaemon } from '../model/pod.ts';
 import { type EpochMs, earliest, SECOND_MS } from '../model/time.ts';
 import { type ClusterConfig, scopeOf } from './cluster-config.ts';
 import { isRelayCurrent, type Ledger } from './ledger.ts';
+import { liveClaims } from './live-claims.ts';
 import type { Ports } from './ports.ts';
-import { reparse } from './reparse.ts';
 import { decodeNextSnapshot } from './snapshot.ts';
 import { viewedKindsOf } from './viewed-kinds.ts';
 
@@ -48,17 +48,6 @@ export async function listEntries(source: ListSource, kind: Kind, options?: List
     if (!hasStatus(error, 404) || !OPTIONAL_KINDS.includes(kind)) throw error;
   }
   return entries;
-}
-
-/** Live. Every pass lists them, and those that are as they were last time are not parsed again. */
-export async function listClaimEntries(source: ListSource): Promise<ViewEntry[]> {
-  const [scope, kind] = [scopeOf(source.cluster), KIND.nodeClaim];
-  const exchange = createExchange(source.transports[roleOf(kind)], source);
-  const { pieces, objectsIn } = await listCut(exchange, kind, selectionOf(scope, kind));
-  const read = createReader();
-  const parse = (piece: string): ViewEntry[] =>
-    objectsIn(piece).flatMap((object) => (isInScope(scope, kind, object) && read(object)) || []);
-  return reparse(`claims of ${JSON.stringify(scope)}`, pieces, parse).flat();
 }
 
 async function loadSnapshot(reading: Reading): Promise<(readonly ViewEntry[])[] | undefined> {
@@ -115,7 +104,7 @@ export async function readView(ports: Ports, source: ViewSource): Promise<Cluste
     return { lists: await Promise.all(kinds.map((kind) => listEntries(reading, kind))), takenAt: startedAt };
   }
 
-  const [claims, { lists, takenAt }] = await Promise.all([listClaimEntries(reading), readAllButClaims()]);
+  const [claims, { lists, takenAt }] = await Promise.all([liveClaims(ports, source), readAllButClaims()]);
   const view = await withNodesCaughtUp(reading, viewOfEntries(claims.concat(...lists), takenAt));
   measureWaiting(ports, source.cluster.name, view);
   ports.meter.viewed?.(source.cluster.name, view);

@@ -2,10 +2,7 @@
 import { expect, it, onTestFinished } from 'vitest';
 import { startSandbox } from '../../sandbox/live/sandbox.ts';
 import { POD_ANNOTATION } from '../../sandbox/nodes/pod-runner.ts';
-import { createExchange } from '../../shared/cluster/exchange.ts';
-import { listCut } from '../../shared/cluster/pages.ts';
 import { KIND } from '../../shared/model/kinds.ts';
-import { systemClock } from '../../shared/runtime/clock.ts';
 import { deployment, ec2NodeClass, nodePool, statefulSet } from '../builders/index.ts';
 
 it('buys ahead no further than a quota admits, or than a StatefulSet that starts in order has got', async () => {
@@ -31,13 +28,4 @@ it('buys ahead no further than a quota admits, or than a StatefulSet that starts
   });
 
   expect(sandbox.ec2.everLaunched).toHaveLength(4);
-
-  // Large clusters are only fast while a real API server writes its lists in the way that `listCut` expects.
-  const pages = [];
-  const exchange = createExchange(sandbox.transport, { clock: systemClock });
-  const recording = async (request) => pages[pages.push(await exchange(request)) - 1];
-  const { pieces, objectsIn } = await listCut(recording, KIND.nodeClaim, {});
-  const { items } = JSON.parse(pages[0].body);
-  expect(pieces.flatMap(objectsIn)).toEqual(items);
-  expect(pages[0].body).toContain(`,{"apiVersion":"karpenter.sh/v1","kind":"NodeClaim","metadata":${pieces[1]},`);
 });

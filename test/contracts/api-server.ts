@@ -1,5 +1,8 @@
 import { describe, expect, it } from 'vitest';
+import { createExchange } from '../../shared/cluster/exchange.ts';
+import { listPages } from '../../shared/cluster/pages.ts';
 import { KIND } from '../../shared/model/kinds.ts';
+import { systemClock } from '../../shared/runtime/clock.ts';
 import { limitRange, pod } from '../builders/index.ts';
 import { WIDGET } from './kubernetes.ts';
 
@@ -152,6 +155,26 @@ export function apiServerContract(cluster) {
       expect([names(first.items), names(second.items)]).toEqual([['a', 'b'], ['c']]);
       expect(second.metadata.resourceVersion).toBe(first.metadata.resourceVersion);
       expect(second.metadata.continue).toBeFalsy();
+    });
+
+    it('give metadata alone, with the same versions, when asked to', async () => {
+      const { metadata } = await create(WIDGET, widget('a', { labels: { team: 'web' } }, { replicas: 1 }));
+      const exchange = createExchange(cluster.transport, { clock: systemClock });
+      const options = { namespace: metadata.namespace, labelSelector: 'team=web', metadataOnly: true };
+      const [{ items }] = await Array.fromAsync(listPages(exchange, WIDGET, options));
+      expect(items).toEqual([
+        { apiVersion: 'test.joiner.sh/v1', kind: 'Widget', metadata: { ...metadata, managedFields: undefined } },
+      ]);
+    });
+
+    it('are read whole but for managed fields, whatever their text holds', async () => {
+      const annotations = { quoted: JSON.stringify({ name: 'a', managedFields: [{ manager: '\\"]' }] }) };
+      const containers = [{ name: 'main', image: 'pause', env: [{ name: 'A', value: ',"managedFields":[]' }] }];
+      const spec = { containers, nodeName: 'absent' };
+      const { metadata } = await create(KIND.pod, { metadata: { name: 'a', annotations }, spec });
+      const [listed] = await list(KIND.pod);
+      expect(listed.metadata).toEqual({ ...metadata, managedFields: undefined });
+      expect(listed.spec).toMatchObject(spec);
     });
 
     it('name the kind on listed items only for a custom resource', async () => {

@@ -86,7 +86,7 @@ export class ApiServer {
 
   #serve(table: Table, request: KubeRequest, route: Route): Answer {
     const { verb, query, namespace, name = '', subresource } = route;
-    if (verb === 'list') return respond(200, this.#list(table, route));
+    if (verb === 'list') return respond(200, this.#list(table, route, request.headers.accept));
     if (verb === 'watch') {
       if (query.has('sendInitialEvents')) throw new ApiError('Invalid', 'this server does not stream lists');
       const body = this.watches.open(table, query, queryFilter(table.resource.kind, query, namespace), request.signal);
@@ -127,7 +127,7 @@ export class ApiServer {
     );
   }
 
-  #list(table: Table, { query, namespace }: Route): string {
+  #list(table: Table, { query, namespace }: Route, accept = ''): string {
     const { resource } = table;
     const token = query.get('continue');
     const page = token ? this.#pages.get(token) : this.#everything(table, queryFilter(resource.kind, query, namespace));
@@ -138,6 +138,12 @@ export class ApiServer {
       resourceVersion: String(page.revision),
       continue: page.rest.length > limit ? this.#keep(page.rest.slice(limit), page.revision) : undefined,
     };
+    if (accept.includes('as=PartialObjectMetadataList')) {
+      const apiVersion = 'meta.k8s.io/v1';
+      const partOf = ({ metadata }: Stored) => ({ kind: 'PartialObjectMetadata', apiVersion, metadata });
+      const items = page.rest.slice(0, limit).map(partOf);
+      return JSON.stringify({ kind: 'PartialObjectMetadataList', apiVersion, metadata, items });
+    }
     // Items of a built-in kind do not say what they are.
     const builtIn = !resource.group.includes('.') || resource.group.endsWith('.k8s.io');
     const items = page.rest
