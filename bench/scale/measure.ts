@@ -1,4 +1,6 @@
+import { setTimeout as sleep } from 'node:timers/promises';
 import { sampleNotice } from '../../events/notices/samples.ts';
+import { SHIFT_MS } from '../../functions/relay/handler.ts';
 import { until } from '../../sandbox/live/until.ts';
 import { MINUTE_MS, SECOND_MS } from '../../shared/model/time.ts';
 import { FUNCTIONS, type FunctionName } from '../../shared/runtime/functions.ts';
@@ -28,6 +30,14 @@ interface PassOptions {
   readonly warm?: FunctionProcess;
   readonly message?: object;
   readonly step?: string;
+}
+
+/** Relays' shifts end at fixed times of day, and nothing here would start a successor. */
+async function awaitRoomInShift(neededMs: number): Promise<void> {
+  const leftMs = SHIFT_MS - (Date.now() % SHIFT_MS);
+  if (leftMs >= neededMs) return;
+  console.error(`Waiting ${Math.ceil(leftMs / SECOND_MS)} s for the relay's next shift.`);
+  await sleep(leftMs);
 }
 
 /** Runs the deployed bundles, one at a time, against a generated cluster of 30 pods a node. */
@@ -86,6 +96,7 @@ export async function measureScale(nodeCount: number): Promise<Scale> {
   }
 
   try {
+    await awaitRoomInShift(MINUTE_MS + nodeCount * 30);
     const first = await startRelay('relay, first list');
     await published(() => pass('resolve'));
     for (const name of ['launch', 'collect', 'disrupt', 'terminate'] as const) (await pass(name)).stop();

@@ -5,7 +5,7 @@ import { createSqsHandler, type SqsHandler } from '../../shared/runtime/sqs-hand
 import { relayCluster } from './relay.ts';
 import { takeClusters } from './shift.ts';
 
-const SHIFT_MS = 14 * MINUTE_MS;
+export const SHIFT_MS = 14 * MINUTE_MS;
 const HAND_OVER_MS = 20 * SECOND_MS;
 
 /** Every relay's shift ends at the same times, so that one successor can take over from several. */
