@@ -1,6 +1,7 @@
 import { patchClaim, patchClaimStatus } from '../../shared/claims/claim-writes.ts';
 import { eachProvider, machineIdOf } from '../../shared/claims/find-machines.ts';
 import { messageOf } from '../../shared/cluster/kube-error.ts';
+import { launchedAtOf } from '../../shared/decisions/launch/joining.ts';
 import {
   EXCLUDE_FROM_LOAD_BALANCERS,
   isFencedOff,
@@ -79,12 +80,17 @@ export async function terminateMachines(pass: Pass, steps: readonly Step[]): Pro
     const machine = stepOf.get(claim)?.leaver.machine;
     return machine !== 'absent' && machine?.state === 'terminating';
   };
+  // A provider leaves alone a machine that is too new for its reads to show, so that one has yet to be asked.
+  const isInSight = (claim: NodeClaim) => {
+    const { machine, lagMs = 0 } = stepOf.get(claim)?.leaver ?? {};
+    return typeof machine === 'object' || pass.clock.now() >= launchedAtOf(claim) + lagMs;
+  };
   const asked: NodeClaim[] = [];
   const retryAt = await eachProvider(pass, [...stepOf.keys()], async (provider, claims) => {
     const ids = claims.filter((claim) => !isEnding(claim)).flatMap((claim) => machineIdOf(provider, claim) ?? []);
     try {
       if (ids.length > 0) await provider.terminate(ids);
-      asked.push(...claims);
+      asked.push(...claims.filter(isInSight));
     } catch (error) {
       for (const claim of claims)
         pass.report({ reason: 'FailedTermination', message: messageOf(error), ...about({ claim, lagMs: 0 }) });

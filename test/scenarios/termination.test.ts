@@ -34,6 +34,15 @@ describe('deleting a claim', () => {
     expect(world.errors).toEqual([]);
   });
 
+  it('says that an instance is terminating only once EC2 has been asked, however late its reads show it', async () => {
+    const { world, claim } = await running([pool(), deployment('web')], { ec2: { lagMs: 90_000 } });
+    world.scale('web', 0);
+    world.delete('NodeClaim', claim);
+    const conditions = () => world.get('NodeClaim', claim)?.status.conditions ?? [{ type: 'InstanceTerminating' }];
+    await world.until(() => conditions().some(({ type }) => type === 'InstanceTerminating'));
+    expect(world.calls('ec2:TerminateInstances')).toHaveLength(1);
+  });
+
   it('evicts in waves, so that what others rely on leaves last', async () => {
     const critical = { spec: { priorityClassName: 'system-node-critical' } };
     const stays = daemonSet('stays', { tolerations: [{ operator: 'Exists' }] });
