@@ -1,5 +1,5 @@
 import { type Pod, podKey } from '../../model/pod.ts';
-import type { Planner } from '../../scheduling/planner.ts';
+import type { PlaceRequest, Planner } from '../../scheduling/planner.ts';
 import type { Launch, Schedule } from '../../scheduling/schedule.ts';
 import { largestFirst } from '../termination/drain.ts';
 import type { Hold } from './kept.ts';
@@ -18,6 +18,9 @@ export interface Rehearsed extends Schedule {
   readonly boughtFor?: Pod;
 }
 
+/** Ways to buy more room than the pods need on paper. */
+export type Slack = Pick<PlaceRequest, 'spare' | 'existing'>;
+
 const PACKING_STEPS = 200_000;
 const REPAIRS = 2;
 
@@ -25,12 +28,13 @@ const REPAIRS = 2;
 export const inEvictionOrder = (pods: readonly Pod[]): Pod[] => pods.toSorted(largestFirst);
 
 /** The cheapest places for the pods on paper. */
-export function pack(planner: Planner, { pods, leaving, launch, crowded }: Departure): Schedule | Hold {
+export function pack(planner: Planner, { pods, leaving, launch, crowded }: Departure, slack?: Slack): Schedule | Hold {
   const schedule = planner.place({
     pods,
     leaving,
     initializedOnly: true,
     maxSteps: PACKING_STEPS,
+    ...slack,
     ...(!launch && { launch }),
   });
   const [unplaced] = schedule.unschedulable;

@@ -48,7 +48,7 @@ function buyRound(problem: Problem, board: Board, style: Style, steps: Steps): v
 }
 
 /** Places every waiting pod that can be placed, buying nodes of one style. */
-export function pack(problem: Problem, board: Board, style: Style, steps: Steps): void {
+export function packLoosely(problem: Problem, board: Board, style: Style, steps: Steps): void {
   while (board.waiting.size > 0) {
     const before = board.waitingCount;
     if (problem.mayLaunch) buyRound(problem, board, style, steps);
@@ -58,5 +58,10 @@ export function pack(problem: Problem, board: Board, style: Style, steps: Steps)
     }
     fillRoom(problem, board);
   }
+}
+
+/** The same, without the room that no pod needs. */
+export function pack(problem: Problem, board: Board, style: Style, steps: Steps): void {
+  packLoosely(problem, board, style, steps);
   trim(problem, board, steps);
 }

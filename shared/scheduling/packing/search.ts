@@ -4,7 +4,7 @@ import { type Board, loadOf } from '../problem/board.ts';
 import type { Need } from '../problem/need.ts';
 import type { Problem } from '../problem/problem.ts';
 import { dominantShare, plus } from '../problem/vector.ts';
-import { COARSE, hedgesOf } from './hedges.ts';
+import { COARSE, hedgesOf, withRoomToSpare } from './hedges.ts';
 import { leastCostOf } from './least-cost.ts';
 import type { Style } from './lots.ts';
 import { pack, useRoom } from './pack.ts';
@@ -15,6 +15,8 @@ export interface Effort {
   readonly maxSteps: number;
   /** For pods that kube-scheduler will meet in an order that nobody knows: pay a little to strand fewer. */
   readonly hedge?: boolean;
+  /** In place of the cheapest plan, one with this share more CPU than its pods ask for, and twice that of memory. */
+  readonly spare?: number;
 }
 
 const FINE: Detail = { classes: 32, firstRounds: 24, laterRounds: 3 };
@@ -71,7 +73,7 @@ const fleetOf = ({ bought }: Board): string =>
  * The plan with the lowest bill once every pod runs. kube-scheduler ignores the plan and spreads pods as it meets them,
  * so the cheapest plan on paper is rehearsed against a few that have larger nodes, room to spare, or even zones.
  */
-export function search(problem: Problem, start: Board, { maxSteps, hedge }: Effort): Board {
+export function search(problem: Problem, start: Board, { maxSteps, hedge, spare }: Effort): Board {
   const steps = { left: maxSteps };
   useRoom(problem, start);
   const pods = start.waitingCount;
@@ -83,6 +85,7 @@ export function search(problem: Problem, start: Board, { maxSteps, hedge }: Effo
     detail: mayHedge && pods < MANY_PODS ? { ...FINE, classes: COARSE.classes } : FINE,
   };
   pack(problem, cheapest, style, steps);
+  if (spare && cheapest.bought.length > 0) return withRoomToSpare(problem, { start, cheapest, spare }, steps);
   // Going by what the first plan took, and by what its rehearsals will.
   const stepsEach = maxSteps - steps.left + REHEARSALS.fewest * pods * Math.min(400, 3 * cheapest.bought.length);
   if (!mayHedge || cheapest.bought.length < 2 || cheapest.waiting.size > 0 || steps.left < 2 * stepsEach)

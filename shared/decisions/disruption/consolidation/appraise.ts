@@ -5,7 +5,7 @@ import { disruptionCost } from '../disruption-cost.ts';
 import { type Candidate, isCandidate, totalPrice } from '../fleet.ts';
 import { type Hold, isHold, poolNamed } from '../kept.ts';
 import { dollars, type Move, moveOf, percent } from '../move.ts';
-import { pack, rehearse, strandedHold } from '../rehome.ts';
+import { pack, rehearse, type Slack, strandedHold } from '../rehome.ts';
 import type { Slate } from '../slate.ts';
 import { narrow, unmetMinValues } from './narrow.ts';
 
@@ -20,6 +20,7 @@ export interface Bargain {
   readonly savingPerHour: number;
   /** Dollars an hour for each pod evicted. */
   readonly merit: number;
+  readonly slack?: Slack;
 }
 
 /** Under `Balanced`, the least share of the pool's price saved for each share of its pods disrupted. */
@@ -30,10 +31,10 @@ const SPOT_TYPES = 15;
 export const isSpot = ({ labels }: Candidate): boolean => labels[LABEL.capacityType] === 'spot';
 
 /** The best that can be done by removing these nodes together, or why nothing can. */
-export function appraise(slate: Slate, nodes: readonly Candidate[]): Bargain | Hold {
+export function appraise(slate: Slate, nodes: readonly Candidate[], slack?: Slack): Bargain | Hold {
   const { planner, departureOf } = slate.floor();
   const departure = departureOf(nodes, (pod) => slate.moveOf(pod)?.reason === 'Underutilized');
-  const planned = pack(planner, departure);
+  const planned = pack(planner, departure, slack);
   if (isHold(planned)) return planned;
   const onPaper = shortfall(slate, nodes, planned.launch);
   if (onPaper) return onPaper;
@@ -51,7 +52,7 @@ export function appraise(slate: Slate, nodes: readonly Candidate[]): Bargain | H
   const merit = savingPerHour / disruptionCost(nodes);
   // Pods that an earlier move was sending here would be evicted twice, unless that move waits for these replacements.
   const absorbs = replacements.length > 0 ? [...new Set(departure.pods.flatMap((pod) => slate.moveOf(pod) ?? []))] : [];
-  return { nodes, move: joined(absorbs, nodes, replacements), absorbs, schedule, savingPerHour, merit };
+  return { nodes, move: joined(absorbs, nodes, replacements), absorbs, schedule, savingPerHour, merit, slack };
 }
 
 function joined(earlier: readonly Move[], nodes: readonly Candidate[], launches: readonly Launch[]): Move {

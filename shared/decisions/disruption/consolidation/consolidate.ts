@@ -2,17 +2,18 @@ import { sumBy } from '../../../model/ranking.ts';
 import { type EpochMs, MINUTE_MS, SECOND_MS } from '../../../model/time.ts';
 import { type Candidate, podsOf } from '../fleet.ts';
 import { type Hold, isHold } from '../kept.ts';
-import { strandedHold } from '../rehome.ts';
+import { type Slack, strandedHold } from '../rehome.ts';
 import type { Slate } from '../slate.ts';
 import { appraise, type Bargain, isSpot } from './appraise.ts';
 import { strandedTogether } from './ensemble.ts';
 import { pettyFinder } from './petty.ts';
 import { bufferHold, turnHolds, unripeHold } from './ripeness.ts';
+import { SLACKS, worthASecondLook } from './second-look.ts';
 import { type Lot, shortlist } from './shortlist.ts';
 
 const DEFAULT_MAX_STEPS = 40_000;
-/** How far into its steps a pass may be when it stops trying single nodes, and groups. The rest is for choosing. */
-const SHARE = { singles: 0.45, groups: 0.6 };
+/** How far into its steps a pass may be when it stops each kind of trial. The rest is for choosing. */
+const SHARE = { singles: 0.45, groups: 0.6, slack: 0.95 };
 /** In a cluster too large for one pass, this many of the most promising always get a look, and the rest take turns. */
 const ALWAYS_TRIED = 30;
 
@@ -37,6 +38,8 @@ interface Search {
   steps: number;
   /** Why each node that was tried by itself cannot go by itself. */
   readonly verdicts: Map<Candidate, Hold>;
+  /** The nodes of each lot that would save enough on paper, but leave a pod without a place. */
+  readonly stranding: Set<readonly Candidate[]>;
 }
 
 /** Finds moves that lower the bill, and makes those that save most for each pod evicted. Gives when to search next. */
@@ -51,17 +54,21 @@ export function consolidate(slate: Slate, nodes: readonly Candidate[], limits: S
   const ripe = nodes.filter(slate.isOpen);
   if (ripe.length === 0) return undefined;
 
-  const search: Search = { slate, maxSteps, steps: 0, verdicts: new Map() };
+  const search: Search = { slate, maxSteps, steps: 0, verdicts: new Map(), stranding: new Set() };
   const { singles, groups } = shortlist(slate.floor().planner, ripe);
   const canMerge = (node: Candidate): boolean => slate.settings.spotToSpotConsolidation || !isSpot(node);
-  const bargains = [
+  const merged = groups(canMerge);
+  choose(search, [
     ...explore(search, inRotation(singles, slate.now), SHARE.singles),
-    ...explore(search, groups(canMerge), SHARE.groups),
-  ];
-  choose(
-    search,
-    bargains.sort((a, b) => b.merit - a.merit),
-  );
+    ...explore(search, merged, SHARE.groups),
+  ]);
+  if (ripe.every(slate.isOpen)) {
+    const stranding = [...singles, ...merged].filter(({ nodes }) => search.stranding.has(nodes));
+    choose(
+      search,
+      worthASecondLook(stranding).flatMap(({ nodes }) => tryWithSlack(search, nodes) ?? []),
+    );
+  }
 
   for (const node of ripe.filter(slate.isOpen)) {
     const buffered = node.movable.length === 0 ? bufferHold(slate, node) : undefined;
@@ -80,23 +87,37 @@ function inRotation(lots: readonly Lot[], now: number): Lot[] {
 const explore = (search: Search, lots: readonly Lot[], share: number): Bargain[] =>
   lots.flatMap(({ nodes }) => (search.steps < search.maxSteps * share && tryOut(search, nodes)) || []);
 
-function tryOut(search: Search, nodes: readonly Candidate[]): Bargain | undefined {
+function tryOut(search: Search, nodes: readonly Candidate[], slack?: Slack): Bargain | undefined {
   const { slate } = search;
   const clash = slate.clash(nodes, 'Underutilized');
   // Beyond its pods, a what-if has a fixed cost, and one for the nodes that it looks through.
   if (!clash) search.steps += podsOf(nodes).length + 50 + slate.fleet.members.length / 20;
-  const outcome = clash ?? appraise(slate, nodes);
-  return isHold(outcome) ? refuse(search, nodes, outcome) : outcome;
+  const outcome = clash ?? appraise(slate, nodes, slack);
+  if (!isHold(outcome)) return outcome;
+  // The reason that a node is given is the one that its tightest plan met.
+  return slack ? undefined : refuse(search, nodes, outcome);
 }
 
-function refuse({ verdicts }: Search, [node, ...others]: readonly Candidate[], hold: Hold): undefined {
+/** kube-scheduler spreads what a plan packs, so a large saving may be within reach only with some room left over. */
+function tryWithSlack(search: Search, nodes: readonly Candidate[]): Bargain | undefined {
+  for (const slack of SLACKS) {
+    const bargain = search.steps < search.maxSteps * SHARE.slack ? tryOut(search, nodes, slack) : undefined;
+    if (bargain && !strandedTogether(search.slate.floor().planner, [], bargain.move)) return bargain;
+  }
+  return undefined;
+}
+
+function refuse({ verdicts, stranding }: Search, nodes: readonly Candidate[], hold: Hold): undefined {
+  const [node, ...others] = nodes;
+  if (hold.code === 'WouldStrandPods') stranding.add(nodes);
   if (node && others.length === 0) verdicts.set(node, hold);
   return undefined;
 }
 
 /** Each move takes room that the next was counting on, so every one after the first is worked out again. */
-function choose(search: Search, bargains: readonly Bargain[]): void {
+function choose(search: Search, offered: readonly Bargain[]): void {
   const { slate } = search;
+  const bargains = offered.toSorted((a, b) => b.merit - a.merit);
   const pettyHold = pettyFinder(slate, bargains, [...search.verdicts.keys()]);
   const before = slate.floor().freeze();
   const chosen = () => slate.moves.filter(({ reason, forced }) => reason === 'Underutilized' && !forced);
@@ -114,7 +135,7 @@ function choose(search: Search, bargains: readonly Bargain[]): void {
   for (const found of bargains) {
     if (search.steps >= search.maxSteps) break;
     if (!found.nodes.every(slate.isOpen)) continue;
-    const bargain = pettyHold(found) || chosen().length === 0 ? found : tryOut(search, found.nodes);
+    const bargain = pettyHold(found) || chosen().length === 0 ? found : tryOut(search, found.nodes, found.slack);
     const hold = bargain && (pettyHold(bargain) ?? objection(bargain));
     if (hold) refuse(search, found.nodes, hold);
     else if (bargain) slate.accept(bargain.move, bargain.schedule, bargain.absorbs);

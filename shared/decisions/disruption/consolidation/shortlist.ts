@@ -25,7 +25,7 @@ const BULK_SIZES = [2, 3, 4, 6, 8, 12, 16, 24];
 const PROMISING_SHARE = 0.03;
 
 const meritOf = ({ saving, cost }: Lot): number => saving / cost;
-const byMerit = (a: Lot, b: Lot): number => meritOf(b) - meritOf(a);
+export const byMerit = (a: Lot, b: Lot): number => meritOf(b) - meritOf(a);
 
 export interface Shortlist {
   /** Every node, the most wasteful for its pods first. */
