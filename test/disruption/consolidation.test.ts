@@ -122,6 +122,24 @@ describe('underused nodes', () => {
     expect(moves[0].nodes.toSorted()).toEqual(['cpu', 'memory']);
   });
 
+  it('are replaced with room to spare when the tightest plan would strand a pod that spreads over zones', () => {
+    const apps = Array.from({ length: 7 }, (_, index) => ({
+      app: `app-${index}`,
+      cpu: `${250 * (1 + index)}m`,
+      memory: `${1 + (index % 5)}Gi`,
+      ...(index % 3 === 0 && { spread: ['topology.kubernetes.io/zone'] }),
+    }));
+    const inZone = (zone) => [
+      machine(zone, 'm6i.8xlarge', { zone: `us-east-1${zone}` }),
+      ...apps.map((app, index) => running(zone, 1 + (index % 2), app)),
+    ];
+
+    const { going, moves } = decide([pool(), ...['a', 'b', 'c'].flatMap(inZone)]);
+
+    expect(going).toEqual(['a', 'b', 'c']);
+    expect(moves[0].savingPerHour).toBeGreaterThan((3 * 1.536) / 2);
+  });
+
   it('move to another pool when that is cheaper', () => {
     const pools = [pool({ instanceTypes: ['m6i.4xlarge'] }), pool({ instanceTypes: ['m6i.large'] }, 'small')];
     const { moves } = decide([...pools, machine('a', 'm6i.4xlarge'), running('a', 1)]);
