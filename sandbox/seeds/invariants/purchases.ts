@@ -1,16 +1,18 @@
 import { MOVE_ANNOTATION } from '../../../shared/decisions/disruption/records.ts';
-import { KIND } from '../../../shared/model/kinds.ts';
-import { readPod } from '../../../shared/model/kubernetes/index.ts';
+import { KIND, type KubeObject } from '../../../shared/model/kinds.ts';
+import { readClaim, readPod } from '../../../shared/model/kubernetes/index.ts';
 import { LABEL } from '../../../shared/model/labels.ts';
 import { PLANNED_PODS } from '../../../shared/model/planned-pods.ts';
 import { DISRUPTED_TAINT } from '../../../shared/model/taints.ts';
-import { type EpochMs, MINUTE_MS } from '../../../shared/model/time.ts';
+import { type EpochMs, MINUTE_MS, SECOND_MS } from '../../../shared/model/time.ts';
 import { valueAt } from '../../memory/kube/merge-patch.ts';
 import { type Claim, isDeleting, isReady, type Pod } from '../../memory/kube/objects.ts';
 import type { Witness } from './witness.ts';
 
 /** Joiner may rightly buy from a view this old: a lagging watch, then a dead relay's last snapshot, then a slow pass. */
 const STALE_FOR_MS = 2 * MINUTE_MS;
+/** How long even a healthy relay may take to publish a change. */
+const RELAYED_WITHIN_MS = 2 * SECOND_MS;
 
 const appOf = ({ metadata }: Pod): string => metadata.labels?.app ?? '';
 const annotation = ({ metadata }: Claim, name: string): string | undefined => metadata.annotations?.[name];
@@ -32,13 +34,17 @@ function homeless(witness: Witness): Map<string, number> {
   return counts;
 }
 
+const allowsSeveralZones = (claim: KubeObject): boolean =>
+  readClaim(claim).spec.requirements.some(({ key, values = [] }) => key === LABEL.zone && values.length > 1);
+
 /** Claims still on their way may not add up to more pods of an app than lacked a node while they were bought. */
 export function onePodCapacityOnce(witness: Witness): void {
   const { cluster } = witness;
   const appOfShape = new Map<string, string>();
   const seen = new Set<string>();
-  /** A volume ties its pod to one zone, so a claim from before the volume may be of no use to it. */
+  /** A volume ties its pod to one zone, so a claim that was made before Joiner saw the volume may be of no use to it. */
   const boughtUntied = new Set<string>();
+  let tiedAt = Number.NEGATIVE_INFINITY;
   const history: { until: EpochMs; counts: Map<string, number> }[] = [];
   cluster.store.onChange((table, { type, object }) => {
     if (table.resource.kind === 'Pod' && !seen.has(appOf(object as Pod))) {
@@ -46,11 +52,14 @@ export function onePodCapacityOnce(witness: Witness): void {
       appOfShape.set(readPod(object).shape.id, appOf(object as Pod));
     }
     if (table.resource.kind === KIND.volume.kind && type === 'ADDED') {
-      const apps = cluster.pods.filter((pod) => readPod(pod).volumeClaims).map(appOf);
-      for (const { metadata } of cluster.claims) for (const app of apps) boughtUntied.add(`${metadata.name} ${app}`);
+      tiedAt = witness.now;
+      for (const claim of cluster.claims) noteUntied(claim);
     }
     if (['Pod', 'Node', 'Deployment', 'StatefulSet'].includes(table.resource.kind)) sample();
   });
+  function noteUntied({ metadata }: KubeObject): void {
+    for (const pod of cluster.pods) if (readPod(pod).volumeClaims) boughtUntied.add(`${metadata.name} ${appOf(pod)}`);
+  }
   function sample(): void {
     const last = history.at(-1);
     if (last) last.until = witness.now;
@@ -60,6 +69,7 @@ export function onePodCapacityOnce(witness: Witness): void {
   witness.onClaim(({ type, object, before }) => {
     if (before && isDeleting(object) !== isDeleting(before)) sample();
     if (type !== 'ADDED' || witness.cause?.by !== 'provision') return;
+    if (witness.now < tiedAt + RELAYED_WITHIN_MS && allowsSeveralZones(object)) noteUntied(object);
     const coming = cluster.claims.filter(
       (claim) => !isDeleting(claim) && !witness.nodeOf(claim) && !annotation(claim, MOVE_ANNOTATION.replacementFor),
     );
