@@ -1,3 +1,4 @@
+import { LONGEST_REST_MS } from '../shared/decisions/disruption/consolidation/consolidate.ts';
 import { KEPT_CONDITION, VERDICTS } from '../shared/decisions/disruption/notes.ts';
 import { conditionOf } from '../shared/model/conditions.ts';
 import type { KubeObject } from '../shared/model/kinds.ts';
@@ -34,12 +35,16 @@ export async function settle({ world, census, list }: ScaledUp, begin: () => Pro
     return [...seen.values()].filter((daemon) => !daemon).length;
   }
   const [podsBefore, eventsBefore, startedAt] = [podsEver(), world.events.length, Date.now()];
+  // Verdicts from before `begin` stand until the search has had its rest and looked again.
+  const staleUntil = list('NodeClaim').some(hasVerdict) ? startedAt + LONGEST_REST_MS + QUIET_MS : 0;
+  const hasMoved = () => world.events.slice(eventsBefore).some(({ reason }) => reason === 'DisruptionLaunching');
   await begin();
   let [state, changedAt] = ['', Date.now()];
   const isAtRest = (): boolean => {
     const { pricePerHour, running, waiting, nodes, claims } = census();
     const now = JSON.stringify([pricePerHour, running, waiting, nodes, claims, podsEver()]);
     if (now !== state) [state, changedAt] = [now, Date.now()];
+    if (Date.now() < staleUntil && !hasMoved()) return false;
     return waiting === 0 && Date.now() - changedAt >= QUIET_MS && list('NodeClaim').every(hasVerdict);
   };
   const isOver = () => isAtRest() || Date.now() - startedAt >= LONGEST_MS;

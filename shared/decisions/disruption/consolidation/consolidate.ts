@@ -20,6 +20,7 @@ const ALWAYS_TRIED = 30;
 /** A search that finds nothing is not repeated at once: about a minute for 100 nodes, and no wait for a few. */
 const REST_MS_PER_STEP = 5;
 const SHORTEST_REST_MS = 10 * SECOND_MS;
+export const LONGEST_REST_MS = DEFAULT_MAX_STEPS * REST_MS_PER_STEP;
 
 const OUT_OF_STEPS: Hold = {
   code: 'SearchLimit',

@@ -13,7 +13,7 @@ const FEW_PODS = 5;
 /** Beyond that, each eviction should save this share of what the pool's average pod costs. */
 const SHARE_OF_A_POD = 0.4;
 /** Whole pods, spread by kube-scheduler, cost at least about this much more than their bare resources. */
-const PACKING_LOSS = 1.03;
+const PACKING_LOSS = 1.05;
 
 /**
  * The last few percent of a pool's price cost most of the evictions. So a replacement that evicts many pods for
