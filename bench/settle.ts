@@ -35,17 +35,15 @@ export async function settle({ world, census, list }: ScaledUp, begin: () => Pro
     return [...seen.values()].filter((daemon) => !daemon).length;
   }
   const [podsBefore, eventsBefore, startedAt] = [podsEver(), world.events.length, Date.now()];
-  // Verdicts from before `begin` stand until the search has had its rest and looked again.
-  const staleUntil = list('NodeClaim').some(hasVerdict) ? startedAt + LONGEST_REST_MS + QUIET_MS : 0;
-  const hasMoved = () => world.events.slice(eventsBefore).some(({ reason }) => reason === 'DisruptionLaunching');
+  // Where the search has run before, old verdicts stand while it rests, and say nothing of what it will find next.
+  const quietMs = QUIET_MS + (list('NodeClaim').some(hasVerdict) ? LONGEST_REST_MS : 0);
   await begin();
   let [state, changedAt] = ['', Date.now()];
   const isAtRest = (): boolean => {
     const { pricePerHour, running, waiting, nodes, claims } = census();
     const now = JSON.stringify([pricePerHour, running, waiting, nodes, claims, podsEver()]);
     if (now !== state) [state, changedAt] = [now, Date.now()];
-    if (Date.now() < staleUntil && !hasMoved()) return false;
-    return waiting === 0 && Date.now() - changedAt >= QUIET_MS && list('NodeClaim').every(hasVerdict);
+    return waiting === 0 && Date.now() - changedAt >= quietMs && list('NodeClaim').every(hasVerdict);
   };
   const isOver = () => isAtRest() || Date.now() - startedAt >= LONGEST_MS;
   await world.until('consolidation to end', isOver, { withinMs: 2 * LONGEST_MS, everyMs: SECOND_MS });
