@@ -108,6 +108,7 @@ describe('AL2023', () => {
         const { spec } = parseYaml(body, { version: '1.1' });
         expect([spec.cluster.name, spec.kubelet.config.resolvConf]).toEqual([text, text]);
       }),
+      { examples: [[' \n']] },
     );
   });
 

@@ -40,7 +40,7 @@ export function al2023UserData({ cluster, labels, taints, kubelet, usesLocalDisk
       },
     },
   };
-  // nodeadm reads YAML 1.1, where a bare `no` or `on` is a boolean.
-  const yaml = stringify(nodeConfig, { version: '1.1', lineWidth: 0, aliasDuplicateObjects: false });
+  // nodeadm reads YAML 1.1, where a bare `no` or `on` is a boolean. A block would lose a line of only spaces.
+  const yaml = stringify(nodeConfig, { version: '1.1', lineWidth: 0, blockQuote: false, aliasDuplicateObjects: false });
   return formatMime([...customParts(custom), mimePart(NODE_CONFIG, yaml)]);
 }
