@@ -76,7 +76,7 @@ function place(problem: Problem, request: PlaceRequest): Schedule {
   const start = problem.start(isAwaited);
   noteRefusals(problem, start, request);
   keepPromises(problem, start, isAwaited, request);
-  const board = search(problem, start, { maxSteps: DEFAULT_MAX_STEPS, ...request });
+  const board = search(problem, start, { ...request, maxSteps: request.maxSteps ?? DEFAULT_MAX_STEPS });
   const { deal, podsOf, existing } = outcomeOf(board);
   const launch = launchesOf(problem, board, podsOf);
   const waiting = [...board.waiting].flatMap(([need, count]) => {
