@@ -31,7 +31,7 @@ export interface Page {
   readonly resourceVersion: string;
 }
 
-interface PageOptions extends ListOptions {
+export interface PageOptions extends ListOptions {
   readonly metadataOnly?: boolean;
 }
 

@@ -1,15 +1,11 @@
 import { LRUCache } from 'lru-cache';
 import pMap from 'p-map';
 import { createKube } from '../cluster/client.ts';
-import { createExchange } from '../cluster/exchange.ts';
-import type { KubeTransport } from '../cluster/kube.ts';
-import { listPages } from '../cluster/pages.ts';
-import { isInScope, type Servers, selectionOf } from '../cluster/servers.ts';
 import { KIND, type KubeObject } from '../model/kinds.ts';
 import { createReader, type ViewEntry } from '../model/kubernetes/view.ts';
-import { type EpochMs, HOUR_MS } from '../model/time.ts';
-import { type ClusterConfig, scopeOf } from './cluster-config.ts';
+import { HOUR_MS } from '../model/time.ts';
 import type { CacheType, Ports } from './ports.ts';
+import { type ListSource, scopedPages } from './scoped-pages.ts';
 
 /** With fewer, one whole list is quicker than a short one and the reads that follow it. */
 const MANY_CLAIMS = 100;
@@ -23,36 +19,21 @@ type Claims = ReadonlyMap<string, ViewEntry | undefined>;
 
 const LAST_LISTS: CacheType<LRUCache<string, Claims>> = { lifeMs: HOUR_MS };
 
-export interface ClaimSource {
-  readonly cluster: ClusterConfig;
-  readonly transports: Servers<KubeTransport>;
-  readonly deadline: EpochMs;
-}
-
-type Listing = ClaimSource & Pick<Ports, 'clock'>;
-
 const revisionOf = ({ metadata }: KubeObject): string => `${metadata.uid} ${metadata.resourceVersion}`;
 
-async function* listClaims(listing: Listing, metadataOnly: boolean): AsyncGenerator<KubeObject[]> {
-  const scope = scopeOf(listing.cluster);
-  const options = { ...selectionOf(scope, KIND.nodeClaim), metadataOnly };
-  for await (const { items } of listPages(createExchange(listing.transports.pools, listing), KIND.nodeClaim, options))
-    yield items.filter((object) => isInScope(scope, KIND.nodeClaim, object));
-}
-
-async function readAll(listing: Listing, known: Claims): Promise<Claims> {
+async function readAll(listing: ListSource, known: Claims): Promise<Claims> {
   const read = createReader();
   const claims = new Map<string, ViewEntry | undefined>();
-  for await (const objects of listClaims(listing, false)) {
+  for await (const objects of scopedPages(listing, KIND.nodeClaim)) {
     for (const object of objects) claims.set(revisionOf(object), known.get(revisionOf(object)) ?? read(object));
   }
   return claims;
 }
 
 /** Undefined when too much has changed, or when a claim went between the list and its read. */
-async function readChanges(listing: Listing, known: Claims): Promise<Claims | undefined> {
+async function readChanges(listing: ListSource, known: Claims): Promise<Claims | undefined> {
   const listed: { name: string; uid: unknown; revision: string }[] = [];
-  for await (const objects of listClaims(listing, true)) {
+  for await (const objects of scopedPages(listing, KIND.nodeClaim, { metadataOnly: true })) {
     for (const object of objects) {
       listed.push({ name: object.metadata.name ?? '', uid: object.metadata.uid, revision: revisionOf(object) });
     }
@@ -78,7 +59,10 @@ async function readChanges(listing: Listing, known: Claims): Promise<Claims | un
  * Every claim, no older than this call. A claim names hundreds of instance types and seldom changes, so a warm
  * function lists only the metadata of a large cluster's claims, and reads those whose version it has not seen.
  */
-export async function liveClaims(ports: Pick<Ports, 'clock' | 'cache'>, source: ClaimSource): Promise<ViewEntry[]> {
+export async function liveClaims(
+  ports: Pick<Ports, 'clock' | 'cache'>,
+  source: Omit<ListSource, 'clock'>,
+): Promise<ViewEntry[]> {
   const lastLists = await ports.cache(LAST_LISTS).get('', async () => new LRUCache({ maxSize: MAX_KEPT_CLAIMS }));
   const listing = { ...source, clock: ports.clock };
   const known: Claims = lastLists.get(source.cluster.name) ?? new Map();

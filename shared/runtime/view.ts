@@ -1,10 +1,8 @@
 import pMap from 'p-map';
 import { createKube } from '../cluster/client.ts';
-import { createExchange } from '../cluster/exchange.ts';
 import type { KubeTransport, ListOptions } from '../cluster/kube.ts';
 import { hasStatus } from '../cluster/kube-error.ts';
-import { listPages } from '../cluster/pages.ts';
-import { isInScope, roleOf, type Servers, selectionOf } from '../cluster/servers.ts';
+import type { Servers } from '../cluster/servers.ts';
 import type { NodeClaim } from '../model/api/node-claim.ts';
 import type { ClusterView } from '../model/cluster-view.ts';
 import { isTrue } from '../model/conditions.ts';
@@ -15,10 +13,11 @@ import { LABEL } from '../model/labels.ts';
 import type { Node } from '../model/node.ts';
 import { isDaemon } from '../model/pod.ts';
 import { type EpochMs, earliest, SECOND_MS } from '../model/time.ts';
-import { type ClusterConfig, scopeOf } from './cluster-config.ts';
+import type { ClusterConfig } from './cluster-config.ts';
 import { isRelayCurrent, type Ledger } from './ledger.ts';
 import { liveClaims } from './live-claims.ts';
 import type { Ports } from './ports.ts';
+import { type ListSource, scopedPages } from './scoped-pages.ts';
 import { decodeNextSnapshot } from './snapshot.ts';
 import { viewedKindsOf } from './viewed-kinds.ts';
 
@@ -32,17 +31,17 @@ export interface ViewSource {
 
 type Reading = ViewSource & Pick<Ports, 'clock' | 'bucket' | 'logger'> & { readonly intern: Intern };
 
-type ListSource = Pick<Reading, 'cluster' | 'transports' | 'clock' | 'deadline'> & { readonly intern?: Intern };
-
 /** Each page is boiled down as it comes, so that a large cluster's objects are never all in memory. */
-export async function listEntries(source: ListSource, kind: Kind, options?: ListOptions): Promise<ViewEntry[]> {
-  const scope = scopeOf(source.cluster);
-  const exchange = createExchange(source.transports[roleOf(kind)], source);
+export async function listEntries(
+  source: ListSource & { readonly intern?: Intern },
+  kind: Kind,
+  options?: ListOptions,
+): Promise<ViewEntry[]> {
   const read = createReader(source.intern);
   const entries: ViewEntry[] = [];
   try {
-    for await (const { items } of listPages(exchange, kind, selectionOf(scope, kind, options))) {
-      entries.push(...items.flatMap((object) => (isInScope(scope, kind, object) && read(object)) || []));
+    for await (const objects of scopedPages(source, kind, options)) {
+      entries.push(...objects.flatMap((object) => read(object) ?? []));
     }
   } catch (error) {
     if (!hasStatus(error, 404) || !OPTIONAL_KINDS.includes(kind)) throw error;

@@ -1,0 +1,27 @@
+import { createExchange } from '../cluster/exchange.ts';
+import type { KubeTransport } from '../cluster/kube.ts';
+import { listPages, type PageOptions } from '../cluster/pages.ts';
+import { isInScope, roleOf, type Servers, selectionOf } from '../cluster/servers.ts';
+import type { Kind, KubeObject } from '../model/kinds.ts';
+import type { EpochMs } from '../model/time.ts';
+import type { Clock } from './clock.ts';
+import { type ClusterConfig, scopeOf } from './cluster-config.ts';
+
+export interface ListSource {
+  readonly cluster: ClusterConfig;
+  readonly transports: Servers<KubeTransport>;
+  readonly clock: Clock;
+  readonly deadline: EpochMs;
+}
+
+/** One cluster's objects of a kind, a page at a time, from the API server that holds them. */
+export async function* scopedPages(
+  source: ListSource,
+  kind: Kind,
+  options?: PageOptions,
+): AsyncGenerator<KubeObject[]> {
+  const scope = scopeOf(source.cluster);
+  const exchange = createExchange(source.transports[roleOf(kind)], source);
+  for await (const { items } of listPages(exchange, kind, { ...options, ...selectionOf(scope, kind, options) }))
+    yield items.filter((object) => isInScope(scope, kind, object));
+}
