@@ -1,10 +1,10 @@
 import { patchClaim, patchClaimStatus } from '../../shared/claims/claim-writes.ts';
 import { eachProvider, machineIdOf } from '../../shared/claims/find-machines.ts';
 import { messageOf } from '../../shared/cluster/kube-error.ts';
-import { launchedAtOf } from '../../shared/decisions/launch/joining.ts';
 import {
   EXCLUDE_FROM_LOAD_BALANCERS,
   isFencedOff,
+  isOutOfSight,
   type Leaver,
   type Step,
 } from '../../shared/decisions/termination/decide.ts';
@@ -81,16 +81,13 @@ export async function terminateMachines(pass: Pass, steps: readonly Step[]): Pro
     return machine !== 'absent' && machine?.state === 'terminating';
   };
   // A provider leaves alone a machine that is too new for its reads to show, so that one has yet to be asked.
-  const isInSight = (claim: NodeClaim) => {
-    const { machine, lagMs = 0 } = stepOf.get(claim)?.leaver ?? {};
-    return typeof machine === 'object' || pass.clock.now() >= launchedAtOf(claim) + lagMs;
-  };
+  const unseen = new Set(steps.flatMap(({ leaver }) => (isOutOfSight(leaver, pass.clock.now()) ? leaver.claim : [])));
   const asked: NodeClaim[] = [];
   const retryAt = await eachProvider(pass, [...stepOf.keys()], async (provider, claims) => {
     const ids = claims.filter((claim) => !isEnding(claim)).flatMap((claim) => machineIdOf(provider, claim) ?? []);
     try {
       if (ids.length > 0) await provider.terminate(ids);
-      asked.push(...claims.filter(isInSight));
+      asked.push(...claims.filter((claim) => !unseen.has(claim)));
     } catch (error) {
       for (const claim of claims)
         pass.report({ reason: 'FailedTermination', message: messageOf(error), ...about({ claim, lagMs: 0 }) });

@@ -67,11 +67,16 @@ export interface TerminationDecision {
 export const isFencedOff = (node: Node): boolean =>
   node.taints.some((taint) => sameTaint(taint, DISRUPTED_TAINT)) && EXCLUDE_FROM_LOAD_BALANCERS in node.labels;
 
+/** Missing from a provider's read, and new enough for that to mean nothing. */
+export const isOutOfSight = ({ claim, machine, lagMs }: Leaver, now: EpochMs): boolean =>
+  claim !== undefined && typeof machine !== 'object' && now < launchedAtOf(claim) + lagMs;
+
 /** A machine that is merely missing from a read counts as gone only when something else agrees. */
-function isGone({ claim, node, machine, lagMs }: Leaver, now: EpochMs): boolean {
+function isGone(leaver: Leaver, now: EpochMs): boolean {
+  const { claim, node, machine } = leaver;
   if (!claim || machine === undefined) return false;
   if (machine !== 'absent') return machine.state === 'terminated';
-  if (now < launchedAtOf(claim) + lagMs) return false;
+  if (isOutOfSight(leaver, now)) return false;
   const silentSince = node && !isReady(node) ? node.conditions.find(({ type }) => type === 'Ready')?.since : undefined;
   return isTrue(claim, 'InstanceTerminating') || (silentSince !== undefined && now >= silentSince + SILENT_FOR_MS);
 }
