@@ -7,7 +7,7 @@ import { LABEL } from '../model/labels.ts';
 import { classKey } from '../model/market.ts';
 import { plannedPodsOf } from '../model/planned-pods.ts';
 import { isDaemon, isMirror } from '../model/pod.ts';
-import { type EpochMs, MINUTE_MS } from '../model/time.ts';
+import { type EpochMs, earliest, MINUTE_MS } from '../model/time.ts';
 
 const STRIKES = 3;
 const FIRST_WAIT_MS = MINUTE_MS;
@@ -74,11 +74,19 @@ export function withStrike(before: Streak | undefined, strike: Strike, now: Epoc
   return createdAt > before.struckAt ? { ...struck, failedProbes: before.failedProbes + 1 } : before;
 }
 
-/** Each claim that was bought for some pods, and whether any pod but a daemon runs on its node. */
-function boughtClaims({ claims, pods }: ClusterView): { claim: NodeClaim; shapes: string[]; used: boolean }[] {
+interface BoughtClaim {
+  readonly claim: NodeClaim;
+  readonly shapes: readonly string[];
+  /** A pod other than a daemon runs on its node. */
+  readonly used: boolean;
+}
+
+function claimsBoughtSince(since: EpochMs, { claims, pods }: ClusterView): BoughtClaim[] {
+  const recent = claims.filter((claim) => createdAtOf(claim) >= since);
+  if (recent.length === 0) return [];
   const usedNodes = new Set<string>();
   for (const pod of pods) if (pod.nodeName && !isDaemon(pod) && !isMirror(pod)) usedNodes.add(pod.nodeName);
-  return claims.flatMap((claim) => {
+  return recent.flatMap((claim) => {
     const shapes = [...plannedPodsOf(claim).keys()];
     return shapes.length > 0 ? [{ claim, shapes, used: usedNodes.has(claim.status.nodeName ?? '') }] : [];
   });
@@ -114,7 +122,10 @@ export function reviewBrakes(view: ClusterView, stored: ReadonlyMap<string, Stre
   const newestUsed = new Map<string, EpochMs>();
   const newestOpen = new Map<string, EpochMs>();
   const fruitless: Strike[] = [];
-  for (const { claim, shapes, used } of boughtClaims(view)) {
+  // A claim that is older than every waiting pod and every streak can neither strike nor clear one.
+  const streakTimes = [...stored.values()].flatMap(({ newestCreatedAt, struckAt }) => [newestCreatedAt, struckAt]);
+  const since = earliest([...waitingSince.values(), ...streakTimes]) ?? Number.POSITIVE_INFINITY;
+  for (const { claim, shapes, used } of claimsBoughtSince(since, view)) {
     const createdAt = createdAtOf(claim);
     const stillWaiting = shapes.some((id) => (waitingSince.get(id) ?? Number.POSITIVE_INFINITY) <= createdAt);
     if (!used && stillWaiting && isFruitless(claim, now)) fruitless.push(...strikesAgainst(claim, view));

@@ -85,5 +85,6 @@ export function withForeseenPods(view: ClusterView, now: EpochMs): ClusterView {
       foreseen.push({ ...model, name: `${workload.name}-foreseen-${index}`, uid: undefined, ownLabels: undefined });
     }
   }
-  return { ...view, pods: [...view.pods.map((pod) => unjudged.get(pod) ?? pod), ...foreseen] };
+  const judged = unjudged.size > 0 ? view.pods.map((pod) => unjudged.get(pod) ?? pod) : view.pods;
+  return { ...view, pods: judged.concat(foreseen) };
 }

@@ -4,6 +4,7 @@ import { traitsOf } from './claim-records.ts';
 import type { ClusterView } from './cluster-view.ts';
 import { LABEL } from './labels.ts';
 import { type AcceptedTraits, type ClassOffer, classKey, type InstanceType, type Market } from './market.ts';
+import { memo } from './memo.ts';
 import type { Node } from './node.ts';
 import type { Resources } from './resources.ts';
 
@@ -54,8 +55,11 @@ function least(seen: Resources, before: Resources = {}): Resources {
   return Object.fromEntries(LEARNABLE.map((name) => [name, amountOf(name)] as const).filter(([, n]) => n < Infinity));
 }
 
-function withNode(before: LearnedSize | undefined, node: Node, accepts: AcceptedTraits): LearnedSize {
-  const basis = { setup: setupOf(accepts), image: accepts[OF_IMAGE]?.[0] ?? '' };
+type Basis = Pick<LearnedSize, 'setup' | 'image'>;
+
+const basisOf = (accepts: AcceptedTraits): Basis => ({ setup: setupOf(accepts), image: accepts[OF_IMAGE]?.[0] ?? '' });
+
+function withNode(before: LearnedSize | undefined, node: Node, basis: Basis): LearnedSize {
   const kept = before?.setup === basis.setup && before.image === basis.image ? before : undefined;
   const teaches = (name: string) => (node.allocatable[name] || Infinity) < (kept?.allocatable[name] ?? Infinity);
   if (kept && !LEARNABLE.some(teaches)) return kept;
@@ -81,16 +85,18 @@ export function learnedFrom(
   const types = new Map(
     [...market].map(([key, offer]) => [key, new Map(offer.types.map((type) => [type.name, type]))]),
   );
+  const bases = new Map<string, Basis>();
   for (const claim of view.claims) {
     const node = claim.status.providerID ? nodes.get(claim.status.providerID) : undefined;
     const key = classKey(claim.spec.nodeClassRef);
     const offer = market.get(key);
     const type = types.get(key)?.get(claim.metadata.labels[LABEL.instanceType] ?? '');
     if (!node?.allocatable.memory || !offer || offer.notReady || !type) continue;
-    const accepts = acceptsOf(offer, type);
+    const basis = memo(bases, `${key} ${type.name}`, () => basisOf(acceptsOf(offer, type)));
     const before = learned.get(key)?.[type.name];
-    const after = withNode(before, node, accepts);
-    if (after !== before && isCurrent(claim, accepts)) learned.set(key, { ...learned.get(key), [type.name]: after });
+    const after = withNode(before, node, basis);
+    if (after === before || !isCurrent(claim, acceptsOf(offer, type))) continue;
+    learned.set(key, { ...learned.get(key), [type.name]: after });
   }
   return learned;
 }

@@ -6,11 +6,13 @@ export type Resources = Readonly<Record<string, Quantity>>;
 /** Resources as the API server writes them. */
 export type ResourceList = Readonly<Record<string, string | number>>;
 
+export function addResources(total: Record<string, Quantity>, more: Resources): void {
+  for (const name in more) total[name] = (total[name] ?? 0) + (more[name] ?? 0);
+}
+
 export function sumResources(all: Iterable<Resources>): Resources {
   const total: Record<string, Quantity> = {};
-  for (const resources of all) {
-    for (const name in resources) total[name] = (total[name] ?? 0) + (resources[name] ?? 0);
-  }
+  for (const resources of all) addResources(total, resources);
   return total;
 }
 

@@ -3,7 +3,8 @@ import type { Labels } from '../../model/labels.ts';
 import { memo } from '../../model/memo.ts';
 import type { HostPort, Pod, PodAffinityTerm, PodShape } from '../../model/pod.ts';
 import { type Selector, selects } from '../../model/requirements.ts';
-import { nodeNameOf, type Site } from './sites.ts';
+import type { Site } from './sites.ts';
+import { nodeNameOf } from './tenants.ts';
 
 /** The shapes that some rule selects. Equal crowds are one object. */
 export interface Crowd {

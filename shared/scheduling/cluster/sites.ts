@@ -2,16 +2,16 @@ import type { NodeClaim } from '../../model/api/node-claim.ts';
 import { isDeleting } from '../../model/claim-records.ts';
 import type { ClusterView } from '../../model/cluster-view.ts';
 import { isTrue } from '../../model/conditions.ts';
-import { groupBy } from '../../model/group-by.ts';
 import { LABEL } from '../../model/labels.ts';
 import type { Node } from '../../model/node.ts';
-import { isDaemon, isFinished, type Pod } from '../../model/pod.ts';
+import type { Pod } from '../../model/pod.ts';
 import { type Resources, subtractResources, sumResources, toResources } from '../../model/resources.ts';
 import { DISRUPTED_TAINT, isBootTaint, sameTaint, type Taint } from '../../model/taints.ts';
 import { choicesOfClaim, isLaunched } from '../claim-choices.ts';
 import type { Daemons } from './daemons.ts';
 import { layeredLabels, type NodeLike, UNNAMED } from './node-like.ts';
 import { type Prospect, type Shop, taintsOn } from './offers.ts';
+import { NO_TENANTS, type Tenants, tenantsByNode } from './tenants.ts';
 import { attachmentRoom, attachmentsUsed, type MountFinder } from './volumes.ts';
 
 /** A node that is there, or a claim whose node is on its way. */
@@ -38,10 +38,6 @@ interface Context {
 const CORDONED: Taint = { key: 'node.kubernetes.io/unschedulable', effect: 'NoSchedule' };
 const NOT_READY: Taint = { key: 'node.kubernetes.io/not-ready', effect: 'NoSchedule' };
 
-/** A pod that has preempted another holds its nominated node's room already. */
-export const nodeNameOf = (pod: Pod): string | undefined =>
-  isFinished(pod) ? undefined : (pod.nodeName ?? pod.nominatedNodeName);
-
 function stateOf(node: Node, claim: NodeClaim | undefined): Site['state'] {
   const isGoing = node.deletedAt !== undefined || (claim !== undefined && isDeleting(claim));
   if (isGoing || node.taints.some((taint) => sameTaint(taint, DISRUPTED_TAINT))) return 'closed';
@@ -66,10 +62,10 @@ const withExpected = (reported: Resources, expected: Resources): Resources => ({
 
 function nodeSite(
   node: Node,
-  known: { claim?: NodeClaim; pods: readonly Pod[]; volumeLimits?: Resources },
+  known: { claim?: NodeClaim; tenants: Tenants; volumeLimits?: Resources },
   { shop, daemonsOn, mountsOf, nextId }: Context,
 ): Site {
-  const { claim, pods } = known;
+  const { claim, tenants } = known;
   const state = stateOf(node, claim);
   const booting = state === 'booting' ? claim : undefined;
   const type = booting && choicesOfClaim(shop.market, booting)[0]?.type;
@@ -78,13 +74,13 @@ function nodeSite(
   const allocatable = booting
     ? withExpected(node.allocatable, toResources(booting.status.allocatable))
     : node.allocatable;
-  const daemons = daemonsOn({ label, taints }, pods.filter(isDaemon));
+  const daemons = daemonsOn({ label, taints }, tenants.daemons);
   const volumeRoom = attachmentRoom({ ...type?.volumeLimits, ...known.volumeLimits });
-  const attached = Object.entries(attachmentsUsed(pods.filter((pod) => pod.volumeClaims).flatMap(mountsOf)));
+  const attached = Object.entries(attachmentsUsed(tenants.withVolumes.flatMap(mountsOf)));
   const used = sumResources([
     daemons.requests,
     Object.fromEntries(attached.filter(([resource]) => resource in volumeRoom)),
-    ...pods.map(({ shape }) => shape.requests),
+    tenants.requests,
   ]);
   const free = subtractResources({ ...allocatable, ...volumeRoom }, used);
   return {
@@ -97,7 +93,7 @@ function nodeSite(
     taints,
     allocatable,
     free,
-    pods,
+    pods: tenants.pods,
     daemons: daemons.shapes,
   };
 }
@@ -148,14 +144,14 @@ function claimSite(claim: NodeClaim, { shop, daemonsOn, nextId }: Context): Site
 }
 
 export function sitesOf(view: ClusterView, context: Context): Site[] {
-  const podsByNode = groupBy(view.pods, nodeNameOf);
+  const tenants = tenantsByNode(view.pods);
   const volumeLimits = new Map(view.csiNodes.map((each) => [each.name, each.volumeLimits]));
   const claims = new Map(view.claims.map((claim) => [claim.status.providerID, claim]));
   const sites = view.nodes.map((node) => {
     const claim = node.providerId === undefined ? undefined : claims.get(node.providerId);
     return nodeSite(
       node,
-      { claim, pods: podsByNode.get(node.name) ?? [], volumeLimits: volumeLimits.get(node.name) },
+      { claim, tenants: tenants.get(node.name) ?? NO_TENANTS, volumeLimits: volumeLimits.get(node.name) },
       context,
     );
   });
