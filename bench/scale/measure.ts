@@ -114,6 +114,8 @@ export async function measureScale(nodeCount: number): Promise<Scale> {
     await pass('provision', { warm: provision });
     const claimsCreated = count(/^POST nodeclaims/) - claimsBefore;
     if (claimsCreated === 0) throw new Error('Provision bought nothing, so its figures mean nothing.');
+    await pass('provision', { warm: provision, step: 'provision pass, again' });
+    if (count(/^POST nodeclaims/) > claimsBefore + claimsCreated) throw new Error('Provision bought twice.');
     const instanceId = cluster.instances[0]?.id;
     await pass('interrupt', { message: sampleNotice('spotWarning', { instanceId, time: new Date().toISOString() }) });
     steps['relay, whole run'] = await first.usage();

@@ -20,7 +20,7 @@ function print(nodes: number, { steps, snapshotBytes, claimsCreated, listsAtHand
   );
   console.log(`Snapshot: ${(snapshotBytes / 1e6).toFixed(2)} MB. Lists at the hand-over: ${listsAtHandOver}.`);
   console.log(
-    `Provision, warm, made ${claimsCreated} claims for ${NEW_PODS} new pods. Cold, it had ${WARM_UP_PODS}. The other passes were cold too.`,
+    `Provision, warm, made ${claimsCreated} claims for ${NEW_PODS} new pods, and ran again before any had launched. Cold, it had ${WARM_UP_PODS}. The other passes were cold too.`,
   );
 }
 

@@ -1,7 +1,7 @@
 import { describe, expect, it } from 'vitest';
-import { daemonSet, deployment, node, nodePool, pod, pods } from '../builders/index.ts';
+import { daemonSet, deployment, node, nodeClaim, nodePool, pod, pods } from '../builders/index.ts';
 import { awayFrom, MARKET, near, plan, prefersNode, requiresNode, rule } from './checked-plan.ts';
-import { A, ARCH, B, C, CAPACITY_TYPE, CPUS, FAMILY, HOSTNAME, typesIn, ZONE } from './planning.ts';
+import { A, ARCH, B, C, CAPACITY_TYPE, CPUS, FAMILY, HOSTNAME, TYPE, typesIn, ZONE } from './planning.ts';
 
 const NVME = 'karpenter.k8s.aws/instance-local-nvme';
 
@@ -191,5 +191,30 @@ describe('preferences', () => {
     ]).launch;
 
     expect(requirements).toContainEqual(rule(CAPACITY_TYPE, 'In', 'on-demand'));
+  });
+});
+
+describe('claims that have not launched', () => {
+  const unlaunched = (name: string, options = {}) =>
+    nodeClaim(name, { stage: 'new', requirements: { [TYPE]: ['m6i.large'] }, ...options });
+  const filling = { cpu: 1.5 };
+
+  it('each have their own room, however alike they are', () => {
+    const made = plan([unlaunched('a'), unlaunched('b'), pod('one', filling), pod('two', filling)], {
+      unchecked: true,
+    });
+    expect(made.existing.map(({ node }) => node).sort()).toEqual(['a', 'b']);
+    expect(made.launch).toEqual([]);
+  });
+
+  it.each([
+    ['type', { requirements: { [TYPE]: ['m6g.large'] } }, { nodeSelector: { [ARCH]: 'amd64' } }],
+    ['label', { labels: { tier: 'silver' } }, { nodeSelector: { tier: 'gold' } }],
+    ['taint', { taints: [{ key: 'other', effect: 'NoSchedule' }] }, {}],
+  ])('are told apart by one %s', (_, unfit, wants) => {
+    const labels = { tier: 'gold' };
+    const claims = [unlaunched('a', { labels, ...unfit }), unlaunched('b', { labels })];
+    const made = plan([claims, pod('one', { ...filling, ...wants })], { unchecked: true });
+    expect(made.existing.map(({ node }) => node)).toEqual(['b']);
   });
 });

@@ -139,7 +139,8 @@ export class Cluster {
     allowance.charge(this.#footprintOf(site, pool), count);
   }
 
-  #footprintOf({ claim, node }: Site, pool: string): Footprint {
+  #footprintOf({ claim, node, outcomes }: Site, pool: string): Footprint {
+    if (outcomes) return { pool, choices: outcomes };
     const { market } = this.shop;
     const ofClaim = claim && footprintOfClaim(market, claim);
     if (ofClaim && (ofClaim.capacity || !node)) return ofClaim;

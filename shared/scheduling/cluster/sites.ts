@@ -9,8 +9,9 @@ import { type Resources, subtractResources, sumResources, toResources } from '..
 import { DISRUPTED_TAINT, isBootTaint, sameTaint, type Taint } from '../../model/taints.ts';
 import { choicesOfClaim, isLaunched } from '../claim-choices.ts';
 import type { Daemons } from './daemons.ts';
-import { layeredLabels, type NodeLike, UNNAMED } from './node-like.ts';
-import { type Prospect, type Shop, taintsOn } from './offers.ts';
+import { layeredLabels, type NodeLike } from './node-like.ts';
+import type { Prospect, Shop } from './offers.ts';
+import { type Outlook, outlookFinder } from './outlooks.ts';
 import { NO_TENANTS, type Tenants, tenantsByNode } from './tenants.ts';
 import { attachmentRoom, attachmentsUsed, type MountFinder } from './volumes.ts';
 
@@ -26,6 +27,7 @@ export interface Site extends NodeLike {
   /** With room set aside for daemons that have yet to arrive. */
   readonly free: Resources;
   readonly pods: readonly Pod[];
+  readonly outcomes?: readonly Prospect[];
 }
 
 interface Context {
@@ -98,36 +100,14 @@ function nodeSite(
   };
 }
 
-function leastOf(all: readonly Resources[]): Resources {
-  const least = { ...all[0] };
-  for (const each of all) for (const name in least) least[name] = Math.min(least[name] ?? 0, each[name] ?? 0);
-  return least;
-}
-
 /** Until a claim has launched, it promises only what every machine that it allows would give. */
-function claimSite(claim: NodeClaim, { shop, daemonsOn, nextId }: Context): Site {
-  const { metadata, spec, status } = claim;
-  const machines: Prospect[] = choicesOfClaim(shop.market, claim).map(({ type, offering }) =>
-    shop.prospect(
-      type,
-      offering,
-      layeredLabels([offering.labels, type.labels, metadata.labels], UNNAMED),
-      taintsOn(type, spec),
-    ),
-  );
-  const taints = [...new Set([...(spec.taints ?? []), ...machines.flatMap((machine) => machine.taints)])];
+function claimSite(claim: NodeClaim, outlook: Outlook, { daemonsOn, nextId }: Context): Site {
+  const { metadata, status } = claim;
+  const { machines, taints, room } = outlook;
   const own = layeredLabels([metadata.labels], metadata.name);
-  const shared = new Map<string, string | undefined>();
-  const label = (key: string) => {
-    if (!shared.has(key)) {
-      const values = new Set(machines.map((machine) => machine.label(key)));
-      shared.set(key, own(key) ?? (values.size === 1 ? machines[0]?.label(key) : undefined));
-    }
-    return shared.get(key);
-  };
+  const label = (key: string) => own(key) ?? outlook.label(key);
   const daemons = daemonsOn({ label, taints });
   const reported = status.allocatable && toResources(status.allocatable);
-  const estimate = leastOf([...new Set(machines.map(({ room }) => room))]);
   return {
     id: nextId(),
     name: metadata.name,
@@ -136,8 +116,8 @@ function claimSite(claim: NodeClaim, { shop, daemonsOn, nextId }: Context): Site
     label,
     taints,
     outcomes: isLaunched(claim) || machines.length === 0 ? undefined : machines,
-    allocatable: reported ?? leastOf([...new Set(machines.map(({ type }) => type.allocatable))]),
-    free: reported ? { ...estimate, ...subtractResources(reported, daemons.requests) } : estimate,
+    allocatable: reported ?? outlook.allocatable,
+    free: reported ? { ...room, ...subtractResources(reported, daemons.requests) } : room,
     pods: [],
     daemons: daemons.shapes,
   };
@@ -158,5 +138,6 @@ export function sitesOf(view: ClusterView, context: Context): Site[] {
   const withNodes = new Set(sites.map(({ claim }) => claim));
   // The view's claims can be newer than its nodes, so even a Registered claim with no Node is still on its way.
   const onTheirWay = view.claims.filter((claim) => !withNodes.has(claim) && !isDeleting(claim));
-  return [...sites, ...onTheirWay.map((claim) => claimSite(claim, context))];
+  const outlookOf = outlookFinder(context.shop);
+  return [...sites, ...onTheirWay.map((claim) => claimSite(claim, outlookOf(claim), context))];
 }
