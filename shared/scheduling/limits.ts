@@ -3,6 +3,7 @@ import type { NodePool } from '../model/api/node-pool.ts';
 import { isDeleting } from '../model/claim-records.ts';
 import { LABEL } from '../model/labels.ts';
 import type { Market, Offering } from '../model/market.ts';
+import { memo } from '../model/memo.ts';
 import { formatQuantity } from '../model/quantity.ts';
 import { minBy } from '../model/ranking.ts';
 import { type Resources, toResources } from '../model/resources.ts';
@@ -153,15 +154,24 @@ export function withinLimits(
   leavingClaims: readonly string[] = [],
 ): LimitCheck {
   const allowance = Allowance.of(pools);
+  // Each footprint before launch takes a walk over the market, and most of a large scale-up's are alike.
+  const alike = new Map<string, Footprint>();
+  const ofClaim = (claim: NodeClaim): Footprint => {
+    const find = () => footprintOfClaim(market, claim);
+    return isLaunched(claim) ? find() : memo(alike, JSON.stringify([claim.metadata.labels, claim.spec]), find);
+  };
+  const ofLaunch = (pool: NodePool, launch: Launch): Footprint =>
+    memo(alike, JSON.stringify([launch.nodePool, launch.requirements]), () => footprintOfLaunch(market, pool, launch));
+
   for (const claim of claims) {
     const isLimited = allowance.left(claim.metadata.labels[LABEL.nodePool] ?? '') !== undefined;
     const isGoing = isDeleting(claim) || leavingClaims.includes(claim.metadata.name);
-    if (isLimited && !isGoing) allowance.charge(footprintOfClaim(market, claim));
+    if (isLimited && !isGoing) allowance.charge(ofClaim(claim));
   }
   const check = { allowed: [] as Launch[], refused: [] as LimitCheck['refused'][number][] };
   for (const launch of launches) {
     const pool = pools.find(({ metadata }) => metadata.name === launch.nodePool);
-    const footprint = pool && allowance.left(launch.nodePool) && footprintOfLaunch(market, pool, launch);
+    const footprint = pool && allowance.left(launch.nodePool) && ofLaunch(pool, launch);
     const refusal: Refusal | undefined = pool
       ? footprint && allowance.refusalOf(footprint)
       : { code: 'NoNodePool', reason: `NodePool ${launch.nodePool} no longer exists.` };
