@@ -12,7 +12,7 @@ const SMALLEST = {
   'cold-start': ['--only relay', /^relay +\d/m],
   scale: ['--only tenth', /^provision pass +1769 +\d/m],
   clusters: ['--only few', /^flooded +\d/m],
-  cost: ['--only idle', /^TOTAL +\d/m],
+  cost: ['--only idle --hours 1', /^TOTAL +\d/m],
 };
 
 const shell = openShell();
