@@ -80,14 +80,17 @@ export async function terminateMachines(pass: Pass, steps: readonly Step[]): Pro
     const machine = stepOf.get(claim)?.leaver.machine;
     return machine !== 'absent' && machine?.state === 'terminating';
   };
-  // A provider leaves alone a machine that is too new for its reads to show, so that one has yet to be asked.
-  const unseen = new Set(steps.flatMap(({ leaver }) => (isOutOfSight(leaver, pass.clock.now()) ? leaver.claim : [])));
+  // A provider leaves alone a machine that is too new for its reads to show, and may put off others.
+  const runningOn = new Set(
+    steps.flatMap(({ leaver }) => (isOutOfSight(leaver, pass.clock.now()) ? leaver.claim : [])),
+  );
   const asked: NodeClaim[] = [];
   const retryAt = await eachProvider(pass, [...stepOf.keys()], async (provider, claims) => {
     const ids = claims.filter((claim) => !isEnding(claim)).flatMap((claim) => machineIdOf(provider, claim) ?? []);
     try {
-      if (ids.length > 0) await provider.terminate(ids);
-      asked.push(...claims.filter((claim) => !unseen.has(claim)));
+      const putOff = new Set<string | undefined>(ids.length > 0 ? await provider.terminate(ids) : []);
+      for (const claim of claims) if (putOff.has(machineIdOf(provider, claim))) runningOn.add(claim);
+      asked.push(...claims);
     } catch (error) {
       for (const claim of claims)
         pass.report({ reason: 'FailedTermination', message: messageOf(error), ...about({ claim, lagMs: 0 }) });
@@ -103,7 +106,9 @@ export async function terminateMachines(pass: Pass, steps: readonly Step[]): Pro
     const earlier = ['Drained', 'VolumesDetached']
       .filter((type) => !isTrue(claim, type))
       .map((type) => ({ type, ...state }));
-    return setConditions(pass, claim, [...earlier, { type: 'InstanceTerminating', status: 'True' }]);
+    // This one gives the node's share of the budget back.
+    const ending = runningOn.has(claim) ? [] : [{ type: 'InstanceTerminating', status: 'True' } as const];
+    return setConditions(pass, claim, [...earlier, ...ending]);
   };
   return earliest([
     retryAt,

@@ -91,8 +91,8 @@ export interface Provider {
   machineIdOf(claim: NodeClaim): string | undefined;
   /** Marks a machine with its claim and its Node. */
   tag(machineId: string, names: { claimName: string; nodeName?: string; clusterUid?: string }): Promise<void>;
-  /** Safe to repeat. */
-  terminate(machineIds: readonly string[]): Promise<void>;
+  /** Safe to repeat. Gives those that may run on unless it is called again. */
+  terminate(machineIds: readonly string[]): Promise<readonly string[]>;
   faults(machineIds: readonly string[]): Promise<MachineFault[]>;
   /** Removes what launches left behind, and says what. */
   sweep(): Promise<string[]>;

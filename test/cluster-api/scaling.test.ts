@@ -208,6 +208,27 @@ describe('a removal', () => {
     expect(machinesOf(scene)).toEqual(['small-0002', 'small-0003', 'small-0004']);
   });
 
+  it.each(['kube:patch machines', 'kube:patch machinedeployments'])(
+    'is not called under way while a change of replicas just after %s keeps the Machine running',
+    async (after) => {
+      const { scene, remove } = await withOneToRemove();
+      const { world, management } = scene;
+      const isSaid = () =>
+        world.claims.some(({ status }) => status.conditions.some(({ type }) => type === 'InstanceTerminating'));
+      const isRunning = () => {
+        const machine = management.get('Machine', 'small-0001');
+        return machine !== undefined && !machine.metadata.deletionTimestamp;
+      };
+      world.justAfter(after, () => setReplicas(scene, 1));
+      remove();
+
+      await world.until(() => isSaid() || !isRunning());
+
+      expect({ said: isSaid(), running: isRunning() }).toEqual({ said: false, running: false });
+      await world.until(() => world.claims.length === 2);
+    },
+  );
+
   it('of a Machine that has Failed keeps to its PDBs while the Node is Ready', async () => {
     const scene = await running([...pool(), ...small(), web(1), pdb('web', { maxUnavailable: 0 })], ['small']);
     const { world, management } = scene;

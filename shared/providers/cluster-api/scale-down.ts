@@ -43,10 +43,14 @@ async function shrink(api: Api, group: Group, wanted: readonly MachineObject[]):
   return undefined;
 }
 
-/** Marks Machines for deletion and lowers `replicas` by as many, once. Call it until they have gone. */
-export async function scaleDown(api: Api, names: readonly string[]): Promise<void> {
+/**
+ * Marks Machines for deletion and lowers `replicas` by as many, once. Gives those that Cluster API had not begun to
+ * delete: a decrement may have to wait, conflict or be swallowed, so call it until there are none.
+ */
+export async function scaleDown(api: Api, names: readonly string[]): Promise<string[]> {
   const asked = new Set(names);
   const obstacles: string[] = [];
+  const running: string[] = [];
   for (const group of await api.groups()) {
     // One that an earlier call marked is next in line for any decrement, so it must be counted in this one.
     const isWanted = (machine: MachineObject) =>
@@ -56,6 +60,8 @@ export async function scaleDown(api: Api, names: readonly string[]): Promise<voi
     const wanted = group.active.filter(isWanted);
     const obstacle = wanted.length > 0 ? await shrink(api, group, wanted) : undefined;
     if (obstacle) obstacles.push(obstacle);
+    running.push(...wanted.map(nameOf).filter((name) => asked.has(name)));
   }
   if (obstacles.length > 0) throw new Error(`A Machine cannot be removed yet. ${obstacles.join(' ')}`);
+  return running;
 }

@@ -167,6 +167,7 @@ export function createInstances(account: Account): Instances {
       const refusals: unknown[] = [];
       for (const batch of chunksOf(await owned(ids), 500)) refusals.push(...(await terminateBatch(batch)));
       if (refusals.length > 0) throw refusals[0];
+      return [];
     },
   };
 }
