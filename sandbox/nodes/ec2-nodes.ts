@@ -11,6 +11,8 @@ export interface Quirks {
   readonly neverRegisters?: boolean;
   readonly neverReady?: boolean;
   readonly noDevices?: boolean;
+  /** As on a bad image: its Node is Ready, and every pod there starts, crashes and is never Ready. */
+  readonly podsCrash?: boolean;
   /** The capacity that its kubelet reports. */
   readonly memoryMib?: number;
   /** The attach limit that its CSINode reports. */
@@ -48,7 +50,8 @@ export function startNodes(options: NodesOptions): Nodes {
   const failures = new Map<string, string>();
 
   const boot = (instance: Instance): void => {
-    const { neverRegisters, neverReady, noDevices, memoryMib, ebsVolumes } = options.quirks?.(instance) ?? {};
+    const { neverRegisters, neverReady, noDevices, podsCrash, memoryMib, ebsVolumes } =
+      options.quirks?.(instance) ?? {};
     if (instance.state !== 'running' || neverRegisters) return;
     const learned = readUserData(Buffer.from(instance.launchedWith.UserData ?? '', 'base64').toString());
     const { clusterName = cluster.name, endpoint = cluster.endpoint } = learned;
@@ -58,6 +61,7 @@ export function startNodes(options: NodesOptions): Nodes {
     const facts = nodeFactsOf(instance, learned, memoryMib ?? realMemoryMib(instance.spec));
     const kubelet = host.boot({
       ...facts,
+      podsCrash,
       ...(noDevices && { devices: {} }),
       ...(ebsVolumes && { volumeLimits: { [EBS_DRIVER]: ebsVolumes } }),
     });

@@ -24,6 +24,8 @@ export interface NodeFacts {
   readonly devices?: Resources;
   /** By CSI driver. */
   readonly volumeLimits?: Readonly<Record<string, number>>;
+  /** No pod here ever becomes Ready. */
+  readonly podsCrash?: boolean;
 }
 
 export interface Kubelet {
@@ -128,7 +130,10 @@ export function startKubelets(options: KubeletsOptions): Kubelets {
     }
   });
   const nodes = follow(source, KIND.node, (name) => look(name));
-  runPods(source, kube, timers, (name) => states.get(name)?.alive ?? false);
+  runPods(source, kube, timers, (name) => {
+    const state = states.get(name);
+    return state?.alive ? state.facts : undefined;
+  });
 
   return {
     timers,

@@ -14,6 +14,8 @@ export const POD_ANNOTATION = {
   stopAfter: 'sandbox.joiner.sh/stop-after',
   /** From Ready to Succeeded. By default, never. */
   finishAfter: 'sandbox.joiner.sh/finish-after',
+  /** From its start to a crash loop that never ends. With `0s` it is never Ready. By default, never. */
+  crashAfter: 'sandbox.joiner.sh/crash-after',
 } as const;
 
 const boundPod = z.object({
@@ -26,26 +28,37 @@ const boundPod = z.object({
     deletionTimestamp: z.string().optional(),
     deletionGracePeriodSeconds: z.number().default(0),
   }),
-  spec: z.object({ nodeName: z.string().default('') }),
+  spec: z.object({
+    nodeName: z.string().default(''),
+    containers: z.array(z.object({ name: z.string(), image: z.string().default('') })).default([]),
+  }),
   status: z.object({
     phase: z.string().default('Pending'),
     startTime: z.string().optional(),
+    containerStatuses: z.array(z.unknown()).optional(),
     conditions: z.array(z.looseObject({ type: z.string() })).default([]),
   }),
 });
 type Pod = z.infer<typeof boundPod>;
 
 const KUBELET_CONDITIONS = ['Initialized', 'ContainersReady', 'Ready'];
+const CRASH_LOOP = { imageID: '', ready: false, restartCount: 1, state: { waiting: { reason: 'CrashLoopBackOff' } } };
+
+/** The node of this name, while its kubelet is alive. */
+type LivingNode = (name: string) => { readonly podsCrash?: boolean } | undefined;
 
 /** Starts, finishes and removes the pods of each node whose kubelet is alive. */
-export function runPods(source: Following, kube: Kube, timers: Timers, isAlive: (node: string) => boolean): void {
+export function runPods(source: Following, kube: Kube, timers: Timers, livingNode: LivingNode): void {
   const { clock } = source;
   const waitingSince = new Map<string, number>();
 
   /** Whether the wait is over. If not, the pod is looked at again when it is. */
   const hasWaited = (key: string, pod: Pod, step: keyof typeof POD_ANNOTATION, limitMs = Number.POSITIVE_INFINITY) => {
     const written = parseDurationMs(pod.metadata.annotations[POD_ANNOTATION[step]] ?? '');
-    const waitMs = Math.min(limitMs, written ?? (step === 'finishAfter' ? Number.POSITIVE_INFINITY : 0));
+    const waitMs = Math.min(
+      limitMs,
+      written ?? (step === 'startAfter' || step === 'stopAfter' ? 0 : Number.POSITIVE_INFINITY),
+    );
     if (waitMs === 0 || !Number.isFinite(waitMs)) return waitMs === 0;
     const wait = `${pod.metadata.uid}/${step}`;
     const since = waitingSince.get(wait) ?? clock.now();
@@ -55,33 +68,38 @@ export function runPods(source: Following, kube: Kube, timers: Timers, isAlive: 
     return leftMs <= 0;
   };
 
-  const enterPhase = ({ metadata, status }: Pod, phase: 'Running' | 'Succeeded') => {
+  const report = ({ metadata, spec, status }: Pod, state: 'Running' | 'Crashing' | 'Succeeded') => {
     const now = toTimestamp(clock.now());
     const conditions = [
       ...status.conditions.filter(({ type }) => !KUBELET_CONDITIONS.includes(type)),
       ...KUBELET_CONDITIONS.map((type) => ({
         type,
-        status: phase === 'Running' || type === 'Initialized' ? 'True' : 'False',
+        status: state === 'Running' || type === 'Initialized' ? 'True' : 'False',
         lastTransitionTime: now,
       })),
     ];
     const startTime = status.startTime ?? now;
-    return kube.patch(KIND.pod, metadata, { status: { phase, conditions, startTime } }, 'status');
+    const phase = state === 'Succeeded' ? state : 'Running';
+    const containerStatuses =
+      state === 'Crashing' ? spec.containers.map((each) => ({ ...each, ...CRASH_LOOP })) : undefined;
+    return kube.patch(KIND.pod, metadata, { status: { phase, conditions, startTime, containerStatuses } }, 'status');
   };
 
   // A write that conflicts needs no retry: the change that beat it brings the pod back here.
   const look = workQueue(timers, async (key) => {
     const pod = boundPod.safeParse(pods.get(key)).data;
-    if (!pod || !isAlive(pod.spec.nodeName)) return;
+    const node = pod && livingNode(pod.spec.nodeName);
+    if (!pod || !node) return;
     const { metadata, status } = pod;
     if (metadata.deletionTimestamp) {
       const graceMs = metadata.deletionGracePeriodSeconds * 1000;
       if (graceMs === 0 || !hasWaited(key, pod, 'stopAfter', graceMs)) return;
       await kube.delete(KIND.pod, metadata, { uid: metadata.uid, gracePeriodSeconds: 0 });
     } else if (status.phase === 'Pending' && hasWaited(key, pod, 'startAfter')) {
-      await enterPhase(pod, 'Running');
-    } else if (status.phase === 'Running' && hasWaited(key, pod, 'finishAfter')) {
-      await enterPhase(pod, 'Succeeded');
+      await report(pod, node.podsCrash || hasWaited(key, pod, 'crashAfter') ? 'Crashing' : 'Running');
+    } else if (status.phase === 'Running' && !status.containerStatuses) {
+      if (hasWaited(key, pod, 'crashAfter')) await report(pod, 'Crashing');
+      else if (hasWaited(key, pod, 'finishAfter')) await report(pod, 'Succeeded');
     }
   });
   const pods = follow(source, KIND.pod, (key) => look(key));
