@@ -5,7 +5,7 @@ export interface ReasonSpec<Facts extends z.ZodType = z.ZodType> {
   readonly severity: 'Normal' | 'Warning';
   readonly meaning: string;
   /** A CloudWatch metric that counts these reports. */
-  readonly metric?: 'ClusterUnreachable' | 'LaunchFailures';
+  readonly metric?: 'ClusterUnreachable' | 'LaunchFailures' | 'Stalled';
   readonly facts: Facts;
   readonly sample: z.input<Facts>;
 }

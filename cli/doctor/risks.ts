@@ -8,10 +8,10 @@ import { classKindOf, KIND } from '../../shared/model/kinds.ts';
 import { maxPricePerHourOf } from '../../shared/scheduling/limits.ts';
 import { type Check, error, type Finding, warning } from './finding.ts';
 
-function* poolRisks(pool: NodePool, now: number): Generator<Finding> {
+function* poolRisks(pool: NodePool): Generator<Finding> {
   const policy = readPolicy(pool);
   for (const problem of policy.errors) yield error('InvalidDisruptionPolicy', problem);
-  for (const problem of policyWarnings(policy, now)) yield warning('DoubtfulDisruptionPolicy', problem);
+  for (const problem of policyWarnings(policy)) yield warning('DoubtfulDisruptionPolicy', problem);
   const { limits = {}, replicas } = pool.spec;
   if (Object.keys(limits).length === 0 && replicas === undefined && maxPricePerHourOf(pool) === undefined) {
     yield warning('NoLimits', {
@@ -27,7 +27,7 @@ function* classRisks({ metadata, spec }: Ec2NodeClass): Generator<Finding> {
   if (spec.amiSelectorTerms[0]?.alias?.endsWith('@latest') && !(MINIMUM_IMAGE_AGE in metadata.annotations)) {
     yield warning('UntestedImages', {
       where: `${where}: spec.amiSelectorTerms`,
-      problem: 'Every node is replaced as soon as AWS publishes a new image.',
+      problem: 'A rollout over every node begins as soon as AWS publishes a new image.',
       fix: `Pin a version, or add the annotation ${MINIMUM_IMAGE_AGE}: 168h.`,
     });
   }
@@ -52,10 +52,10 @@ const budgetRisks = ({ podDisruptionBudgets }: ClusterView): Finding[] =>
       }),
     );
 
-export const checkRisks: Check = async ({ view, objects, clock }) => [
+export const checkRisks: Check = async ({ view, objects }) => [
   ...view.pools
     .filter(({ spec }) => classKindOf(spec.template.spec.nodeClassRef))
-    .flatMap((pool) => [...poolRisks(pool, clock.now())]),
+    .flatMap((pool) => [...poolRisks(pool)]),
   ...objects
     .filter(({ kind }) => kind === KIND.ec2NodeClass.kind)
     .flatMap((object) => ec2NodeClass.safeParse(object).data ?? [])

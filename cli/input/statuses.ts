@@ -2,7 +2,7 @@ import type { ClusterView, PodDisruptionBudget } from '../../shared/model/cluste
 import { KIND, type KubeObject } from '../../shared/model/kinds.ts';
 import { parseObject, readPodDisruptionBudget } from '../../shared/model/kubernetes/index.ts';
 import { valueAt } from '../../shared/model/kubernetes/parse.ts';
-import { podDisruptionBudget } from '../../shared/model/kubernetes/policies.ts';
+import { podDisruptionBudget, scaledTo } from '../../shared/model/kubernetes/policies.ts';
 import type { Node } from '../../shared/model/node.ts';
 import { isFinished, labelsOf, podKey } from '../../shared/model/pod.ts';
 import { selects } from '../../shared/model/requirements.ts';
@@ -14,13 +14,15 @@ function counted(object: KubeObject, { pods }: ClusterView): PodDisruptionBudget
     (pod) => pod.namespace === namespace && !isFinished(pod) && selector && selects(selector, labelsOf(pod)),
   );
   const expectedPods = covered.length;
-  const scaled = (amount: number | string): number =>
-    typeof amount === 'number' ? amount : Math.ceil((Number.parseInt(amount, 10) * expectedPods) / 100);
   const needed =
-    maxUnavailable === undefined ? scaled(minAvailable) : Math.max(0, expectedPods - scaled(maxUnavailable));
+    maxUnavailable === undefined
+      ? scaledTo(expectedPods, minAvailable)
+      : Math.max(0, expectedPods - scaledTo(expectedPods, maxUnavailable));
   const healthy = covered.filter((pod) => pod.ready && pod.deletedAt === undefined).length;
   const status = {
     expectedPods,
+    currentHealthy: healthy,
+    desiredHealthy: needed,
     disruptionsAllowed: Math.max(0, healthy - needed),
     observedGeneration: object.metadata.generation,
   };

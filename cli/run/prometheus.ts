@@ -56,6 +56,7 @@ function defineSeries(registry: Registry) {
     terminations: counter('joiner_terminations_total', 'Machines gone, by why they went.', 'nodepool', 'cause'),
     launchFailures: counter('joiner_launch_failures_total', 'Launches that failed or timed out.'),
     unreachable: counter('joiner_cluster_unreachable_total', 'Passes that could not reach the API server.'),
+    stalled: counter('joiner_stalled_total', 'Things held for long, counted at each pass that finds them.'),
     waiting: gauge('joiner_pods_waiting_seconds', 'How long the longest-waiting pod has waited.'),
     leader: gauge('joiner_leader', '1 while this copy acts on the cluster.'),
   };
@@ -77,6 +78,7 @@ export class PrometheusMeter implements Meter {
   measure(cluster: string, name: MetricName, value: number): void {
     if (name === 'LaunchFailures') this.#series.launchFailures.inc({ cluster }, value);
     if (name === 'ClusterUnreachable') this.#series.unreachable.inc({ cluster }, value);
+    if (name === 'Stalled') this.#series.stalled.inc({ cluster }, value);
     if (name === 'PodsWaitingSeconds') this.#series.waiting.set({ cluster }, value);
   }
 

@@ -40,13 +40,14 @@ export function clusterReader(host: Host, options: ClusterOptions): () => Promis
         { warn: () => {}, assume: () => {} },
       );
     const { problems, ...standing } = await standingIn(kube, now);
+    const { stalls = [], ...vitals } = vitalsOf(view, market);
     return [
       {
         cluster: options.context ?? '(current)',
         ...standing,
-        ...vitalsOf(view, market),
+        ...vitals,
         ageSeconds: 0,
-        problems: [...problems, ...warnings],
+        problems: [...problems, ...stalls, ...warnings],
       },
     ];
   };

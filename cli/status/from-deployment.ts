@@ -42,7 +42,12 @@ export async function deploymentReader(
       peekLedger(table, name),
       readBulletin(createStore({ table, clock, newId }, name)),
     ]);
-    const { at, note, ...seen } = bulletin ?? { mode, paused: false, at: undefined, note: 'No pass has seen it yet.' };
+    const {
+      at,
+      note,
+      stalls = [],
+      ...seen
+    } = bulletin ?? { mode, paused: false, at: undefined, stalls: [], note: 'No pass has seen it yet.' };
     const failing = LOOPS.flatMap((loop) => {
       const since = ledger.lease(loop).failingSince;
       return since === undefined ? [] : `${loop} (${formatDuration(clock.now() - since)})`;
@@ -53,6 +58,7 @@ export async function deploymentReader(
       ledger.relay &&
         !isRelayCurrent(ledger, clock.now()) &&
         'The relay is silent, so Joiner reacts only once a minute.',
+      ...stalls,
     ].filter((each) => typeof each === 'string');
     return {
       cluster: name,

@@ -4,7 +4,7 @@ import { defineReason } from '../reason.ts';
 const replacement = z.object({ instanceType: z.string(), capacityType: z.string(), pricePerHour: z.number() });
 
 const move = z.object({
-  reason: z.enum(['Empty', 'Underutilized', 'Drifted', 'Expired', 'Unhealthy']),
+  reason: z.enum(['Empty', 'Underutilized', 'Drifted', 'Expired', 'Unhealthy', 'Uninitialized', 'PoolDeleted']),
   nodes: z.array(z.string()),
   nodePools: z.array(z.string()),
   savingPerHour: z.number(),
@@ -74,6 +74,25 @@ export const DISRUPT_REASONS = {
     meaning: 'An unhealthy node stays, because too much of its pool is unhealthy.',
     facts: kept,
     sample: { ...sampleKept, code: 'RepairBraked' },
+  }),
+  RolloutStopped: defineReason({
+    severity: 'Warning',
+    meaning: 'Pods that were Ready before a move have not recovered, so their pool moves no more pods.',
+    facts: z.object({ nodePool: z.string(), pods: z.array(z.string()) }),
+    sample: { nodePool: 'general', pods: ['default/web-7d9f8c6b5-x2k4q'] },
+  }),
+  ImageSetAside: defineReason({
+    severity: 'Warning',
+    meaning: 'Nodes or their pods fail on a new image, so new nodes get the last one that worked, if the class allows.',
+    facts: z.object({ nodeClass: z.string(), images: z.array(z.string()) }),
+    sample: { nodeClass: 'default', images: ['ami-0123456789abcdef0'] },
+  }),
+  Stalled: defineReason({
+    severity: 'Warning',
+    meaning: 'A drain, a rollout, a pool or a node that must go has been held for long, and needs a person.',
+    metric: 'Stalled',
+    facts: z.object({ subject: z.enum(['drain', 'node', 'rollout', 'image', 'pool']), objects: z.int() }),
+    sample: { subject: 'drain', objects: 1 },
   }),
   DisruptionPolicyProblem: defineReason({
     severity: 'Warning',

@@ -74,5 +74,24 @@ export const LAUNCH_REASONS = {
   MachineGone: givenUp('its machine was deleted before it had a Node.'),
   LaunchTimeout: givenUp('it got no machine in time.'),
   RegistrationTimeout: givenUp('its machine got no Node in time.'),
-  InitializationTimeout: givenUp('its Node was not Initialized in time.'),
+  InitializationTimeout: defineReason({
+    severity: 'Warning',
+    meaning: 'A Node was not Initialized in time. Its claim is given up, unless the Node is in use.',
+    metric: 'LaunchFailures',
+    facts: claim,
+    sample: CLAIM,
+  }),
+  UndeclaredTaint: defineReason({
+    severity: 'Warning',
+    meaning: 'A new Node has a taint that keeps its pods off and that its pool does not declare.',
+    facts: claim.extend({ taint: z.string() }),
+    sample: { ...CLAIM, taint: 'node.cilium.io/agent-not-ready' },
+  }),
+  NodeClaimUnreadable: defineReason({
+    severity: 'Warning',
+    meaning: 'A NodeClaim, or a record on it, cannot be read. The claim and its machine are left alone.',
+    metric: 'LaunchFailures',
+    facts: claim,
+    sample: CLAIM,
+  }),
 };

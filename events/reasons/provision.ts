@@ -43,9 +43,16 @@ export const PROVISION_REASONS = {
     facts: z.object({ nodePool: z.string() }),
     sample: { nodePool: 'general' },
   }),
+  PlaceAvoided: defineReason({
+    severity: 'Warning',
+    meaning: 'Machines of a zone, subnet or type have not joined, or have died. Pods that can use another get another.',
+    facts: z.object({ nodeClass: z.string(), key: z.string(), value: z.string() }),
+    sample: { nodeClass: 'default', key: 'topology.kubernetes.io/zone', value: 'us-east-1a' },
+  }),
   LaunchesBraked: defineReason({
     severity: 'Warning',
-    meaning: 'Three claims in a row ran no pod, so the pool tries one at a time for those pods.',
+    meaning:
+      'Three claims in a row ran none of the pods that they were bought for, so the pool tries one at a time for those pods.',
     facts: z.object({ nodePool: z.string() }),
     sample: { nodePool: 'general' },
   }),

@@ -43,7 +43,8 @@ export const RESOLVE_REASONS = {
   }),
   LegacyAnnotation: defineReason({
     severity: 'Warning',
-    meaning: 'A pod, node or pool carries do-not-evict or do-not-consolidate, which are no longer obeyed.',
+    meaning:
+      'A pod, node or pool carries do-not-evict or do-not-consolidate, which Joiner obeys and Karpenter v1 does not.',
     facts: z.object({}),
     sample: {},
   }),

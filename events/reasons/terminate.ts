@@ -33,7 +33,7 @@ export const TERMINATE_REASONS = {
   }),
   FailedDraining: defineReason({
     severity: 'Warning',
-    meaning: "A PDB, do-not-disrupt or the cluster's pause is holding a drain.",
+    meaning: "A pod, a PDB, a webhook or the cluster's pause is holding a drain.",
     facts: leaver,
     sample: { ...LEAVER, cause: 'Expired' },
   }),

@@ -1,10 +1,17 @@
 import { removeClaim } from '../../shared/claims/remove-claim.ts';
 import { hasStatus } from '../../shared/cluster/kube-error.ts';
 import { createAllowance } from '../../shared/decisions/disruption/allowance.ts';
+import { changeFinder, driftFinder } from '../../shared/decisions/disruption/drift.ts';
+import { graceEndOf } from '../../shared/decisions/disruption/expiry.ts';
 import type { Fleet } from '../../shared/decisions/disruption/fleet.ts';
+import { isCandidate, type Member } from '../../shared/decisions/disruption/fleet.ts';
 import { createGuards } from '../../shared/decisions/disruption/guards.ts';
+import { readinessOf } from '../../shared/decisions/disruption/health.ts';
 import type { History } from '../../shared/decisions/disruption/history.ts';
 import type { Move } from '../../shared/decisions/disruption/move.ts';
+import type { MoveRecord } from '../../shared/decisions/disruption/records.ts';
+import { departureOf } from '../../shared/decisions/disruption/recovery.ts';
+import { type ChangeOf, revisionOf } from '../../shared/decisions/disruption/rollouts.ts';
 import {
   movesUnderway,
   nextStep,
@@ -12,11 +19,13 @@ import {
   type Underway,
   undo,
 } from '../../shared/decisions/disruption/underway.ts';
+import { REPAIR_DRAIN_MS } from '../../shared/decisions/drain-deadline.ts';
+import type { EpochMs } from '../../shared/model/time.ts';
 import { eachAlone } from '../../shared/runtime/each-alone.ts';
 import type { Pass } from '../../shared/runtime/loop.ts';
 import { launchReplacements } from './begin.ts';
-import { recordRound } from './history.ts';
-import { reread } from './live.ts';
+import { recordDeparture, recordRound } from './history.ts';
+import { type Reread, reread } from './live.ts';
 import { terminatingReport } from './reports.ts';
 import { type Surroundings, surge } from './surge.ts';
 import { undoMove } from './undo.ts';
@@ -51,7 +60,7 @@ export async function advance(
     if (toLaunch.has(move.record.id) || step.action === 'wait') return;
     if (await surged(pass, move, { fleet, guards, pods: pods.get(move.record.id) ?? [] })) clear.push(move);
   });
-  if (clear.length > 0) await drain(pass, clear);
+  if (clear.length > 0) await drain(pass, clear, before, { fleet, pods });
 
   const launching = steps.flatMap(({ move, step }) => {
     const plan = toLaunch.get(move.record.id);
@@ -71,11 +80,43 @@ async function surged(pass: Pass, move: Underway, surroundings: Surroundings): P
   }
 }
 
-async function drain(pass: Pass, moves: readonly Underway[]): Promise<void> {
+/** A node that does not answer cannot stop its pods, and one that is not Ready may never. */
+function deadlineOf(member: Member, { reason }: MoveRecord, now: EpochMs): EpochMs | undefined {
+  const status = reason === 'Unhealthy' ? readinessOf(member)?.status : 'True';
+  return status === 'True' ? graceEndOf(member, now) : status === 'False' ? now + REPAIR_DRAIN_MS : now;
+}
+
+/** Call it before the removals, so that no crash leaves moved pods unwatched. */
+async function watchPods(
+  pass: Pass,
+  move: Underway,
+  before: Fleet,
+  { fleet }: Reread,
+  changeOf: ChangeOf,
+): Promise<void> {
+  const { id, claims } = move.record;
+  // The second look reads too little to tell a drift.
+  const node = before.members.filter(isCandidate).find(({ claim }) => claim.metadata.name === claims[0]);
+  const value = departureOf(fleet, move, {
+    now: pass.clock.now(),
+    revision: node && revisionOf(before, node.policy),
+    change: node && changeOf(node),
+  });
+  if (value) await recordDeparture(pass, id, value);
+}
+
+async function drain(pass: Pass, moves: readonly Underway[], before: Fleet, seen: Reread): Promise<void> {
   await recordRound(pass, moves);
-  await eachAlone(pass, moves, async ({ record, members }) => {
-    const why = { reason: record.reason, message: record.message };
-    const outcomes = await Promise.all(members.map(({ claim }) => removeClaim(pass, claim, why)));
+  const changeOf = changeFinder(driftFinder(before));
+  await eachAlone(pass, moves, async (move) => {
+    const { record, members } = move;
+    await watchPods(pass, move, before, seen, changeOf);
+    const why = (member: Member) => ({
+      reason: record.reason,
+      message: record.message,
+      deadline: deadlineOf(member, record, pass.clock.now()),
+    });
+    const outcomes = await Promise.all(members.map((member) => removeClaim(pass, member.claim, why(member))));
     const removed = members.filter((_, index) => outcomes[index] === 'removed');
     if (removed.length > 0) pass.report(terminatingReport(record, removed));
   });

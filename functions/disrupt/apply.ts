@@ -1,17 +1,18 @@
 import { removeClaim } from '../../shared/claims/remove-claim.ts';
 import type { Disruption } from '../../shared/decisions/disruption/decide.ts';
+import { graceEndOf } from '../../shared/decisions/disruption/expiry.ts';
 import type { History } from '../../shared/decisions/disruption/history.ts';
 import { isConsolidation, type Move } from '../../shared/decisions/disruption/move.ts';
 import type { Underway } from '../../shared/decisions/disruption/underway.ts';
+import { stallsOf } from '../../shared/decisions/stalls.ts';
 import { type EpochMs, earliest, SECOND_MS } from '../../shared/model/time.ts';
 import { eachAlone } from '../../shared/runtime/each-alone.ts';
 import type { NextLook, Pass } from '../../shared/runtime/loop.ts';
 import { advance } from './advance.ts';
 import { beginMove } from './begin.ts';
-import { recordNextSearch } from './history.ts';
-import { isStillBroken } from './live.ts';
-import { writeClaimNote, writePoolNote } from './notes.ts';
-import { terminatingReport } from './reports.ts';
+import { recordNextSearch, recordVerdict } from './history.ts';
+import { writeClaimNote, writeImageNote, writePoolNote, writeRolloutNote } from './notes.ts';
+import { stalledReport, terminatingReport } from './reports.ts';
 import { untaint } from './taint.ts';
 import { undoMove } from './undo.ts';
 
@@ -25,8 +26,11 @@ const WAITING_LOOK_MS = 30 * SECOND_MS;
 const PER_PASS = { removals: 200, launches: 25, notes: 200 };
 
 export async function applyDisruption(pass: Pass, decision: Disruption, history: History): Promise<NextLook> {
-  const { moves, underway, strayTaints, claimNotes, poolNotes, nextSearchAt } = decision;
+  const { moves, underway, strayTaints, claimNotes, poolNotes, rollouts, nextSearchAt } = decision;
   const retries = [
+    await eachAlone(pass, decision.imageNotes, (note) => writeImageNote(pass, note)),
+    await eachAlone(pass, rollouts.notes, (note) => writeRolloutNote(pass, note)),
+    await eachAlone(pass, rollouts.verdicts, (verdict) => recordVerdict(pass, verdict, history)),
     await eachAlone(pass, underway, async ({ move, step }) => step.action === 'undo' && undoMove(pass, move, step)),
     await eachAlone(pass, strayTaints, (member) => untaint(pass, member)),
     await removeForced(pass, moves.filter(({ forced }) => forced).slice(0, PER_PASS.removals)),
@@ -34,6 +38,7 @@ export async function applyDisruption(pass: Pass, decision: Disruption, history:
     await eachAlone(pass, poolNotes, (note) => writePoolNote(pass, note)),
     await eachAlone(pass, claimNotes.slice(0, PER_PASS.notes), (note) => writeClaimNote(pass, note)),
   ];
+  for (const stall of stallsOf(decision.fleet.view, pass.clock.now())) pass.report(stalledReport(stall));
   if (nextSearchAt !== undefined) await recordNextSearch(pass, nextSearchAt);
   const acted = moves.length > 0 || underway.some(({ step }) => step.action !== 'wait');
   const followUpMs =
@@ -45,11 +50,12 @@ async function removeForced(pass: Pass, moves: readonly Move[]): Promise<EpochMs
   const retryAt = await eachAlone(pass, moves, async (move) => {
     const { message } = move;
     const reason = isConsolidation(move.reason) ? 'ScaledIn' : move.reason;
-    // A broken node cannot be relied on to stop its pods.
-    const deadline = reason === 'Unhealthy' ? pass.clock.now() : undefined;
     for (const member of move.members) {
-      if (reason === 'Unhealthy' && !(await isStillBroken(pass, member))) continue;
-      const outcome = await removeClaim(pass, member.claim, { reason, message, deadline });
+      const outcome = await removeClaim(pass, member.claim, {
+        reason,
+        message,
+        deadline: graceEndOf(member, pass.clock.now()),
+      });
       if (outcome === 'removed') pass.report(terminatingReport(move, [member]));
     }
   });

@@ -1,6 +1,7 @@
 import { patchClaim } from '../../shared/claims/claim-writes.ts';
 import { type ClaimOptions, type CreatedClaims, createClaims } from '../../shared/claims/create-claims.ts';
 import { type Fleet, podsOf } from '../../shared/decisions/disruption/fleet.ts';
+import { isUnhealthy } from '../../shared/decisions/disruption/health.ts';
 import { isConsolidation, type Move } from '../../shared/decisions/disruption/move.ts';
 import { MOVE, MOVE_ANNOTATION, type MoveRecord } from '../../shared/decisions/disruption/records.ts';
 import { type Underway, undo } from '../../shared/decisions/disruption/underway.ts';
@@ -32,6 +33,8 @@ function recordOf(pass: Pass, move: Move): MoveRecord {
     savingPerHour,
     requests: isConsolidation(reason) ? sumResources(podsOf(members).map(({ shape }) => shape.requests)) : undefined,
     maxPricePerHour,
+    abandoned: move.abandoned,
+    rollback: (reason === 'Unhealthy' && !members.some(isUnhealthy)) || undefined,
   };
 }
 

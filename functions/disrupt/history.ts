@@ -1,7 +1,9 @@
 import { z } from 'zod';
 import { type History, type Round, round, roundOf } from '../../shared/decisions/disruption/history.ts';
+import type { Verdict } from '../../shared/decisions/disruption/recovery.ts';
+import { type DepartureRecord, departure } from '../../shared/decisions/disruption/recovery.ts';
 import type { Underway } from '../../shared/decisions/disruption/underway.ts';
-import { type EpochMs, HOUR_MS } from '../../shared/model/time.ts';
+import { DAY_MS, type EpochMs, HOUR_MS } from '../../shared/model/time.ts';
 import type { Pass } from '../../shared/runtime/loop.ts';
 import type { RecordType } from '../../shared/runtime/store.ts';
 
@@ -12,9 +14,17 @@ export const SEARCH: RecordType<{ at: EpochMs }> = {
   schema: z.object({ at: z.number() }),
 };
 
+export const DEPARTURE: RecordType<DepartureRecord> = { name: 'departure', version: 1, schema: departure };
+/** A departure is deleted once its pods have recovered. This only ends one whose pods never do. */
+const DEPARTURE_KEPT_MS = DAY_MS;
+
 export async function readHistory({ store, storeLostAt }: Pass): Promise<History> {
-  const [rounds, search] = await Promise.all([store.list(ROUND), store.get(SEARCH, 'next')]);
-  return { rounds: [...rounds.values()], lostAt: storeLostAt, nextSearchAt: search?.at };
+  const [rounds, departures, search] = await Promise.all([
+    store.list(ROUND),
+    store.list(DEPARTURE),
+    store.get(SEARCH, 'next'),
+  ]);
+  return { rounds: [...rounds.values()], departures, lostAt: storeLostAt, nextSearchAt: search?.at };
 }
 
 export const recordNextSearch = ({ store }: Pass, at: EpochMs): Promise<void> => store.put(SEARCH, 'next', { at }, at);
@@ -24,4 +34,16 @@ export async function recordRound(pass: Pass, moves: readonly Underway[]): Promi
   const at = pass.clock.now();
   const removed = moves.map(({ record, members }) => ({ reason: record.reason, members }));
   await pass.store.put(ROUND, `${at}-${pass.newId(6)}`, roundOf(removed, at), at + HOUR_MS);
+}
+
+export const recordDeparture = ({ store }: Pass, id: string, value: DepartureRecord): Promise<void> =>
+  store.put(DEPARTURE, id, value, value.at + DEPARTURE_KEPT_MS);
+
+export async function recordVerdict(
+  pass: Pass,
+  { id, state, departure }: Verdict,
+  { departures }: History,
+): Promise<void> {
+  if (state === 'over') await pass.store.delete(DEPARTURE, id);
+  else if (departure !== departures?.get(id)) await recordDeparture(pass, id, departure);
 }

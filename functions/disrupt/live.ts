@@ -1,9 +1,9 @@
-import { type Fleet, type Member, surveyFleet } from '../../shared/decisions/disruption/fleet.ts';
-import { repairOf } from '../../shared/decisions/disruption/forced.ts';
+import { type Fleet, type Member, namesOf, surveyFleet } from '../../shared/decisions/disruption/fleet.ts';
 import type { Underway } from '../../shared/decisions/disruption/underway.ts';
 import type { NodeClaim } from '../../shared/model/api/node-claim.ts';
+import { withPodsOn } from '../../shared/model/cluster-view.ts';
 import { KIND, type KubeObject } from '../../shared/model/kinds.ts';
-import { createReader, readClaim, readNode, viewOfEntries } from '../../shared/model/kubernetes/index.ts';
+import { createReader, readClaim, viewOfEntries } from '../../shared/model/kubernetes/index.ts';
 import { LABEL } from '../../shared/model/labels.ts';
 import { eachAlone } from '../../shared/runtime/each-alone.ts';
 import type { Pass } from '../../shared/runtime/loop.ts';
@@ -17,16 +17,8 @@ export async function liveClaim(pass: Pass, { claim }: Member): Promise<NodeClai
   return object?.metadata.uid === claim.metadata.uid ? readClaim(object) : undefined;
 }
 
-/** A repair overrides PDBs, so it never rests on a snapshot alone. */
-export async function isStillBroken(pass: Pass, member: Member): Promise<boolean> {
-  const object = await pass.kube.get(KIND.node, { name: member.name });
-  const node = object && readNode(object);
-  const due = node?.uid === member.node?.uid ? repairOf({ ...member, node }) : undefined;
-  return due !== undefined && due.at <= pass.clock.now();
-}
-
 export interface Reread {
-  /** It has the pods of the moves in `pods`, and no others. */
+  /** It has the nodes of the moves' pools alone. Only the pods in `pods` are read afresh. */
   readonly fleet: Fleet;
   /** By move id. A move whose pods could not be listed is missing. */
   readonly pods: ReadonlyMap<string, readonly KubeObject[]>;
@@ -40,15 +32,19 @@ export async function reread(pass: Pass, before: Fleet, moves: readonly Underway
   });
   const involved = moves.flatMap(({ members, replacements }) => [...members, ...replacements]);
   const pools = new Set(involved.flatMap(({ labels }) => labels[LABEL.nodePool] ?? []));
+  const poolless = involved.filter(({ labels }) => labels[LABEL.nodePool] === undefined);
   const [claims, ...lists] = await Promise.all([
     pass.claims(),
     pass.entries(KIND.nodePool),
     pass.entries(KIND.podDisruptionBudget),
     ...[...pools].map((pool) => pass.entries(KIND.node, { labelSelector: `${LABEL.nodePool}=${pool}` })),
+    ...poolless.map(({ name }) => pass.entries(KIND.node, { fieldSelector: `metadata.name=${name}` })),
   ]);
   const { workloads, volumeClaims } = before.view;
   const read = createReader();
   const podEntries = [...pods.values()].flat().map((pod) => read(pod));
   const view = viewOfEntries([...lists.flat(), ...podEntries], pass.clock.now());
-  return { fleet: surveyFleet({ ...view, claims, workloads, volumeClaims }, before.market), pods };
+  const listed = moves.filter(({ record }) => pods.has(record.id)).flatMap(({ members }) => namesOf(members));
+  const { pods: all } = withPodsOn(before.view, listed, view.pods);
+  return { fleet: surveyFleet({ ...view, pods: all, claims, workloads, volumeClaims }, before.market), pods };
 }

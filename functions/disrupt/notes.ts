@@ -1,16 +1,23 @@
 import { patchClaim, patchClaimStatus } from '../../shared/claims/claim-writes.ts';
+import type { ImageNote } from '../../shared/decisions/disruption/failed-images.ts';
 import {
   CLAIM_CONDITIONS,
   type ClaimNote,
   KEPT_CONDITION,
   type PoolNote,
 } from '../../shared/decisions/disruption/notes.ts';
+import type { RolloutNote } from '../../shared/decisions/disruption/rollouts.ts';
 import { withConditions } from '../../shared/model/conditions.ts';
 import { describeProblem } from '../../shared/model/input-error.ts';
-import { KIND } from '../../shared/model/kinds.ts';
+import { classKindOf, KIND } from '../../shared/model/kinds.ts';
+import { podKey } from '../../shared/model/pod.ts';
+import { FAILED_IMAGES, ROLLOUT, ROLLOUT_ANNOTATION } from '../../shared/model/rollout-records.ts';
 import { toTimestamp } from '../../shared/model/time.ts';
 import type { Pass } from '../../shared/runtime/loop.ts';
 import { keptReport } from './reports.ts';
+
+/** Keeps an event small. */
+const MOST_PODS = 100;
 
 /** A note that loses a race is dropped, and the next pass works it out afresh. */
 export async function writeClaimNote(pass: Pass, note: ClaimNote): Promise<void> {
@@ -40,4 +47,28 @@ export async function writePoolNote(pass: Pass, { pool, condition, problems }: P
       facts: { nodePool: name, valid: condition.status === 'True' },
     });
   }
+}
+
+export async function writeRolloutNote(pass: Pass, { pool, record, pods }: RolloutNote): Promise<void> {
+  const { stop, resumedAt } = record;
+  const annotations = stop || resumedAt ? ROLLOUT.write(record) : { [ROLLOUT_ANNOTATION]: null };
+  const { outcome } = await pass.kube.patch(KIND.nodePool, pool.metadata, { metadata: { annotations } });
+  if (outcome !== 'written' || !stop) return;
+  const { name, uid } = pool.metadata;
+  pass.report({
+    reason: 'RolloutStopped',
+    message: `NodePool ${name} moves no more pods. ${stop.message}`,
+    regarding: [{ kind: 'NodePool', name, uid }],
+    facts: { nodePool: name, pods: pods.slice(0, MOST_PODS).map(podKey) },
+  });
+}
+
+export async function writeImageNote(pass: Pass, { nodeClass, record, images, message }: ImageNote): Promise<void> {
+  const { ref, metadata } = nodeClass;
+  const kind = classKindOf(ref);
+  const patch = { metadata: { annotations: FAILED_IMAGES.write(record) } };
+  if (!kind || (await pass.kube.patch(kind, metadata, patch)).outcome !== 'written') return;
+  const regarding = [{ kind: ref.kind, name: ref.name, uid: metadata.uid }];
+  pass.report({ reason: 'ImageSetAside', message, regarding, facts: { nodeClass: ref.name, images: [...images] } });
+  await pass.wake('resolve');
 }

@@ -4,6 +4,7 @@ import { type Candidate, type Member, namesOf, podsOf } from '../../shared/decis
 import type { Hold, KeptCode } from '../../shared/decisions/disruption/kept.ts';
 import type { Move } from '../../shared/decisions/disruption/move.ts';
 import type { MoveRecord } from '../../shared/decisions/disruption/records.ts';
+import type { Stall } from '../../shared/decisions/stalls.ts';
 
 type Intent = Pick<MoveRecord, 'reason' | 'savingPerHour'>;
 
@@ -48,6 +49,7 @@ const ROUTINE: readonly KeptCode[] = [
   'Replacement',
   'AwaitingMove',
   'AwaitingPods',
+  'AwaitingRecovery',
   'Settling',
   'ConsolidateAfter',
   'SearchLimit',
@@ -62,6 +64,12 @@ const PROTECTED: readonly KeptCode[] = [
   'DoNotDisrupt',
   'PodDisruptionBudget',
   'OverlappingBudgets',
+  'DoNotRepair',
+  'NoController',
+  'SharedVolume',
+  'LastReadyPod',
+  'SpreadBlocksDrain',
+  'RolloutStopped',
   'Budget',
   'OutsideWindow',
   'HourlyCap',
@@ -79,3 +87,10 @@ export function keptReport(node: Candidate, { code, reason: message }: Hold): Re
     facts,
   };
 }
+
+export const stalledReport = ({ subject, message, regarding }: Stall): Report => ({
+  reason: 'Stalled',
+  message,
+  regarding,
+  facts: { subject, objects: regarding.length },
+});

@@ -5,6 +5,7 @@ import { TEMPLATE_HASH_LABEL } from '../../shared/decisions/disruption/lone-repl
 import { type ObjectMeta, objectMeta } from '../../shared/model/api/metadata.ts';
 import { KIND, type KubeObject } from '../../shared/model/kinds.ts';
 import { readPod } from '../../shared/model/kubernetes/index.ts';
+import { RELEASED_FROM } from '../../shared/model/labels.ts';
 import { podKey } from '../../shared/model/pod.ts';
 import type { Pass } from '../../shared/runtime/loop.ts';
 
@@ -13,9 +14,6 @@ import type { Pass } from '../../shared/runtime/loop.ts';
  * select it. The Deployment is never written, so no autoscaler or GitOps tool has anything to revert, and the
  * ordinary drain evicts the old pod.
  */
-
-/** On a released pod: `v1 <ReplicaSet> <template hash>`. */
-const RELEASED_FROM = 'joiner.sh/released-from';
 
 const podMeta = z.object({ metadata: objectMeta });
 

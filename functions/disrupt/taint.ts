@@ -1,5 +1,5 @@
 import type { Member } from '../../shared/decisions/disruption/fleet.ts';
-import { isDeleting } from '../../shared/model/claim-records.ts';
+import { isGoing } from '../../shared/model/claim-records.ts';
 import { KIND } from '../../shared/model/kinds.ts';
 import { readClaim, readNode } from '../../shared/model/kubernetes/index.ts';
 import type { Node } from '../../shared/model/node.ts';
@@ -30,9 +30,10 @@ export const taint = (pass: Pass, member: Member): Promise<void> =>
   changeTaints(pass, member, async ({ taints }) => (taints.some(isOurs) ? undefined : [...taints, DISRUPTED_TAINT]));
 
 export const untaint = (pass: Pass, member: Member): Promise<void> =>
-  changeTaints(pass, member, async ({ taints, deletedAt }) => {
-    if (!taints.some(isOurs) || deletedAt !== undefined) return undefined;
+  changeTaints(pass, member, async (node) => {
+    const { taints } = node;
+    if (!taints.some(isOurs)) return undefined;
     // The claim is read after the node, so a drain that has begun is either seen here or fails the patch.
     const claim = await pass.kube.get(KIND.nodeClaim, member.claim.metadata);
-    return claim && !isDeleting(readClaim(claim)) ? taints.filter((each) => !isOurs(each)) : undefined;
+    return claim && !isGoing(readClaim(claim), node) ? taints.filter((each) => !isOurs(each)) : undefined;
   });

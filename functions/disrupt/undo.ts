@@ -1,10 +1,11 @@
 import { patchClaim } from '../../shared/claims/claim-writes.ts';
 import { removeClaim } from '../../shared/claims/remove-claim.ts';
 import { nextBackoff } from '../../shared/decisions/disruption/backoff.ts';
-import { isMovable, type Member } from '../../shared/decisions/disruption/fleet.ts';
+import type { Member } from '../../shared/decisions/disruption/fleet.ts';
 import { BACKOFF, MOVE_ANNOTATION } from '../../shared/decisions/disruption/records.ts';
 import type { Underway, Undo } from '../../shared/decisions/disruption/underway.ts';
 import { readPod } from '../../shared/model/kubernetes/index.ts';
+import { isWorkloadPod } from '../../shared/model/pod.ts';
 import type { Pass } from '../../shared/runtime/loop.ts';
 import { liveClaim, podsOn } from './live.ts';
 import { undoneReport } from './reports.ts';
@@ -24,7 +25,9 @@ export async function undoMove(pass: Pass, underway: Underway, { why, backOff }:
   }
   for (const member of members) {
     const claim = await liveClaim(pass, member);
-    const backoff = backOff && BACKOFF.write(nextBackoff(member, backOff, why, pass.clock.now()));
+    const backoff =
+      backOff &&
+      BACKOFF.write(nextBackoff(member, { cause: backOff, reason: record.reason, message: why }, pass.clock.now()));
     if (claim) await patchClaim(pass, claim, { annotations: { ...backoff, [MOVE_ANNOTATION.move]: null } });
   }
   if (members.length > 0) pass.report(undoneReport(record, members, why));
@@ -41,7 +44,7 @@ async function discard(pass: Pass, replacement: Member, why: string): Promise<vo
     if (nodeName !== undefined) {
       const member = { ...replacement, claim, name: nodeName };
       await taint(pass, member);
-      if ((await podsOn(pass, member)).some((pod) => isMovable(readPod(pod)))) return untaint(pass, member);
+      if ((await podsOn(pass, member)).some((pod) => isWorkloadPod(readPod(pod)))) return untaint(pass, member);
     }
     if ((await removeClaim(pass, claim, { reason: 'DisruptionUndone', message })) !== 'conflict')
       return pass.wake('terminate');

@@ -1,15 +1,18 @@
 import { z } from 'zod';
 import { factsOfClaim, patchClaimStatus, regardingClaim, regardingNode } from '../../shared/claims/claim-writes.ts';
-import { awaited, isRegistered, registeredTaints } from '../../shared/decisions/launch/joining.ts';
+import type { LaunchDecision } from '../../shared/decisions/launch/decide.ts';
+import { isRegistered, lackOf, type NodePods, registeredTaints } from '../../shared/decisions/launch/readiness.ts';
 import type { NodeClaim } from '../../shared/model/api/node-claim.ts';
 import { createdAtOf } from '../../shared/model/claim-records.ts';
 import { type ConditionChange, isTrue } from '../../shared/model/conditions.ts';
+import { hasInitializationTimedOut } from '../../shared/model/initialization.ts';
 import { apiVersionOf, KIND, type KubeObject } from '../../shared/model/kinds.ts';
 import { readNode } from '../../shared/model/kubernetes/index.ts';
 import { LABEL, type Labels, TERMINATION_FINALIZER } from '../../shared/model/labels.ts';
 import type { Node } from '../../shared/model/node.ts';
 import { SECOND_MS } from '../../shared/model/time.ts';
 import type { Pass } from '../../shared/runtime/loop.ts';
+import { undeclaredTaint } from './reports.ts';
 
 const owners = z.array(z.looseObject({ uid: z.string() })).default([]);
 
@@ -24,10 +27,16 @@ function ownersWith(claim: NodeClaim, object: KubeObject): object[] {
   return [...others, { apiVersion: apiVersionOf(KIND.nodeClaim), kind, name, uid, blockOwnerDeletion: true }];
 }
 
-function nodePatch(claim: NodeClaim, object: KubeObject, node: Node, ready: boolean): object | undefined {
-  const initialized = ready ? { [LABEL.initialized]: 'true' } : {};
+function nodePatch(
+  claim: NodeClaim,
+  object: KubeObject,
+  node: Node,
+  pods: NodePods,
+  ready: boolean,
+): object | undefined {
+  const initialized = { [LABEL.initialized]: ready ? 'true' : null };
   if (isRegistered(node) && node.finalizers.includes(TERMINATION_FINALIZER)) {
-    return ready && node.labels[LABEL.initialized] !== 'true' ? { metadata: { labels: initialized } } : undefined;
+    return ready === (node.labels[LABEL.initialized] === 'true') ? undefined : { metadata: { labels: initialized } };
   }
   return {
     metadata: {
@@ -36,20 +45,23 @@ function nodePatch(claim: NodeClaim, object: KubeObject, node: Node, ready: bool
       finalizers: [...new Set([...node.finalizers, TERMINATION_FINALIZER])],
       ownerReferences: ownersWith(claim, object),
     },
-    spec: { taints: registeredTaints(claim, node) },
+    spec: { taints: registeredTaints(claim, node, pods) },
   };
 }
 
 /** Takes a Node as far towards Initialized as it can go, then says so on its claim. False if it lost a race. */
-export async function join(pass: Pass, claim: NodeClaim, seen: Node): Promise<boolean> {
+export async function join(pass: Pass, { claim, node: seen, pods }: LaunchDecision['join'][number]): Promise<boolean> {
   const object = await pass.kube.get(KIND.node, seen);
   const node = object && readNode(object);
   if (!object || !node || node.providerId !== claim.status.providerID || node.deletedAt !== undefined) return true;
-  const lacking = awaited(claim, node);
-  const patch = nodePatch(claim, object, node, lacking === undefined);
+  const lack = lackOf(claim, node, pods);
+  if (lack && hasInitializationTimedOut(claim)) return true;
+  const patch = nodePatch(claim, object, node, pods, lack === undefined);
   if (patch && (await pass.kube.patch(KIND.node, node, patch)).outcome !== 'written') return false;
 
-  const progress = lacking ? ({ status: 'Unknown', ...lacking } as const) : ({ status: 'True' } as const);
+  const progress = lack
+    ? ({ status: 'Unknown', reason: lack.reason, message: lack.message } as const)
+    : ({ status: 'True' } as const);
   const changes: ConditionChange[] = [
     { type: 'Registered', status: 'True' },
     { type: 'Initialized', ...progress },
@@ -57,6 +69,7 @@ export async function join(pass: Pass, claim: NodeClaim, seen: Node): Promise<bo
   ];
   const written = await patchClaimStatus(pass, claim, changes, { nodeName: node.name });
   if (!written) return false;
+  if (lack?.undeclared) pass.report(undeclaredTaint(claim, lack.undeclared));
   const secondsSinceClaim = Math.round((pass.clock.now() - createdAtOf(claim)) / SECOND_MS);
   for (const reason of ['Registered', 'Initialized'] as const) {
     if (isTrue(claim, reason) || !isTrue(written, reason)) continue;

@@ -1,8 +1,6 @@
-import { factsOfClaim, patchClaim, regardingClaim } from '../../shared/claims/claim-writes.ts';
+import { patchClaim } from '../../shared/claims/claim-writes.ts';
 import { eachProvider, findMachines } from '../../shared/claims/find-machines.ts';
-import { removeClaim } from '../../shared/claims/remove-claim.ts';
-import { recordStrikes } from '../../shared/claims/streaks.ts';
-import { strikesAgainst } from '../../shared/decisions/brake.ts';
+import { giveUpClaims } from '../../shared/claims/give-up-claims.ts';
 import { MOVE_ANNOTATION } from '../../shared/decisions/disruption/records.ts';
 import {
   decideLaunch,
@@ -11,7 +9,6 @@ import {
   type LaunchDecision,
   type LaunchInput,
 } from '../../shared/decisions/launch/decide.ts';
-import { type GiveUp, mayRepeat } from '../../shared/decisions/launch/give-up.ts';
 import { openLaunches, type Sighting } from '../../shared/decisions/launch/orders.ts';
 import type { NodeClaim } from '../../shared/model/api/node-claim.ts';
 import {
@@ -29,6 +26,7 @@ import { viewWithMarket } from '../../shared/runtime/market.ts';
 import { adopt, bind, handOut, launchRecordOf } from './bind.ts';
 import { join } from './join.ts';
 import { placeOrders } from './place-order.ts';
+import { unreadableClaimReports } from './reports.ts';
 
 /** Tags can wait, and the provider's rate limit for them is shared with the whole account. */
 const TAGGING = { perPass: 20, everyMs: 2 * SECOND_MS, retryMs: 30 * SECOND_MS };
@@ -48,26 +46,6 @@ async function lookByLaunchId(pass: Pass, claims: readonly NodeClaim[]): Promise
     }
   });
   return sightings;
-}
-
-async function giveUp(pass: Pass, all: readonly GiveUp[], { view }: LaunchInput): Promise<EpochMs | undefined> {
-  if (all.length === 0) return undefined;
-  // Before the deletion, which is what prompts provision to buy again.
-  await recordStrikes(
-    pass,
-    all.filter(mayRepeat).flatMap(({ claim }) => strikesAgainst(claim, view)),
-  );
-  const retryAt = await eachAlone(pass, all, async ({ claim, reason, message }) => {
-    if ((await removeClaim(pass, claim, { reason, message })) !== 'removed') return pass.wake('launch');
-    pass.report({
-      reason,
-      message: `Gave up NodeClaim ${claim.metadata.name}. ${message}`,
-      regarding: [regardingClaim(claim)],
-      facts: factsOfClaim(claim),
-    });
-  });
-  await Promise.all([pass.wake('provision'), pass.wake('terminate')]);
-  return retryAt;
 }
 
 async function tag(pass: Pass, { claim, names }: LaunchDecision['tag'][number]): Promise<void> {
@@ -120,11 +98,12 @@ export const launch: Loop<LaunchInput, LaunchDecision> = {
       placeOrders(pass, decision.orders, input.market),
       eachAlone(pass, decision.found, (each) => handOut(pass, { ...each, resumed: true }, input.market)),
       eachAlone(pass, decision.complete, ({ claim, machine }) => bind(pass, claim, machine, input.market)),
-      eachAlone(pass, decision.join, async ({ claim, node }) => (await join(pass, claim, node)) || pass.wake('launch')),
+      eachAlone(pass, decision.join, async (each) => (await join(pass, each)) || pass.wake('launch')),
       eachAlone(pass, decision.doubt, (claim) => rewrite(claim, { doubtSince: now })),
       eachAlone(pass, decision.release, (claim) => rewrite(claim, { id: undefined, doubtSince: undefined })),
-      giveUp(pass, decision.giveUp, input),
+      giveUpClaims(pass, decision.giveUp, input),
     ]);
+    for (const report of unreadableClaimReports(input.view.rejected)) pass.report(report);
     await wakeWaiters(pass, decision);
     times.push(
       await eachAlone(pass, decision.adopt, ({ claim, machine }) => adopt(pass, claim, machine, input.market)),

@@ -10,6 +10,7 @@ import { LAUNCH } from '../../shared/model/claim-records.ts';
 import { conditionOf } from '../../shared/model/conditions.ts';
 import { classKindOf, type KubeObject } from '../../shared/model/kinds.ts';
 import { LABEL } from '../../shared/model/labels.ts';
+import type { FailingPlace } from '../../shared/model/market.ts';
 import { classKey, type Market } from '../../shared/model/market.ts';
 import { toResources } from '../../shared/model/resources.ts';
 import { UNREGISTERED_TAINT } from '../../shared/model/taints.ts';
@@ -89,6 +90,7 @@ interface Call {
   readonly launchId: string;
   readonly sample: NodeClaim;
   readonly count: number;
+  readonly avoid?: readonly FailingPlace[];
 }
 
 async function call(
@@ -145,6 +147,7 @@ export async function placeOrders(pass: Pass, orders: readonly Order[], market: 
       launchId,
       sample,
       count: replay?.count ?? claims.length,
+      avoid: market.get(classKey(sample.spec.nodeClassRef))?.failingPlaces,
     });
     if (outcome.failures.some(({ kind }) => kind === 'throttled')) throttled.add(provider.scope);
     const machines = outcome.machines.filter(({ id }) => !replay?.taken.has(id));

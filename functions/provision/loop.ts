@@ -10,7 +10,7 @@ import { eachAlone } from '../../shared/runtime/each-alone.ts';
 import type { Loop, Pass } from '../../shared/runtime/loop.ts';
 import { viewWithMarket } from '../../shared/runtime/market.ts';
 import type { Launch } from '../../shared/scheduling/schedule.ts';
-import { braked, failedScheduling, nominated, wouldLaunch } from './reports.ts';
+import { avoidedPlaces, braked, failedScheduling, nominated, wouldLaunch } from './reports.ts';
 
 async function readDisplaced(pass: Pass): Promise<Map<string, number>> {
   const records = await pass.store.list(DISPLACED);
@@ -50,7 +50,11 @@ export const provision: Loop<PurchaseInput, Purchases> = {
       await eachAlone(pass, decision.bufferUpdates ?? [], ({ buffer, status }) =>
         pass.kube.patch(KIND.capacityBuffer, buffer.metadata, { status }, 'status'),
       ),
+      await eachAlone(pass, decision.poolUpdates, ({ pool, status }) =>
+        pass.kube.patch(KIND.nodePool, pool.metadata, { status }, 'status'),
+      ),
     ];
+    for (const report of avoidedPlaces(input)) pass.report(report);
     for (const report of failedScheduling(decision.unschedulable)) pass.report(report);
     for (const report of braked(decision, input.view.pools)) pass.report(report);
     return { lookAgainAt: earliest(times) };

@@ -1,10 +1,12 @@
 import type { Regarding, Report } from '../../events/report.ts';
 import { regardingClaim } from '../../shared/claims/claim-writes.ts';
-import type { Purchases } from '../../shared/decisions/purchases.ts';
+import type { PurchaseInput, Purchases } from '../../shared/decisions/purchases.ts';
 import type { NodeClaim } from '../../shared/model/api/node-claim.ts';
 import type { NodePool } from '../../shared/model/api/node-pool.ts';
 import { groupBy } from '../../shared/model/group-by.ts';
+import { classKey } from '../../shared/model/market.ts';
 import { type Pod, podKey } from '../../shared/model/pod.ts';
+import { toTimestamp } from '../../shared/model/time.ts';
 import type { Launch } from '../../shared/scheduling/schedule.ts';
 
 /** An Event is a write to the API server, and a scale-up can have thousands of pods. */
@@ -61,8 +63,18 @@ export function braked({ brakes }: Purchases, pools: readonly NodePool[]): Repor
     .filter(({ metadata }) => names.has(metadata.name))
     .map(({ metadata: { name, uid } }) => ({
       reason: 'LaunchesBraked',
-      message: `Three or more claims of NodePool ${name} in a row ran no pod, so it now tries one at a time for those pods. The Events of those claims say why. Editing the pool or its class lifts this.`,
+      message: `Three or more claims of NodePool ${name} in a row ran none of the pods that they were bought for, so it now tries one at a time for those pods. The Events of those claims say why. Editing the pool or its class lifts this.`,
       regarding: [{ kind: 'NodePool', name, uid }],
       facts: { nodePool: name },
     }));
 }
+
+export const avoidedPlaces = ({ view, market }: PurchaseInput): Report[] =>
+  view.nodeClasses.flatMap(({ ref, metadata }) =>
+    (market.get(classKey(ref))?.failingPlaces ?? []).map(({ key, value, how, until }) => ({
+      reason: 'PlaceAvoided',
+      message: `Machines of ${value} have ${how === 'late' ? 'not joined' : 'died'}. Until ${toTimestamp(until)}, ${ref.kind} ${ref.name} launches there only for pods that can run nowhere else.`,
+      regarding: [{ kind: ref.kind, name: ref.name, uid: metadata.uid }],
+      facts: { nodeClass: ref.name, key, value },
+    })),
+  );

@@ -1,7 +1,7 @@
 import { LOOPS, type LoopName } from '../../events/wake.ts';
 import type { NodeClaim } from '../../shared/model/api/node-claim.ts';
 import type { NodePool } from '../../shared/model/api/node-pool.ts';
-import { isInterrupted } from '../../shared/model/claim-records.ts';
+import { isDeleting, isInterrupted } from '../../shared/model/claim-records.ts';
 import type { NodeClassSummary } from '../../shared/model/cluster-view.ts';
 import { isTrue } from '../../shared/model/conditions.ts';
 import type { ViewEntry, ViewList } from '../../shared/model/kubernetes/view.ts';
@@ -52,9 +52,12 @@ function ofPod(before: Pod | undefined, after: Pod | undefined, situation: Situa
   const holds = (pod?: Pod): boolean => !!pod?.nodeName && !isFinished(pod);
   const cameOrWent = holds(before) !== holds(after);
   const leaving = situation.isLeaving(nodeName);
-  const unblocked = leaving && before?.doNotDisrupt !== after?.doNotDisrupt;
+  const protection = (pod?: Pod) => `${pod?.doNotDisrupt} ${pod?.doNotEvict} ${pod?.safeToEvict}`;
+  const unblocked = leaving && protection(before) !== protection(after);
+  // A drain may be keeping a workload's last Ready pod until this one is Ready.
+  const relieves = situation.anyLeaving && !!after?.ready && !before?.ready;
   return {
-    terminate: leaving && 'soon',
+    terminate: (leaving || relieves) && 'soon',
     provision: ((cameOrWent && situation.hasBuffers) || unblocked) && 'soon',
     disrupt: 'later',
   };
@@ -73,7 +76,7 @@ function ofNode(before: Node | undefined, after: Node | undefined, situation: Si
 
 function stageOf(claim?: NodeClaim): 'absent' | 'new' | 'launched' | 'initialized' | 'deleting' {
   if (!claim) return 'absent';
-  if (claim.metadata.deletionTimestamp) return 'deleting';
+  if (isDeleting(claim)) return 'deleting';
   if (isTrue(claim, 'Initialized')) return 'initialized';
   return isTrue(claim, 'Launched') ? 'launched' : 'new';
 }

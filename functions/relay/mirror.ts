@@ -92,7 +92,9 @@ export class Mirror {
 
   /** Fills an empty mirror from a snapshot, and gives the UID of the cluster that it is of. */
   restore(bytes: Uint8Array): string | undefined {
-    const snapshot = decodeSnapshot(bytes, this.#intern);
+    const decoded = decodeSnapshot(bytes, this.#intern);
+    // A watch would never fill in what an earlier release left out of objects that do not change.
+    const snapshot = decoded?.isOutdated ? undefined : decoded;
     for (const [kind, entries] of snapshot?.entries ?? []) {
       for (const entry of entries) this.all(kind).set(keyOfEntry(entry), entry);
     }

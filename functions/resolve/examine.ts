@@ -69,6 +69,7 @@ function unserved({ cluster }: Pass, { ref, kind, object }: LiveClass): ClassPro
 
 interface Answer extends Verdict {
   readonly offer: ClassOffer;
+  readonly isPolled?: boolean;
 }
 
 async function ask(pass: Pass, nodeClass: LiveClass): Promise<Answer> {
@@ -127,14 +128,12 @@ export async function examine(
   let verdict: Verdict;
   let published: ClassOffer | undefined;
   try {
-    const { offer: fresh, ...answer } = await ask(pass, nodeClass);
+    const { offer: fresh, isPolled, ...answer } = await ask(pass, nodeClass);
     const ready = answer.conditions.at(-1) ?? { type: 'Ready', status: 'Unknown' };
     const offer = offerToPublish(nodeClass, fresh, ready, known.stored?.offer);
     const scope = pass.providers.forClass(nodeClass.object)?.scope ?? '';
     if (await publishOffer(pass, { uid: nodeClass.metadata.uid, scope, offer })) published = offer;
-    // Nothing watches Cluster API's objects, and a group's size, template or rollout can change at any time.
-    const polled = offer.notReady || nodeClass.kind === KIND.clusterApiNodeClass;
-    verdict = { ...answer, retryAt: polled ? pass.clock.now() + MINUTE_MS : undefined };
+    verdict = { ...answer, retryAt: offer.notReady || isPolled ? pass.clock.now() + MINUTE_MS : undefined };
   } catch (error) {
     verdict = afterFailure(pass, nodeClass, error, last);
   }

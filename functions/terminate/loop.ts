@@ -1,3 +1,4 @@
+import { patchClaim } from '../../shared/claims/claim-writes.ts';
 import { removeClaim } from '../../shared/claims/remove-claim.ts';
 import {
   decideTermination,
@@ -5,14 +6,24 @@ import {
   type TerminationDecision,
   type TerminationInput,
 } from '../../shared/decisions/termination/decide.ts';
-import { hasBegun } from '../../shared/decisions/termination/leavers.ts';
+import type { NodeClaim } from '../../shared/model/api/node-claim.ts';
+import { CLAIM_ANNOTATION, hasBegunDraining } from '../../shared/model/claim-records.ts';
 import { type EpochMs, earliest, SECOND_MS } from '../../shared/model/time.ts';
 import { eachAlone } from '../../shared/runtime/each-alone.ts';
 import type { Loop, Pass } from '../../shared/runtime/loop.ts';
 import { movePods } from './move-pods.ts';
 import { readTermination } from './read.ts';
 import { about, nameOf } from './reports.ts';
-import { fenceOff, letGo, noteDetaching, noteDraining, terminateMachines } from './stages.ts';
+import { fenceOff, letGo, noteDetaching, noteDraining, noteRefusal, terminateMachines } from './stages.ts';
+
+/** Disrupt takes it from here, and moves the pool's nodes a few at a time. */
+async function markPoolless(pass: Pass, claims: readonly NodeClaim[]): Promise<EpochMs | undefined> {
+  if (claims.length === 0) return undefined;
+  const annotations = { [CLAIM_ANNOTATION.poolDeleted]: 'true' };
+  await eachAlone(pass, claims, (claim) => patchClaim(pass, claim, { annotations }));
+  await pass.wake('disrupt');
+  return pass.clock.now() + SECOND_MS;
+}
 
 async function note(pass: Pass, step: Step): Promise<void> {
   const held = (message: string) => pass.report({ reason: 'FailedDraining', message, ...about(step.leaver) });
@@ -26,7 +37,7 @@ async function note(pass: Pass, step: Step): Promise<void> {
 /** Wakes the loops that have something to do about these steps, in case no relay does. */
 async function wakeOthers(pass: Pass, steps: readonly Step[]): Promise<void> {
   const affectsPods = ({ stage, leaver: { claim }, force }: Step) =>
-    stage === 'gone' || force.length > 0 || (stage === 'draining' && claim && !hasBegun(claim));
+    stage === 'gone' || force.length > 0 || (stage === 'draining' && claim && !hasBegunDraining(claim));
   if (steps.some(affectsPods)) await pass.wake('provision');
   if (steps.some(({ stage }) => stage === 'gone')) await pass.wake('disrupt');
 }
@@ -37,11 +48,10 @@ export const terminate: Loop<TerminationInput, TerminationDecision> = {
   read: readTermination,
   decide: decideTermination,
 
-  async apply(pass, decision, { found }) {
-    const times: (EpochMs | undefined)[] = [];
+  async apply(pass, decision, { found, poolless }) {
+    const times = [await markPoolless(pass, poolless)];
     const lostRace = () => times.push(pass.clock.now() + SECOND_MS);
     const steps: Step[] = [];
-    const inStage = (stage: Step['stage']) => steps.filter((step) => step.stage === stage);
 
     times.push(
       await eachAlone(pass, found.deletedNodes, ({ claim, node }) =>
@@ -56,9 +66,11 @@ export const terminate: Loop<TerminationInput, TerminationDecision> = {
         return note(pass, step);
       }),
     );
-    times.push(await movePods(pass, steps));
-    times.push(await terminateMachines(pass, inStage('terminating')));
+    const { refusals, unfinished, retryAt } = await movePods(pass, steps);
+    const inStage = (stage: Step['stage']) => steps.filter((step) => step.stage === stage && !unfinished.has(step));
+    times.push(retryAt, await terminateMachines(pass, inStage('terminating')));
     times.push(await eachAlone(pass, inStage('gone'), async ({ leaver }) => (await letGo(pass, leaver)) || lostRace()));
+    await eachAlone(pass, refusals, ([{ leaver }, refusal]) => noteRefusal(pass, leaver, refusal));
     await wakeOthers(pass, steps);
     return { lookAgainAt: earliest(times) };
   },

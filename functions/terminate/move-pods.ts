@@ -45,11 +45,19 @@ function reportMoved(pass: Pass, reason: 'Evicted' | 'Disrupted', moved: readonl
   }
 }
 
+export interface MovedPods {
+  /** For each drain that tried to evict: the API server's refusal, if it gave one. */
+  readonly refusals: ReadonlyMap<Step, string | undefined>;
+  /** Drains whose machine must not be ended yet, since a pod that was to end with it is not evicted. */
+  readonly unfinished: ReadonlySet<Step>;
+  readonly retryAt?: EpochMs;
+}
+
 /** Deletes the pods whose time is up, then evicts across all nodes at once, those with a deadline first. */
-export async function movePods(pass: Pass, steps: readonly Step[]): Promise<EpochMs | undefined> {
+export async function movePods(pass: Pass, steps: readonly Step[]): Promise<MovedPods> {
   const toForce = steps.flatMap((step) => step.force.map((each) => ({ step, ...each })));
   const toEvict = steps
-    .flatMap((step) => step.evict.map((pod) => ({ step, pod })))
+    .flatMap((step) => [...step.evict, ...step.last].map((pod) => ({ step, pod })))
     .sort(
       (a, b) =>
         Number(a.step.deadline === undefined) - Number(b.step.deadline === undefined) || largestFirst(a.pod, b.pod),
@@ -90,6 +98,10 @@ export async function movePods(pass: Pass, steps: readonly Step[]): Promise<Epoc
 
   reportMoved(pass, 'Disrupted', forced);
   reportMoved(pass, 'Evicted', evicted);
-  for (const [{ leaver }, message] of held) pass.report({ reason: 'FailedDraining', message, ...about(leaver) });
-  return earliest([forceAgainAt, evictAgainAt]);
+  const gone = new Set(evicted.map(({ pod }) => pod));
+  return {
+    refusals: new Map(toEvict.map(({ step }) => [step, held.get(step)])),
+    unfinished: new Set(steps.filter(({ last }) => !last.every((pod) => gone.has(pod)))),
+    retryAt: earliest([forceAgainAt, evictAgainAt]),
+  };
 }

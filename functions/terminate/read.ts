@@ -1,16 +1,24 @@
 import { z } from 'zod';
 import { findMachines } from '../../shared/claims/find-machines.ts';
+import { createPodRules, type PodRules } from '../../shared/decisions/blockers.ts';
 import type { Leaver, TerminationInput } from '../../shared/decisions/termination/decide.ts';
-import { findLeavers } from '../../shared/decisions/termination/leavers.ts';
+import { type WorkloadAtRisk, workloadsAtRisk } from '../../shared/decisions/termination/last-ready.ts';
+import { findLeavers, hasLostPool, mayHaveLostPool } from '../../shared/decisions/termination/leavers.ts';
+import { objectMeta } from '../../shared/model/api/metadata.ts';
 import type { NodeClaim } from '../../shared/model/api/node-claim.ts';
-import { hasMachine } from '../../shared/model/claim-records.ts';
+import { hasMachine, isRequested } from '../../shared/model/claim-records.ts';
+import { withPodsOn } from '../../shared/model/cluster-view.ts';
 import { isTrue } from '../../shared/model/conditions.ts';
 import { groupBy } from '../../shared/model/group-by.ts';
 import { KIND } from '../../shared/model/kinds.ts';
 import { readNode, readPod } from '../../shared/model/kubernetes/index.ts';
+import { LABEL } from '../../shared/model/labels.ts';
+import { once } from '../../shared/model/memo.ts';
 import type { Pod } from '../../shared/model/pod.ts';
+import { isServing, isWorkloadPod } from '../../shared/model/pod.ts';
 import { eachAlone } from '../../shared/runtime/each-alone.ts';
 import type { Pass } from '../../shared/runtime/loop.ts';
+import { viewWithMarket } from '../../shared/runtime/market.ts';
 
 const volumeAttachment = z.object({
   spec: z.object({ nodeName: z.string(), source: z.object({ persistentVolumeName: z.string().optional() }) }),
@@ -49,25 +57,68 @@ async function readNodeAndPods(
   return node && node.providerId === providerId ? { node, pods: await readPods(pass, node.name) } : {};
 }
 
+/** Pools are read live, since a snapshot may still hold one whose claims Kubernetes is already deleting. */
+async function findPoolless(pass: Pass, claims: readonly NodeClaim[]): Promise<NodeClaim[]> {
+  const doubtful = claims.filter(mayHaveLostPool);
+  if (doubtful.length === 0) return [];
+  const pools = (await pass.kube.list(KIND.nodePool)).map(({ metadata }) => objectMeta.parse(metadata));
+  const poolOf = ({ metadata }: NodeClaim) => pools.find(({ name }) => name === metadata.labels[LABEL.nodePool]);
+  return doubtful.filter((claim) => hasLostPool(claim, poolOf(claim)));
+}
+
+async function readAtRisk(pass: Pass, workloads: readonly WorkloadAtRisk[], { replicas }: PodRules) {
+  const atRisk = new Map<string, Pod[] | undefined>(workloads.map(({ key }) => [key, undefined]));
+  await eachAlone(pass, workloads, async ({ key, namespace, labels }) => {
+    const labelSelector = Object.entries(labels)
+      .map((label) => label.join('='))
+      .join();
+    const pods = (await pass.entries(KIND.pod, { namespace, labelSelector })).flatMap((entry) =>
+      entry.list === 'pods' ? entry.item : [],
+    );
+    atRisk.set(
+      key,
+      pods.filter((pod) => replicas.workloadOf(pod)?.key === key),
+    );
+  });
+  return atRisk;
+}
+
 /** A snapshot says what is leaving. All that a termination rests on is then read live. */
 export async function readTermination(pass: Pass): Promise<TerminationInput> {
   const view = await pass.view();
   const found = findLeavers(view, pass.clock.now());
-  const machines = await findMachines(pass, found.claims.map(({ claim }) => claim).filter(hasMachine));
+  const poolless = await findPoolless(
+    pass,
+    found.claims.map(({ claim }) => claim),
+  );
+  const going = found.claims.filter(({ claim }) => !poolless.includes(claim));
+  const machines = await findMachines(pass, going.map(({ claim }) => claim).filter(hasMachine));
+  // A pod that is Ready on a machine that is ending would be counted by its PDB until its Node fell silent.
+  const serving = once(
+    () => new Set(view.pods.filter((pod) => isWorkloadPod(pod) && isServing(pod)).map(({ nodeName }) => nodeName)),
+  );
   const leavers: Leaver[] = [];
 
   async function readClaimed(claim: NodeClaim, nodeName: string | undefined): Promise<void> {
     const machine = machines.get(claim.metadata.name);
     const onlyWaiting =
       isTrue(claim, 'InstanceTerminating') && machine !== 'absent' && machine?.state === 'terminating';
-    const live = onlyWaiting ? {} : await readNodeAndPods(pass, nodeName, claim.status.providerID);
+    const live =
+      onlyWaiting && !serving().has(nodeName) ? {} : await readNodeAndPods(pass, nodeName, claim.status.providerID);
     leavers.push({ claim, machine, lagMs: pass.providers.forClaim(claim)?.lagMs ?? 0, ...live });
   }
-  await eachAlone(pass, found.claims, ({ claim, nodeName }) => readClaimed(claim, nodeName));
+  await eachAlone(pass, going, ({ claim, nodeName }) => readClaimed(claim, nodeName));
   await eachAlone(pass, found.strays, async ({ name, providerId }) => {
     const live = await readNodeAndPods(pass, name, providerId);
     if (live.node?.deletedAt !== undefined) leavers.push({ ...live, lagMs: 0 });
   });
   const attachments = leavers.some(({ node }) => node) ? await readAttachments(pass) : new Map();
-  return { view, found, leavers, attachments, paused: pass.paused };
+
+  const pods = leavers.flatMap((leaver) => leaver.pods ?? []);
+  const read = leavers.flatMap((leaver) => (leaver.pods && leaver.node ? leaver.node.name : []));
+  const rules = createPodRules(withPodsOn(view, read, pods), pass.clock.now());
+  const atRisk = await readAtRisk(pass, pods.length > 0 ? workloadsAtRisk(pods, view, rules.replicas) : [], rules);
+  const needsMarket = atRisk.size > 0 && leavers.some(({ claim }) => !claim || isRequested(claim));
+  const market = needsMarket ? (await viewWithMarket({ ...pass, view: async () => view })).market : undefined;
+  return { view, rules, found, leavers, poolless, atRisk, market, attachments, paused: pass.paused };
 }

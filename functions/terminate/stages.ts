@@ -8,9 +8,8 @@ import {
   type Leaver,
   type Step,
 } from '../../shared/decisions/termination/decide.ts';
-import { hasBegun } from '../../shared/decisions/termination/leavers.ts';
 import type { NodeClaim } from '../../shared/model/api/node-claim.ts';
-import { hasMachine, removalOf } from '../../shared/model/claim-records.ts';
+import { hasBegunDraining, hasMachine, removalOf } from '../../shared/model/claim-records.ts';
 import { type ConditionChange, conditionOf, isTrue } from '../../shared/model/conditions.ts';
 import { KIND } from '../../shared/model/kinds.ts';
 import { LABEL, TERMINATION_FINALIZER } from '../../shared/model/labels.ts';
@@ -48,15 +47,38 @@ export async function fenceOff(pass: Pass, { node }: Leaver): Promise<boolean> {
   return outcome === 'written';
 }
 
+const EVICTING = 'Its pods are being evicted.';
+const REFUSED = 'EvictionRefused';
+
+const draining = (reason: string, message: string): ConditionChange => ({
+  type: 'Drained',
+  status: 'Unknown',
+  reason,
+  message,
+});
+
+/** Passes on the API server's words, or takes them back once it has accepted. */
+export async function noteRefusal(pass: Pass, leaver: Leaver, refusal: string | undefined): Promise<void> {
+  const { claim } = leaver;
+  if (refusal !== undefined) {
+    pass.report({ reason: 'FailedDraining', message: refusal, ...about(leaver) });
+    await setConditions(pass, claim, [draining(REFUSED, refusal)]);
+  } else if (claim && conditionOf(claim, 'Drained')?.reason === REFUSED) {
+    await setConditions(pass, claim, [draining('Draining', EVICTING)]);
+  }
+}
+
 export async function noteDraining(
   pass: Pass,
-  { leaver, deadline }: Step,
+  { leaver, deadline, evict }: Step,
   waitingFor: string | undefined,
 ): Promise<void> {
   const { regarding, facts } = about(leaver);
-  const message = waitingFor ?? 'Its pods are being evicted.';
-  await setConditions(pass, leaver.claim, [{ type: 'Drained', status: 'Unknown', reason: 'Draining', message }]);
-  if (leaver.claim && !hasBegun(leaver.claim)) {
+  const before = leaver.claim && conditionOf(leaver.claim, 'Drained');
+  // What the API server says of this pass's evictions is not known yet, so its last refusal stands.
+  const stands = evict.length > 0 && before?.reason === REFUSED;
+  if (!stands) await setConditions(pass, leaver.claim, [draining('Draining', waitingFor ?? EVICTING)]);
+  if (leaver.claim && !hasBegunDraining(leaver.claim)) {
     const until = deadline === undefined ? undefined : toTimestamp(deadline);
     const text = `Draining ${nameOf(leaver)} (${facts.cause})${until ? `, until ${until} at the latest` : ''}.`;
     pass.report({ reason: 'Draining', message: text, regarding, facts: { ...facts, deadline: until } });

@@ -7,7 +7,12 @@ import { Construct } from 'constructs';
 import { LOOPS } from '../../events/wake.ts';
 import type { Deployment } from '../../shared/config/schema.ts';
 import type { FunctionName } from '../../shared/runtime/functions.ts';
-import { METRIC_DIMENSION, METRIC_NAMESPACE, type MetricName } from '../../shared/runtime/telemetry.ts';
+import {
+  CLUSTER_DIMENSION,
+  METRIC_DIMENSION,
+  METRIC_NAMESPACE,
+  type MetricName,
+} from '../../shared/runtime/telemetry.ts';
 import type { Queues } from './queues.ts';
 
 export interface MonitoringProps {
@@ -35,6 +40,15 @@ export const joinerMetric = (deployment: string, metricName: MetricName, statist
     dimensionsMap: { [METRIC_DIMENSION]: deployment },
     statistic,
     period: PERIOD,
+  });
+
+/** Each cluster that a query groups by is a contributor to its alarm, so one alarm names any number of them. */
+const stallsByCluster = (deployment: string): cloudwatch.MathExpression =>
+  new cloudwatch.MathExpression({
+    label: 'Stalled',
+    expression: `SELECT SUM(Stalled) FROM SCHEMA("${METRIC_NAMESPACE}", "${CLUSTER_DIMENSION}", "${METRIC_DIMENSION}") WHERE "${METRIC_DIMENSION}" = '${deployment}' GROUP BY "${CLUSTER_DIMENSION}" ORDER BY SUM() DESC`,
+    // A quiet cluster gets a pass only about every five minutes, and the alarm must not clear between two.
+    period: Duration.minutes(10),
   });
 
 function total(label: string, metrics: readonly cloudwatch.IMetric[]): cloudwatch.MathExpression {
@@ -75,6 +89,12 @@ function symptomsOf({ deployment, queues, functions }: MonitoringProps): Record<
       forPeriods: 3,
       description:
         'Launches have been failing for fifteen minutes. Run "kubectl get events --field-selector type=Warning".',
+    },
+    Stalled: {
+      metric: stallsByCluster(deployment.name),
+      above: 0,
+      forPeriods: 1,
+      description: 'A drain, a rollout or a pool is held, in the cluster that this alarm names. Run "joiner status".',
     },
     DeadLetters: {
       metric: queues.deadLetters.metricApproximateNumberOfMessagesVisible(),

@@ -44,7 +44,15 @@ export class SiteAccess extends Construct {
       ...(cluster.nodeRoles ?? [`KarpenterNodeRole-${clusterName}`]),
     ];
     const describe: Permission[] = isEks(cluster)
-      ? [{ actions: ['eks:DescribeCluster'], resources: [eksClusterArn(this, cluster)] }]
+      ? [
+          { actions: ['eks:DescribeCluster'], resources: [eksClusterArn(this, cluster)] },
+          {
+            to: ['resolve'],
+            actions: ['arc-zonal-shift:GetManagedResource'],
+            resources: ['*'],
+            conditions: { StringEquals: { 'arc-zonal-shift:ResourceIdentifier': eksClusterArn(this, cluster) } },
+          },
+        ]
       : [];
     const role = this.addRole(scope, this.names.clusterRole(cluster.name), [
       ...describe,

@@ -9,6 +9,7 @@ export interface EksCluster {
   readonly serviceCidr: string;
   /** @default everywhere */
   readonly publicAccessCidrs?: readonly string[];
+  readonly zonalShift?: boolean;
   /** @default 'API' */
   readonly authenticationMode?: 'API' | 'API_AND_CONFIG_MAP' | 'CONFIG_MAP';
 }
@@ -49,6 +50,7 @@ export function createEks(place: Place): Eks {
           certificateAuthority: { data: found.caBundle },
           kubernetesNetworkConfig: { ipFamily: 'ipv4', serviceIpv4Cidr: found.serviceCidr },
           accessConfig: { authenticationMode: found.authenticationMode ?? 'API' },
+          zonalShiftConfig: found.zonalShift === undefined ? undefined : { enabled: found.zonalShift },
           resourcesVpcConfig: {
             endpointPublicAccess: true,
             publicAccessCidrs: found.publicAccessCidrs ?? ['0.0.0.0/0'],

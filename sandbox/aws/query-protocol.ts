@@ -28,6 +28,14 @@ export function queryService(dialect: Dialect, model: object, operations: Operat
   return {
     deniedCode: dialect === 'ec2' ? 'UnauthorizedOperation' : 'AccessDenied',
     read(request) {
+      if (request.command) {
+        const { operation, input } = request.command;
+        const perform = operations[operation] ?? notImplemented(operation);
+        return {
+          operation,
+          run: (call) => ({ status: 200, headers: XML, body: '', output: copyOf(perform(input as never, call)) }),
+        };
+      }
       const form = parseForm(request.body.toString());
       const operation = String(form.Action);
       const perform = operations[operation] ?? notImplemented(operation);
@@ -48,6 +56,16 @@ export function queryService(dialect: Dialect, model: object, operations: Operat
       return { status, headers: XML, body };
     },
   };
+}
+
+/** As the wire would give it: nothing shared with the stand-in's state, and no undefined fields. */
+function copyOf(value: unknown): unknown {
+  if (typeof value !== 'object' || value === null) return value;
+  if (value instanceof Date) return new Date(value);
+  if (Array.isArray(value)) return value.map(copyOf);
+  const copy: Record<string, unknown> = {};
+  for (const [name, inner] of Object.entries(value)) if (inner !== undefined) copy[name] = copyOf(inner);
+  return copy;
 }
 
 function parseForm(body: string): Form {

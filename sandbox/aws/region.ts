@@ -8,6 +8,8 @@ import type { Iam } from './iam.ts';
 import { pricingService } from './pricing.ts';
 import { createSecretsManager, type SecretsManager } from './secrets-manager.ts';
 import { createSsm, type Ssm } from './ssm.ts';
+import type { ZonalShifts } from './zonal-shift.ts';
+import { createZonalShifts } from './zonal-shift.ts';
 
 /** One account's services in one region. */
 export interface Region {
@@ -19,6 +21,7 @@ export interface Region {
   readonly iam: Iam;
   readonly secrets: SecretsManager;
   readonly ssm: Ssm;
+  readonly arc: ZonalShifts;
   /** By the name that requests are signed for. */
   readonly services: Readonly<Record<string, Service>>;
 }
@@ -30,11 +33,13 @@ export function createRegion(place: Place, iam: Iam, catalog: Catalog, behaviour
   const events = createEventBridge(place);
   const ec2 = createEc2({ place, iam, events, catalog, behaviour });
   const eks = createEks(place);
+  const arc = createZonalShifts(place, eks);
   const secrets = createSecretsManager(place);
   const ssm = createSsm(place, ec2.publicImages.idFor);
   for (const { name } of ec2.zones) ec2.addSubnet({ zone: name, tags: DISCOVERY_TAGS });
   ec2.addSecurityGroup({ name: 'nodes', tags: DISCOVERY_TAGS });
   const services = {
+    'arc-zonal-shift': arc.service,
     ec2: ec2.service,
     eks: eks.service,
     events: events.service,
@@ -43,5 +48,5 @@ export function createRegion(place: Place, iam: Iam, catalog: Catalog, behaviour
     secretsmanager: secrets.service,
     ssm: ssm.service,
   };
-  return { accountId: place.accountId, region: place.region, ec2, eks, events, iam, secrets, ssm, services };
+  return { accountId: place.accountId, region: place.region, ec2, eks, events, iam, secrets, ssm, arc, services };
 }

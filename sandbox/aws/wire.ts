@@ -7,12 +7,16 @@ export interface AwsRequest {
   /** Names are in lower case. */
   readonly headers: Readonly<Record<string, string | undefined>>;
   readonly body: Buffer | string;
+  /** In place of a form in the body, from a caller in this process that goes around the SDK. */
+  readonly command?: { readonly operation: string; readonly input: object };
 }
 
 export interface AwsResponse {
   readonly status: number;
   readonly headers: Readonly<Record<string, string>>;
   readonly body: Buffer | string;
+  /** In place of XML in the body, for a request that came as a `command`. */
+  readonly output?: unknown;
 }
 
 export interface CredentialScope {

@@ -46,7 +46,7 @@ export interface HubOptions {
   /** What EC2 offers. @default SOME_INSTANCE_TYPES */
   readonly instanceTypes?: readonly string[] | 'all';
   readonly ec2?: Partial<Behaviour>;
-  /** Only the calls to EC2, IAM, STS and Pricing go through the SDK. It halves the CPU time. */
+  /** Only EC2's writes and rarer reads, IAM, STS and Pricing go through the SDK. It halves the CPU time. */
   readonly shortcut?: boolean;
 }
 

@@ -1,6 +1,8 @@
-import { setImmediate } from 'node:timers/promises';
 import type { EpochMs } from '../../shared/model/time.ts';
 import type { Clock } from '../../shared/runtime/clock.ts';
+
+/** Node drains all promises between two immediates, so many steps can share one turn of its loop, and its system calls. */
+const MOST_STEPS_A_TURN = 64;
 
 export interface Timer {
   cancel(): void;
@@ -57,13 +59,26 @@ export class VirtualClock implements Clock {
    * Fires timers until `limit`, or until `stop` says so. `stop` is asked after every step, which is one timer and all
    * the promises that it set off. Says whether it stopped early.
    */
-  async runUntil(limit: EpochMs, stop: () => boolean = () => false): Promise<boolean> {
-    do {
-      await setImmediate();
-      if (stop()) return true;
-    } while (this.#fireNext(limit));
-    this.#now = Math.max(this.#now, limit);
-    return false;
+  runUntil(limit: EpochMs, stop: () => boolean = () => false): Promise<boolean> {
+    return new Promise((resolve, reject) => {
+      let [queued, batch, isOver] = [1, 1, false];
+      const step = (): void => {
+        if (isOver) return;
+        try {
+          const isStopped = stop();
+          isOver = isStopped || !this.#fireNext(limit);
+          if (isOver && !isStopped) this.#now = Math.max(this.#now, limit);
+          if (isOver) resolve(isStopped);
+        } catch (error) {
+          isOver = true;
+          reject(error);
+        }
+        if (isOver || --queued > 0) return;
+        batch = Math.min(2 * batch, MOST_STEPS_A_TURN);
+        for (; queued < batch; queued++) setImmediate(step);
+      };
+      setImmediate(step);
+    });
   }
 
   #fireNext(limit: EpochMs): boolean {

@@ -41,7 +41,7 @@ export interface KubeletsOptions {
   readonly transport: KubeTransport;
   readonly clock: Clock;
   /** Taints that some agent lifts from a Ready node. By default, those whose key ends in `agent-not-ready`. */
-  readonly lifts?: (taintKey: string) => boolean;
+  readonly lifts?: (taintKey: string, node: string) => boolean;
 }
 
 /** Any number of simulated kubelets for one cluster, on any infrastructure. */
@@ -123,8 +123,10 @@ export function startKubelets(options: KubeletsOptions): Kubelets {
     if (state.reported !== readiness) {
       const { outcome } = await kube.patch(KIND.node, metadata, { status: statusOf(state) }, 'status');
       if (outcome === 'written') state.reported = readiness;
-    } else if (readiness === 'True' && spec.taints.some(({ key }) => lifts(key))) {
-      await kube.patch(KIND.node, metadata, { spec: { taints: spec.taints.filter(({ key }) => !lifts(key)) } });
+    } else if (readiness === 'True' && spec.taints.some(({ key }) => lifts(key, metadata.name))) {
+      await kube.patch(KIND.node, metadata, {
+        spec: { taints: spec.taints.filter(({ key }) => !lifts(key, metadata.name)) },
+      });
     } else if (readiness === 'Unknown' && state.gone && !metadata.deletionTimestamp) {
       await kube.delete(KIND.node, metadata, { uid: metadata.uid });
     }

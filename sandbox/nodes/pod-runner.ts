@@ -78,7 +78,7 @@ export function runPods(source: Following, kube: Kube, timers: Timers, livingNod
         lastTransitionTime: now,
       })),
     ];
-    const startTime = status.startTime ?? now;
+    const startTime = status.startTime ?? toTimestamp(waitingSince.get(`${metadata.uid}/startAfter`) ?? clock.now());
     const phase = state === 'Succeeded' ? state : 'Running';
     const containerStatuses =
       state === 'Crashing' ? spec.containers.map((each) => ({ ...each, ...CRASH_LOOP })) : undefined;

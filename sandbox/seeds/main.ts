@@ -2,19 +2,26 @@ import { Command, InvalidArgumentError, Option } from 'commander';
 import { MINUTE_MS } from '../../shared/model/time.ts';
 import { FAULT_NAMES } from './faults.ts';
 import { narrator } from './narration.ts';
-import { runSeed, type SeedOptions, STORIES } from './run-seed.ts';
+import { runSeed, STORIES } from './run-seed.ts';
 import { SABOTAGE } from './sabotage.ts';
+import type { SeedOptions } from './seed.ts';
+import { runServiceSeed, SERVICE_INGREDIENTS } from './service/run-seed.ts';
 
 const PROGRESS_EVERY = 250;
 
-const INGREDIENTS = [
-  ...new Set([
-    ...FAULT_NAMES,
-    ...Object.values(STORIES).flatMap(({ happenings, preludes }) => Object.keys({ ...happenings, ...preludes })),
-  ]),
-];
+const KINDS = {
+  machines: {
+    run: runSeed,
+    ingredients: Object.values(STORIES).flatMap(({ happenings, preludes }) =>
+      Object.keys({ ...happenings, ...preludes }),
+    ),
+  },
+  service: { run: runServiceSeed, ingredients: SERVICE_INGREDIENTS },
+};
+const INGREDIENTS = [...new Set([...FAULT_NAMES, ...Object.values(KINDS).flatMap(({ ingredients }) => ingredients)])];
 
 interface Flags extends SeedOptions {
+  readonly kind: keyof typeof KINDS;
   readonly seed?: number;
   readonly from: number;
   readonly count: number;
@@ -27,19 +34,23 @@ function wholeNumber(text: string): number {
 }
 
 async function replay(seed: number, flags: Flags): Promise<boolean> {
-  const { failure } = await runSeed(seed, { ...flags, narrate: (world) => narrator(world, flags.calls ?? false) });
+  const { failure } = await KINDS[flags.kind].run(seed, {
+    ...flags,
+    narrate: (world) => narrator(world, flags.calls ?? false),
+  });
   console.log(failure ? `Seed ${seed} fails. ${failure}` : `Seed ${seed} passes.`);
   return !failure;
 }
 
 async function runMany(flags: Flags): Promise<boolean> {
-  const { from, count, provider, sabotage, shortcut } = flags;
+  const { kind, from, count, provider, sabotage, shortcut } = flags;
   // A replay has the stacks. Here they would be a tenth of the time.
   Error.stackTraceLimit = 0;
   // Every pass makes a logger, which reads a dozen variables and, outside this mode, builds a Console that it never uses.
   process.env = { ...process.env, POWERTOOLS_DEV: 'true' };
   const totals = { failed: 0, calls: 0, crashes: 0, machines: 0, 'simulated minutes': 0 };
   const shared = [
+    kind !== 'machines' && `--kind ${kind}`,
     provider !== 'ec2' && `--provider ${provider}`,
     sabotage && `--sabotage ${sabotage}`,
     shortcut && '--shortcut',
@@ -47,7 +58,7 @@ async function runMany(flags: Flags): Promise<boolean> {
   ].flatMap((flag) => (flag ? ` ${flag}` : []));
   const reasons = new Map<string, number>();
   for (let seed = from; seed < from + count; seed++) {
-    const { world, failure } = await runSeed(seed, flags);
+    const { world, failure } = await KINDS[kind].run(seed, flags);
     totals.calls += world.calls().length;
     totals.crashes += world.crashes.length;
     totals.machines += world.reports('Launched').length;
@@ -73,18 +84,29 @@ async function runMany(flags: Flags): Promise<boolean> {
   return totals.failed === 0;
 }
 
-const flags = new Command('npm run seeds --')
+const command = new Command('npm run seeds --')
   .description('Runs the real handlers through seeded faults, and checks the invariants after every step.')
   .option('--seed <number>', 'replay one seed, and tell its story', wholeNumber)
   .option('--calls', 'with --seed, show every call and its body')
   .option('--shortcut', 'go around the SDK for the table, queues, bucket, bus and EKS, at half the CPU time')
   .option('--from <number>', 'the first seed', wholeNumber, 1)
   .option('--count <number>', 'how many seeds', wholeNumber, 200)
+  .addOption(
+    new Option('--kind <name>', 'what is checked: machines for minutes, or service for hours')
+      .choices(Object.keys(KINDS))
+      .default('machines'),
+  )
   .addOption(new Option('--provider <name>', 'what the machines are').choices(Object.keys(STORIES)).default('ec2'))
   .addOption(new Option('--sabotage <name>', 'take a safeguard away').choices(Object.keys(SABOTAGE)))
-  .addOption(new Option('--with <name...>', 'put these faults, happenings or moves in every seed').choices(INGREDIENTS))
-  .parse()
-  .opts<Flags>();
+  .addOption(
+    new Option('--with <name...>', 'put these faults, happenings, moves or hazards in every seed').choices(INGREDIENTS),
+  )
+  .parse();
+const flags = command.opts<Flags>();
+
+const foreign = flags.with?.find((name) => ![...FAULT_NAMES, ...KINDS[flags.kind].ingredients].includes(name));
+if (foreign) command.error(`error: seeds of --kind ${flags.kind} have no '${foreign}'.`);
+if (flags.kind === 'service' && flags.provider !== 'ec2') command.error('error: --kind service runs on EC2 alone.');
 
 const passed = flags.seed === undefined ? await runMany(flags) : await replay(flags.seed, flags);
 process.exitCode = passed ? 0 : 1;

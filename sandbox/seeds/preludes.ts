@@ -95,7 +95,7 @@ export const PRELUDES: Readonly<Record<string, Prelude>> = {
   drift: drifting(2),
   surge: drifting(1, { 'joiner.sh/surge': 'true' }),
   expiry: expiring({}),
-  'expiry that replaces first': expiring({ 'joiner.sh/expiry': 'ReplaceFirst' }),
+  'immediate expiry': expiring({ 'joiner.sh/expiry': 'Immediate' }),
   'a static pool': staticPool,
   'a grown daemon': grownDaemon,
 };

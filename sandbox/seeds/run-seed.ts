@@ -5,7 +5,8 @@ import type { World } from '../memory/world.ts';
 import { CLUSTER_API_STORY } from './cluster-api-story.ts';
 import { EC2_STORY } from './ec2-story.ts';
 import { unleash } from './faults.ts';
-import { SABOTAGE, type Sabotage } from './sabotage.ts';
+import { SABOTAGE } from './sabotage.ts';
+import { leftovers, type Say, type SeedOptions, type SeedResult } from './seed.ts';
 import type { Story } from './story.ts';
 
 export const STORIES = { ec2: EC2_STORY, 'cluster-api': CLUSTER_API_STORY };
@@ -13,25 +14,6 @@ export const STORIES = { ec2: EC2_STORY, 'cluster-api': CLUSTER_API_STORY };
 const LONG_ENOUGH_TO_COLLECT_MS = 8 * MINUTE_MS;
 /** The share of seeds whose storm breaks over a move. The others' breaks over a cluster that is starting from nothing. */
 const MOVE_SHARE = 0.3;
-const BUG = /"name":"(TypeError|ReferenceError|RangeError|SyntaxError|ZodError)"/;
-
-type Say = (what: string) => void;
-
-export interface SeedOptions {
-  /** @default 'ec2' */
-  readonly provider?: keyof typeof STORIES;
-  readonly sabotage?: Sabotage;
-  readonly shortcut?: boolean;
-  /** The names of faults, happenings or a prelude to include, whatever the seed draws. */
-  readonly with?: readonly string[];
-  /** Called with the world before time starts, and gives the function that hears what is done to it. */
-  readonly narrate?: (world: World) => Say;
-}
-
-export interface SeedResult {
-  readonly world: World;
-  readonly failure?: string;
-}
 
 /** Users stop protecting, and mend what they broke by hand, since Joiner rightly waits for both. */
 function tidyUp(world: World): void {
@@ -51,13 +33,6 @@ function unrest(world: World, story: Story): string[] {
     ...(web === replicas ? [] : [`Deployment web has ${web} pods for ${replicas} replicas.`]),
     ...world.clusters.filter(({ endpoint }) => endpoint.isDown).map(({ name }) => `The API server of ${name} is down.`),
     ...(story.unrest?.(world) ?? []),
-  ];
-}
-
-function leftovers(world: World): string[] {
-  return [
-    ...world.deadLetters.map(({ queue, body }) => `A message for ${queue} was dead-lettered: ${body}`),
-    ...world.hub.logs.filter((line) => BUG.test(line)).map((line) => `A function hit a bug: ${line}`),
   ];
 }
 

@@ -1,3 +1,5 @@
+import { DO_NOT_REPAIR, LABEL, SAFE_TO_EVICT } from '../../shared/model/labels.ts';
+import type { Stored } from '../memory/kube/objects.ts';
 import type { Call } from '../memory/network.ts';
 import type { World } from '../memory/world.ts';
 
@@ -7,6 +9,18 @@ function misinform(world: World, functions: readonly string[], plural: string, e
   world.fail((call) => isFooled(call) && call.path.includes('/snapshots/'), { code: 'NoSuchKey', status: 404 });
   world.inject((call) => isFooled(call) && call.action === `kube:list ${plural}`, { editReply: edit });
 }
+
+/** Every write of this family of records lands under another name, so none is ever read back. */
+function forget(world: World, family: string): void {
+  world.inject('dynamodb:PutItem', { editRequest: (body) => body.replace(`${family}/v`, 'unseen/v') });
+}
+
+const annotating = (annotations: object) => (body: string) => {
+  const list: { items: Stored[] } = JSON.parse(body);
+  for (const { metadata } of list.items)
+    Object.assign(metadata, { annotations: { ...metadata.annotations, ...annotations } });
+  return JSON.stringify(list);
+};
 
 /** Ways to take a safeguard from under Joiner, to show that the seeds would miss it. Joiner's code has no such switch. */
 export const SABOTAGE = {
@@ -35,6 +49,23 @@ export const SABOTAGE = {
 
   'no-do-not-disrupt': (world: World): void =>
     misinform(world, ['disrupt', 'terminate'], 'pods', (body) => body.replaceAll('do-not-disrupt', 'unseen')),
+
+  'no-pod-rules': (world: World): void =>
+    misinform(world, ['disrupt', 'terminate'], 'pods', annotating({ [SAFE_TO_EVICT]: 'true' })),
+
+  'no-replacement-first': (world: World): void =>
+    misinform(world, ['disrupt'], 'nodepools', annotating({ 'joiner.sh/expiry': 'Immediate' })),
+
+  'no-recovery-check': (world: World): void => forget(world, 'departure'),
+
+  // No failed machine is known to have been in any zone.
+  'no-failing-places': (world: World): void => {
+    world.inject('kube:list nodeclaims', { editReply: (body) => body.replaceAll(`"${LABEL.zone}":`, '"unseen":') });
+  },
+
+  'no-repair': (world: World): void => misinform(world, ['disrupt'], 'nodes', annotating({ [DO_NOT_REPAIR]: 'true' })),
+
+  'no-brake': (world: World): void => forget(world, 'streak'),
 
   // A group's `replicas` is lowered, and nothing says which Machine is to go.
   'no-delete-mark': (world: World): void => {

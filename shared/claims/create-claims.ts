@@ -8,6 +8,7 @@ import { KIND } from '../model/kinds.ts';
 import type { Labels } from '../model/labels.ts';
 import type { Market } from '../model/market.ts';
 import { formatPlannedPods, PLANNED_PODS, plannedPodsOf } from '../model/planned-pods.ts';
+import { unreadableClaims } from '../model/unreadable-claims.ts';
 import { eachAlone } from '../runtime/each-alone.ts';
 import type { Pass } from '../runtime/loop.ts';
 import { withinLimits } from '../scheduling/limits.ts';
@@ -16,7 +17,7 @@ import { listClaims } from './list-claims.ts';
 
 export interface ClaimOptions {
   /** What the launches were planned from. */
-  readonly view: Pick<ClusterView, 'claims' | 'pools'>;
+  readonly view: Pick<ClusterView, 'claims' | 'pools'> & Partial<Pick<ClusterView, 'rejected'>>;
   readonly market: Market;
   readonly annotations?: Labels;
   /** Names of claims that these replace, which do not count against limits. */
@@ -80,7 +81,12 @@ export async function createClaims(
     ]);
     const poolOf = new Map(pools.map((pool) => [pool.metadata.name, pool]));
     const current = notOvertaken(launches, view.claims, claims).filter((launch) => poolOf.has(launch.nodePool));
-    const { allowed } = withinLimits(current, { pools, claims }, market, leaving);
+    const { allowed } = withinLimits(
+      current,
+      { pools, claims: [...claims, ...unreadableClaims(view)] },
+      market,
+      leaving,
+    );
     if (allOrNone && allowed.length < launches.length) return { created: [], heldBack: launches };
 
     const created: CreatedClaims['created'][number][] = [];

@@ -1,13 +1,15 @@
 import { type NodeClaim, nodeClaim } from '../model/api/node-claim.ts';
 import { isServed } from '../model/claim-records.ts';
 import { KIND } from '../model/kinds.ts';
+import { recordProblems } from '../model/unreadable-claims.ts';
 import type { Pass } from '../runtime/loop.ts';
 
 /** Live, and without those that Joiner does not serve or cannot read. Not for deciding that a machine has no claim. */
 export const listClaims = async (pass: Pass): Promise<NodeClaim[]> => (await pass.claims()).filter(isServed);
 
-/** Undefined only if it does not exist. */
+/** Undefined if it does not exist, or has a record that cannot be read and so must be left alone. */
 export async function getClaim(pass: Pass, name: string): Promise<NodeClaim | undefined> {
   const object = await pass.kube.get(KIND.nodeClaim, { name });
-  return object && nodeClaim.parse(object);
+  const claim = object && nodeClaim.parse(object);
+  return claim && recordProblems(claim).length === 0 ? claim : undefined;
 }

@@ -12,6 +12,7 @@ export type Why = Omit<Removal, 'at'>;
  */
 export async function removeClaim(pass: Pass, claim: NodeClaim, why: Why): Promise<'removed' | 'already' | 'conflict'> {
   const never = Number.POSITIVE_INFINITY;
+  // A claim that awaits a move does not count as deleting, so it takes the record, which lets its drain begin.
   if (isDeleting(claim) && (why.deadline ?? never) >= (removalOf(claim)?.deadline ?? never)) return 'already';
   const recorded = await patchClaim(pass, claim, { annotations: REMOVAL.write({ ...why, at: pass.clock.now() }) });
   if (!recorded) return 'conflict';

@@ -31,7 +31,8 @@ function evictionOf(reply: Reply, name: string): Eviction {
   if (reply.status === 500 && /more than one PodDisruptionBudget/i.test(message)) {
     return { outcome: 'misconfigured', message };
   }
-  if (reply.status === 403 && /disruption ?budget|DisruptedPods/i.test(message)) return { outcome: 'blocked', message };
+  // Only the server's own words say whom to ask about a webhook's or a policy's refusal.
+  if ([400, 403, 422].includes(reply.status) || /webhook/.test(message)) return { outcome: 'blocked', message };
   throw reply.refusal();
 }
 

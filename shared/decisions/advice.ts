@@ -22,7 +22,7 @@ function advise(code: Advice['code'], regarding: Regarding, field: string, text:
 
 const legacy = (regarding: Regarding, field: string, key: string): Advice =>
   advise('LegacyAnnotation', regarding, `${field}["${key}"]`, {
-    problem: "This annotation belongs to Karpenter's older APIs, and holds nothing back now.",
+    problem: "This annotation belongs to Karpenter's older APIs. Joiner obeys it, and Karpenter v1 does not.",
     fix: `Write ${DO_NOT_DISRUPT} in its place, as "joiner migrate" does.`,
   });
 

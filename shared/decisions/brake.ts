@@ -3,11 +3,18 @@ import type { NodeClaim } from '../model/api/node-claim.ts';
 import { createdAtOf, isDeleting, removalOf } from '../model/claim-records.ts';
 import type { ClusterView } from '../model/cluster-view.ts';
 import { trueSince } from '../model/conditions.ts';
+import { groupBy } from '../model/group-by.ts';
+import { hasInitializationTimedOut } from '../model/initialization.ts';
 import { LABEL } from '../model/labels.ts';
 import { classKey } from '../model/market.ts';
+import { memo } from '../model/memo.ts';
 import { plannedPodsOf } from '../model/planned-pods.ts';
-import { isDaemon, isMirror } from '../model/pod.ts';
+import { isFinished, isWorkloadPod, type Pod } from '../model/pod.ts';
+import { fitsIn, sumResources } from '../model/resources.ts';
 import { type EpochMs, earliest, MINUTE_MS } from '../model/time.ts';
+
+/** Karpenter's condition for a pool whose nodes do not come up. It is False while pods wait on the pool's brake. */
+export const REGISTRATION_CONDITION = 'NodeRegistrationHealthy';
 
 const STRIKES = 3;
 const FIRST_WAIT_MS = MINUTE_MS;
@@ -15,7 +22,7 @@ const LONGEST_WAIT_MS = 16 * MINUTE_MS;
 /** Time enough for kube-scheduler to try a new node, even with its longest back-off. */
 const IDLE_AFTER_MS = MINUTE_MS;
 
-/** The claims in a row that one pool bought for one pod shape and that never ran a pod. */
+/** The claims in a row that one pool bought for one pod shape and that never ran a pod of that shape. */
 export const streak = z.object({
   /** The generations of the pool and its class. An edit to either may be the cure, so it ends the streak. */
   revision: z.string(),
@@ -36,13 +43,15 @@ export interface Strike {
 
 export interface Brake {
   readonly nodePool: string;
-  /** When one claim may be tried. Undefined while one is being tried. */
+  /** When one claim may be tried. Undefined while one is being tried, or while the nodes of earlier tries stand unused. */
   readonly probeAt?: EpochMs;
 }
 
 type Pools = Pick<ClusterView, 'pools' | 'nodeClasses'>;
 
 export const brakeKey = (nodePool: string, shapeId: string): string => `${nodePool}/${shapeId}`;
+
+const shapeOfKey = (key: string): string => key.split('/')[1] ?? '';
 
 const poolOf = (claim: NodeClaim): string => claim.metadata.labels[LABEL.nodePool] ?? '';
 
@@ -74,31 +83,65 @@ export function withStrike(before: Streak | undefined, strike: Strike, now: Epoc
   return createdAt > before.struckAt ? { ...struck, failedProbes: before.failedProbes + 1 } : before;
 }
 
-interface BoughtClaim {
-  readonly claim: NodeClaim;
-  readonly shapes: readonly string[];
-  /** A pod other than a daemon runs on its node. */
-  readonly used: boolean;
-}
-
-function claimsBoughtSince(since: EpochMs, { claims, pods }: ClusterView): BoughtClaim[] {
-  const recent = claims.filter((claim) => createdAtOf(claim) >= since);
-  if (recent.length === 0) return [];
-  const usedNodes = new Set<string>();
-  for (const pod of pods) if (pod.nodeName && !isDaemon(pod) && !isMirror(pod)) usedNodes.add(pod.nodeName);
-  return recent.flatMap((claim) => {
-    const shapes = [...plannedPodsOf(claim).keys()];
-    return shapes.length > 0 ? [{ claim, shapes, used: usedNodes.has(claim.status.nodeName ?? '') }] : [];
-  });
-}
-
-/** A node that came up and stands empty, or one whose machine died before it came up. */
-function isFruitless(claim: NodeClaim, now: EpochMs): boolean {
+/** A node that has had its time to take the pods, or one whose machine died before it came up. */
+function hasHadItsTurn(claim: NodeClaim, now: EpochMs): boolean {
   const initializedAt = trueSince(claim, 'Initialized');
   const reason = removalOf(claim)?.reason;
+  if (hasInitializationTimedOut(claim)) return true;
   if (initializedAt === undefined)
     return reason === 'InstanceTerminating' || reason === 'InstanceStopping' || reason === 'MachineGone';
-  return isDeleting(claim) ? reason === 'Empty' : now >= initializedAt + IDLE_AFTER_MS;
+  return isDeleting(claim) ? reason === 'Empty' || reason === 'Underutilized' : now >= initializedAt + IDLE_AFTER_MS;
+}
+
+/** What has come of buying one claim for one shape. */
+interface Purchase extends Strike {
+  readonly outcome: 'used' | 'fruitless' | 'open';
+  /** Its node is there, and is not on its way out. */
+  readonly stands: boolean;
+}
+
+/** The oldest pod of each shape that kube-scheduler has found no node for. */
+function oldestWaiting(pods: readonly Pod[]): Map<string, Pod> {
+  const oldest = new Map<string, Pod>();
+  for (const pod of pods) {
+    if (pod.nodeName || pod.unschedulableSince === undefined) continue;
+    if (pod.createdAt < (oldest.get(pod.shape.id)?.createdAt ?? Number.POSITIVE_INFINITY))
+      oldest.set(pod.shape.id, pod);
+  }
+  return oldest;
+}
+
+function purchasesIn(view: ClusterView, stored: ReadonlyMap<string, Streak>, now: EpochMs): Purchase[] {
+  const waiting = oldestWaiting(view.pods);
+  // A claim that is older than every waiting pod and every streak can neither strike nor clear one.
+  const streakTimes = [...stored.values()].flatMap(({ newestCreatedAt, struckAt }) => [newestCreatedAt, struckAt]);
+  const since = earliest([...[...waiting.values()].map(({ createdAt }) => createdAt), ...streakTimes]);
+  const recent = view.claims.filter((claim) => createdAtOf(claim) >= (since ?? Number.POSITIVE_INFINITY));
+  if (recent.length === 0) return [];
+  const podsOn = groupBy(view.pods, ({ nodeName }) => nodeName);
+  const nodes = new Map(view.nodes.map((node) => [node.name, node]));
+
+  return recent.flatMap((claim) => {
+    const node = nodes.get(claim.status.nodeName ?? '');
+    const bound = (node && podsOn.get(node.name)) ?? [];
+    const stands = node !== undefined && !isDeleting(claim);
+    const isFilledByOthers = ({ shape }: Pod): boolean => {
+      const running = bound.filter((pod) => !isFinished(pod));
+      const asked = sumResources([shape.requests, ...running.map((pod) => pod.shape.requests)]);
+      return stands && running.some(isWorkloadPod) && !fitsIn(asked, node.allocatable);
+    };
+    function outcomeFor(shapeId: string): Purchase['outcome'] | undefined {
+      if (bound.some(({ shape }) => shape.id === shapeId)) return 'used';
+      if (!hasHadItsTurn(claim, now)) return isDeleting(claim) ? undefined : 'open';
+      const pod = waiting.get(shapeId);
+      // When other pods have taken the room, nothing shows that this one could not have run there.
+      return pod && pod.createdAt <= createdAtOf(claim) && !isFilledByOthers(pod) ? 'fruitless' : undefined;
+    }
+    return strikesAgainst(claim, view).flatMap((strike) => {
+      const outcome = outcomeFor(shapeOfKey(strike.key));
+      return outcome ? { ...strike, outcome, stands } : [];
+    });
+  });
 }
 
 export interface BrakeReview {
@@ -110,33 +153,20 @@ export interface BrakeReview {
   readonly ended: readonly string[];
 }
 
-/** No runaway: after three claims in a row that never ran a pod, a pool and shape get one at a time, ever more slowly. */
+/** No runaway: after three claims in a row whose pods never ran there, a pool and shape get one at a time, ever more slowly. */
 export function reviewBrakes(view: ClusterView, stored: ReadonlyMap<string, Streak>, now: EpochMs): BrakeReview {
-  const waitingSince = new Map<string, EpochMs>();
-  for (const { shape, nodeName, unschedulableSince, createdAt } of view.pods) {
-    if (nodeName || unschedulableSince === undefined) continue;
-    waitingSince.set(shape.id, Math.min(createdAt, waitingSince.get(shape.id) ?? createdAt));
-  }
+  const purchases = groupBy(purchasesIn(view, stored, now), ({ key, outcome }) => `${outcome} ${key}`);
+  const having = (outcome: Purchase['outcome'], key: string) => purchases.get(`${outcome} ${key}`) ?? [];
+  const newestTimes = new Map<string, EpochMs>();
+  const newest = (outcome: Purchase['outcome'], key: string): EpochMs =>
+    memo(newestTimes, `${outcome} ${key}`, () =>
+      Math.max(0, ...having(outcome, key).map(({ createdAt }) => createdAt)),
+    );
+  const counts = ({ outcome, key, createdAt }: Purchase) => outcome === 'fruitless' && createdAt > newest('used', key);
+
   const streaks = new Map(stored);
   const strikes: Strike[] = [];
-  const newestUsed = new Map<string, EpochMs>();
-  const newestOpen = new Map<string, EpochMs>();
-  const fruitless: Strike[] = [];
-  // A claim that is older than every waiting pod and every streak can neither strike nor clear one.
-  const streakTimes = [...stored.values()].flatMap(({ newestCreatedAt, struckAt }) => [newestCreatedAt, struckAt]);
-  const since = earliest([...waitingSince.values(), ...streakTimes]) ?? Number.POSITIVE_INFINITY;
-  for (const { claim, shapes, used } of claimsBoughtSince(since, view)) {
-    const createdAt = createdAtOf(claim);
-    const stillWaiting = shapes.some((id) => (waitingSince.get(id) ?? Number.POSITIVE_INFINITY) <= createdAt);
-    if (!used && stillWaiting && isFruitless(claim, now)) fruitless.push(...strikesAgainst(claim, view));
-    else if (used || !isDeleting(claim)) {
-      const newest = used ? newestUsed : newestOpen;
-      for (const key of shapes.map((id) => brakeKey(poolOf(claim), id))) {
-        newest.set(key, Math.max(createdAt, newest.get(key) ?? 0));
-      }
-    }
-  }
-  for (const strike of fruitless.filter(({ key, createdAt }) => createdAt > (newestUsed.get(key) ?? 0))) {
+  for (const strike of [...purchases.values()].flat().filter(counts)) {
     const after = withStrike(streaks.get(strike.key), strike, now);
     if (after !== streaks.get(strike.key)) strikes.push(strike);
     streaks.set(strike.key, after);
@@ -146,10 +176,13 @@ export function reviewBrakes(view: ClusterView, stored: ReadonlyMap<string, Stre
   const ended: string[] = [];
   for (const [key, { revision, claims, newestCreatedAt, struckAt, failedProbes }] of streaks) {
     const [nodePool = ''] = key.split('/');
-    const waitMs = Math.min(LONGEST_WAIT_MS, FIRST_WAIT_MS * 2 ** failedProbes);
-    if (revision !== revisionOf(nodePool, view) || (newestUsed.get(key) ?? 0) >= newestCreatedAt) ended.push(key);
+    if (revision !== revisionOf(nodePool, view) || newest('used', key) >= newestCreatedAt) ended.push(key);
     else if (claims.length >= STRIKES) {
-      brakes.set(key, { nodePool, probeAt: (newestOpen.get(key) ?? 0) > struckAt ? undefined : struckAt + waitMs });
+      // Where no consolidation removes them, unused nodes would pile up without end.
+      const unused = having('fruitless', key).filter((each) => each.stands && counts(each));
+      const isHeld = newest('open', key) > struckAt || (failedProbes > 0 && unused.length > STRIKES);
+      const waitMs = Math.min(LONGEST_WAIT_MS, FIRST_WAIT_MS * 2 ** failedProbes);
+      brakes.set(key, { nodePool, probeAt: isHeld ? undefined : struckAt + waitMs });
     }
   }
   return { brakes, strikes, ended };

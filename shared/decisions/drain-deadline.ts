@@ -1,10 +1,15 @@
 import type { NodeClaim } from '../model/api/node-claim.ts';
 import { deletedAtOf, removalOf } from '../model/claim-records.ts';
 import type { Pod } from '../model/pod.ts';
-import { type EpochMs, earliest, parseDurationMs, SECOND_MS } from '../model/time.ts';
+import { type EpochMs, earliest, MINUTE_MS, parseDurationMs, SECOND_MS } from '../model/time.ts';
 
 /** Karpenter keeps its deadline here, and its users set it by hand to end a stuck drain. */
 const DEADLINE_ANNOTATION = 'karpenter.sh/nodeclaim-termination-timestamp';
+
+/** How long a repair drains a node that is not Ready, as in Karpenter. */
+export const REPAIR_DRAIN_MS = 10 * MINUTE_MS;
+/** How long it tries to evict a pod that is not Ready, which a PDB may hold until that very pod has run elsewhere. */
+export const UNREADY_EVICTION_MS = 30 * SECOND_MS;
 
 /** When a deleted claim's drain ends whatever its pods say: its grace period, or the machine's own end. */
 export function drainDeadline(claim: NodeClaim): EpochMs | undefined {

@@ -2,6 +2,7 @@ import type { ClusterView, Quota, Workload } from '../model/cluster-view.ts';
 import { isFinished, type Pod } from '../model/pod.ts';
 import { type Resources, subtractResources, sumResources } from '../model/resources.ts';
 import { type EpochMs, SECOND_MS } from '../model/time.ts';
+import { ownerKey } from './replicas.ts';
 
 /** An owner that has made no pod for this long is being refused them, by a webhook say, and may never make more. */
 const STALLED_MS = 30 * SECOND_MS;
@@ -36,9 +37,6 @@ function admit(rooms: Map<Quota, Resources>, namespace: string, charge: Resource
   }
   return count;
 }
-
-const ownerKey = (namespace: string, { kind, name }: { kind: string; name: string }): string =>
-  `${namespace}/${kind}/${name}`;
 
 function podsOfWaitingOwners({ pods }: ClusterView): Map<string, Pod[]> {
   const byOwner = new Map<string, Pod[]>();

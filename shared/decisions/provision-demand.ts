@@ -1,9 +1,11 @@
-import { removalOf } from '../model/claim-records.ts';
+import type { NodeClaim } from '../model/api/node-claim.ts';
+import { hasBegunDraining, isGoing, isRequested, removalOf } from '../model/claim-records.ts';
 import type { ClusterView } from '../model/cluster-view.ts';
+import { LABEL } from '../model/labels.ts';
 import { isDaemon, isFinished, isMirror, type Pod } from '../model/pod.ts';
 import { type EpochMs, earliest, MINUTE_MS } from '../model/time.ts';
 import type { Site } from '../scheduling/cluster/sites.ts';
-import { blockerFinder, isDrainable } from './blockers.ts';
+import { createPodRules } from './blockers.ts';
 import { drainDeadline, forcedOutAt } from './drain-deadline.ts';
 
 /** How long before a held pod is freed or forced out its next node is bought: about one boot. */
@@ -21,12 +23,12 @@ export const unboundPods = (view: ClusterView, untried: boolean): Pod[] =>
       !isMirror(pod),
   );
 
-/** Most owners make a pod's successor as soon as it starts to terminate. A StatefulSet waits until it has gone. */
-const willComeBack = (pod: Pod): boolean =>
-  pod.owner !== undefined &&
-  !isDaemon(pod) &&
-  isDrainable(pod) &&
-  (pod.deletedAt === undefined || pod.owner.kind === 'StatefulSet');
+/** Terminate has yet to mark it as awaiting a move. Buying for it now would buy for its whole pool at once. */
+function hasJustLostPool(claim: NodeClaim, { pools }: ClusterView): boolean {
+  const name = claim.metadata.labels[LABEL.nodePool];
+  const hasPool = pools.some(({ metadata }) => metadata.name === name && metadata.deletionTimestamp === undefined);
+  return name !== undefined && !hasPool && !removalOf(claim) && !hasBegunDraining(claim);
+}
 
 /**
  * Pods on nodes that are being deleted. Nothing is bought for one that cannot leave yet. Nor, unless `untried`, for one
@@ -37,14 +39,15 @@ export function displacedPods(
   sites: readonly Site[],
   { now, untried }: { readonly now: EpochMs; readonly untried: boolean },
 ): { pods: Pod[]; nextFreedAt?: EpochMs } {
-  const blockerOf = blockerFinder(view.podDisruptionBudgets, now);
+  const rules = createPodRules(view, now);
   const pods: Pod[] = [];
   const later: (EpochMs | undefined)[] = [];
   for (const { node, claim, pods: residents } of sites) {
-    const isDeleted = claim && (claim.metadata.deletionTimestamp !== undefined || node?.deletedAt !== undefined);
-    if (!isDeleted || (!untried && removalOf(claim)?.reason === 'Underutilized')) continue;
+    if (!claim || !isGoing(claim, node)) continue;
+    if (!untried && (removalOf(claim)?.reason === 'Underutilized' || hasJustLostPool(claim, view))) continue;
     const deadline = drainDeadline(claim);
-    for (const pod of residents.filter((each) => each.nodeName !== undefined && willComeBack(each))) {
+    const blockerOf = isRequested(claim) ? rules.protectionOf : rules.blockerOf;
+    for (const pod of residents.filter((each) => each.nodeName !== undefined && each.owner && rules.needsPlace(each))) {
       const blocker = blockerOf(pod);
       const freedAt = blocker?.lasting ? earliest([blocker.until, deadline && forcedOutAt(pod, deadline)]) : now;
       if (freedAt !== undefined && freedAt - LEAD_MS <= now) pods.push(pod);

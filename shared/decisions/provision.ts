@@ -1,15 +1,17 @@
 import { createdAtOf } from '../model/claim-records.ts';
 import type { ClusterView } from '../model/cluster-view.ts';
-import { trueSince } from '../model/conditions.ts';
+import { conditionOf, trueSince } from '../model/conditions.ts';
 import { groupBy } from '../model/group-by.ts';
+import { LABEL } from '../model/labels.ts';
 import type { Market } from '../model/market.ts';
-import { SAME_SCALE_UP_MS } from '../model/planned-pods.ts';
+import { plannedPodsOf, SAME_SCALE_UP_MS } from '../model/planned-pods.ts';
 import type { Pod } from '../model/pod.ts';
 import type { Settings } from '../model/settings.ts';
 import { type EpochMs, earliest, MINUTE_MS, SECOND_MS } from '../model/time.ts';
 import type { Site } from '../scheduling/cluster/sites.ts';
 import { createPlanner, type Planner } from '../scheduling/planner.ts';
 import type { Placement, Schedule } from '../scheduling/schedule.ts';
+import { REGISTRATION_CONDITION } from './brake.ts';
 import { displacedPods, unboundPods } from './provision-demand.ts';
 import { type BufferUpdate, decideSpareCapacity } from './spare-capacity.ts';
 
@@ -30,6 +32,7 @@ export interface LaunchPlan extends Schedule {
 export const REFUSED_AFTER_MS = 2 * MINUTE_MS;
 /** The longest that pods wait, after the node bought for them has started, for the rest of their scale-up to land. */
 export const LANDING_MS = MINUTE_MS;
+const STAND_IN_MS = 10 * MINUTE_MS;
 const LANDING_LOOK_MS = 2 * SECOND_MS;
 const WAITING_LOOK_MS = 30 * SECOND_MS;
 
@@ -37,6 +40,13 @@ const WAITING_LOOK_MS = 30 * SECOND_MS;
 function startedAt({ node, claim }: Site): EpochMs {
   const ready = node?.conditions.find(({ type }) => type === 'Ready')?.since;
   return Math.max(ready ?? 0, (claim && trueSince(claim, 'Initialized')) ?? 0);
+}
+
+/** While a pool is braked, a node that it bought for other pods is as good a try as a probe, and costs nothing more. */
+function standsInForProbe({ shape }: Pod, site: Site, view: ClusterView, now: EpochMs): boolean {
+  if (!site.claim || now >= startedAt(site) + STAND_IN_MS || plannedPodsOf(site.claim).has(shape.id)) return false;
+  const pool = view.pools.find(({ metadata }) => metadata.name === site.label(LABEL.nodePool));
+  return pool !== undefined && conditionOf(pool, REGISTRATION_CONDITION)?.status === 'False';
 }
 
 function isRefused(pod: Pod, site: Site, now: EpochMs): boolean {
@@ -93,7 +103,7 @@ export function decideLaunches(view: ClusterView, market: Market, at: ProvisionM
     pods,
     maxSteps,
     hedge: true,
-    isRefused: (pod, site) => isRefused(pod, site, now),
+    isRefused: (pod, site) => isRefused(pod, site, now) && !standsInForProbe(pod, site, view, now),
     ...(landing.size > 0 && {
       awaits: (pod, site) => landing.has(site) && !!site.claim && wasWaitingAt(pod, createdAtOf(site.claim)),
     }),

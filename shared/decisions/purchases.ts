@@ -1,11 +1,16 @@
+import type { NodePool } from '../model/api/node-pool.ts';
 import { isDeleting, isInterrupted } from '../model/claim-records.ts';
 import type { ClusterView } from '../model/cluster-view.ts';
+import type { ConditionChange } from '../model/conditions.ts';
+import { conditionOf, withConditions } from '../model/conditions.ts';
 import { groupBy } from '../model/group-by.ts';
+import { classKindOf } from '../model/kinds.ts';
 import type { Market } from '../model/market.ts';
 import type { Pod } from '../model/pod.ts';
+import type { EpochMs } from '../model/time.ts';
 import { earliest } from '../model/time.ts';
 import type { Launch, Unplaced } from '../scheduling/schedule.ts';
-import { type BrakeReview, brakeKey, reviewBrakes, type Streak } from './brake.ts';
+import { type BrakeReview, brakeKey, REGISTRATION_CONDITION, reviewBrakes, type Streak } from './brake.ts';
 import { decideLaunches, type LaunchPlan, type ProvisionMoment } from './provision.ts';
 import { withoutSpareCapacity } from './spare-capacity.ts';
 
@@ -21,9 +26,34 @@ interface BrakedPlan extends Omit<LaunchPlan, 'unschedulable'> {
   readonly unschedulable: readonly (Unplaced | (Omit<Unplaced, 'code'> & { readonly code: 'LaunchesBraked' }))[];
 }
 
-export const BRAKED_REASON = 'The last claims that were bought for it ran no pod, so they are now tried one at a time.';
+export const BRAKED_REASON =
+  'The last claims that were bought for it ran no such pod, so they are now tried one at a time.';
 
-export type Purchases = BrakedPlan & BrakeReview;
+export interface Purchases extends BrakedPlan, BrakeReview {
+  readonly poolUpdates: readonly { readonly pool: NodePool; readonly status: object }[];
+}
+
+function registrationUpdates(
+  { pools, pods }: ClusterView,
+  { brakes }: BrakeReview,
+  now: EpochMs,
+): Purchases['poolUpdates'] {
+  const waiting = brakes.size > 0 ? pods.filter(({ nodeName }) => !nodeName) : [];
+  return pools.flatMap((pool) => {
+    const type = REGISTRATION_CONDITION;
+    const isBraked = waiting.some(({ shape }) => brakes.has(brakeKey(pool.metadata.name, shape.id)));
+    if (
+      isBraked === (conditionOf(pool, type)?.status === 'False') ||
+      !classKindOf(pool.spec.template.spec.nodeClassRef)
+    )
+      return [];
+    const message = 'Its last claims ran none of the pods that they were bought for. Their Events say why.';
+    const change: ConditionChange = isBraked
+      ? { type, status: 'False', reason: 'LaunchesBraked', message }
+      : { type, status: 'True' };
+    return { pool, status: { conditions: withConditions(pool.status.conditions, [change], now) } };
+  });
+}
 
 /** The view without the pods that a paused cluster buys nothing for. */
 function onlyInterrupted(view: ClusterView, displaced: ReadonlyMap<string, number>): ClusterView {
@@ -89,6 +119,7 @@ export function decidePurchases(input: PurchaseInput, at: ProvisionMoment): Purc
   return {
     ...plan,
     ...review,
+    poolUpdates: registrationUpdates(input.view, review, at.now),
     launch: underBrakes(plan.launch, review.brakes, barred),
     lookAgainAt: earliest([plan.lookAgainAt, ...waiting.map(([, { probeAt }]) => probeAt)]),
   };

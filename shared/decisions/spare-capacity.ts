@@ -2,8 +2,10 @@ import type { CapacityBuffer } from '../model/api/capacity-buffer.ts';
 import type { ClusterView } from '../model/cluster-view.ts';
 import { type ConditionChange, withConditions } from '../model/conditions.ts';
 import { canonicalJson } from '../model/digest.ts';
+import { LABEL } from '../model/labels.ts';
 import type { Pod } from '../model/pod.ts';
 import { type EpochMs, SECOND_MS } from '../model/time.ts';
+import { unreadableClaims } from '../model/unreadable-claims.ts';
 import type { Planner } from '../scheduling/planner.ts';
 import type { Launch, Schedule } from '../scheduling/schedule.ts';
 import { type Reserve, reservesOf } from './buffers.ts';
@@ -62,7 +64,10 @@ function staticLaunches(planner: Planner, view: ClusterView): { launch: Launch[]
   let isShort = false;
   for (const { metadata, spec } of view.pools) {
     if (spec.replicas === undefined || metadata.deletionTimestamp !== undefined) continue;
-    for (let count = replicasOf(metadata.name, view).length; count < spec.replicas; count++) {
+    const unreadable = unreadableClaims(view).filter(
+      (claim) => claim.metadata.labels[LABEL.nodePool] === metadata.name,
+    );
+    for (let count = replicasOf(metadata.name, view).length + unreadable.length; count < spec.replicas; count++) {
       const next = planner.emptyLaunch(metadata.name);
       isShort ||= !next;
       if (!next) break;

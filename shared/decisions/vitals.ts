@@ -8,6 +8,7 @@ import type { Market } from '../model/market.ts';
 import { isDaemon, type Pod } from '../model/pod.ts';
 import { billOf, summed } from './bill.ts';
 import { MOVE } from './disruption/records.ts';
+import { stallsOf } from './stalls.ts';
 
 export const vitals = z.object({
   waitingPods: z.int(),
@@ -19,8 +20,13 @@ export const vitals = z.object({
   unpricedNodes: z.int(),
   /** Nodes on their way out, counted by stage and reason. */
   moves: z.array(z.object({ stage: z.enum(['replacing', 'draining']), reason: z.string(), nodes: z.int() })),
+  /** Sentences on what has been held for long. */
+  stalls: z.array(z.string()).optional(),
 });
 export type Vitals = z.infer<typeof vitals>;
+
+/** Keeps a stored bulletin small. */
+const MOST_STALLS = 20;
 
 /** A pod without a uid is one that Joiner only foresees. */
 const isWaiting = (pod: Pod): boolean =>
@@ -41,6 +47,9 @@ export function vitalsOf(view: ClusterView, market: Market): Vitals {
     starting: claims.filter((claim) => !isTrue(claim, 'Initialized') && !isDeleting(claim)).length,
     pricePerHour,
     unpricedNodes: unpriced.length,
+    stalls: stallsOf(view, view.takenAt)
+      .slice(0, MOST_STALLS)
+      .map(({ message }) => message),
     moves: [...groupBy(leaving, ({ stage, reason }) => stage + reason).values()].flatMap((alike) =>
       alike[0] ? { ...alike[0], nodes: alike.length } : [],
     ),

@@ -1,7 +1,10 @@
 import { z } from 'zod';
+import type { ObjectMeta } from './api/metadata.ts';
 import type { NodeClaim, NodeClassRef } from './api/node-claim.ts';
+import { conditionOf, trueSince } from './conditions.ts';
 import { classKindOf } from './kinds.ts';
 import type { Traits } from './market.ts';
+import type { Node } from './node.ts';
 import { type EpochMs, MINUTE_MS, toTimestamp } from './time.ts';
 
 /** What Joiner writes on a claim, so that any later pass can carry on from the claim alone. */
@@ -11,6 +14,8 @@ export const CLAIM_ANNOTATION = {
   tagged: 'joiner.sh/tagged',
   removal: 'joiner.sh/removal',
   maintenance: 'joiner.sh/maintenance',
+  seenExpired: 'joiner.sh/seen-expired',
+  poolDeleted: 'joiner.sh/pool-deleted',
 } as const;
 
 export const recordedTime = z.codec(z.iso.datetime(), z.number(), {
@@ -53,7 +58,7 @@ export type Maintenance = z.output<typeof maintenance>;
 
 export interface ClaimRecord<Value> {
   /** Undefined when the annotation is absent or unreadable. */
-  read(claim: NodeClaim): Value | undefined;
+  read(object: { readonly metadata: Pick<ObjectMeta, 'annotations'> }): Value | undefined;
   /** The annotation, for a patch. */
   write(value: Value): Record<string, string>;
 }
@@ -81,8 +86,28 @@ export const REMOVAL: ClaimRecord<Removal> = claimRecord(CLAIM_ANNOTATION.remova
 export const MAINTENANCE: ClaimRecord<Maintenance> = claimRecord(CLAIM_ANNOTATION.maintenance, maintenance);
 
 export const isServed = (claim: NodeClaim): boolean => classKindOf(claim.spec.nodeClassRef) !== undefined;
-export const isDeleting = ({ metadata }: NodeClaim): boolean => metadata.deletionTimestamp !== undefined;
+
+/** It was deleted along with its pool. It serves on as a living claim until a move gives it a removal record. */
+export const awaitsMove = (claim: NodeClaim): boolean =>
+  claim.metadata.deletionTimestamp !== undefined &&
+  CLAIM_ANNOTATION.poolDeleted in claim.metadata.annotations &&
+  removalOf(claim) === undefined;
+
+export const isDeleting = (claim: NodeClaim): boolean =>
+  claim.metadata.deletionTimestamp !== undefined && !awaitsMove(claim);
+
+/** The claim or its Node was deleted. A pool's deletion in the foreground reaches the Node too, and asks for no more. */
+export function isGoing(claim: NodeClaim, node: Pick<Node, 'deletedAt'> | undefined): boolean {
+  if (awaitsMove(claim) && claim.metadata.finalizers.includes('foregroundDeletion')) return false;
+  return isDeleting(claim) || node?.deletedAt !== undefined;
+}
+
+export const hasBegunDraining = (claim: NodeClaim): boolean => conditionOf(claim, 'Drained') !== undefined;
+
 export const createdAtOf = ({ metadata }: NodeClaim): EpochMs => Date.parse(metadata.creationTimestamp ?? '') || 0;
+
+export const launchedAtOf = (claim: NodeClaim): EpochMs =>
+  MACHINE.read(claim)?.launchedAt ?? trueSince(claim, 'Launched') ?? createdAtOf(claim);
 
 export const deletedAtOf = ({ metadata }: NodeClaim): EpochMs | undefined =>
   metadata.deletionTimestamp === undefined ? undefined : Date.parse(metadata.deletionTimestamp);
@@ -112,6 +137,11 @@ const INTERRUPTIONS: ReadonlySet<string> = new Set([
 
 /** Its machine is going whatever Joiner does, so even a paused cluster replaces and drains it. */
 export const isInterrupted = (claim: NodeClaim): boolean => INTERRUPTIONS.has(removalOf(claim)?.reason ?? '');
+
+const REQUESTS: readonly string[] = ['Deleted', 'NodeDeleted', 'PoolDeleted', 'ScaledIn', 'Uninstalled'];
+
+/** A person asked for this node to go, where otherwise Joiner chose it or the cloud forced it. */
+export const isRequested = (claim: NodeClaim): boolean => REQUESTS.includes(removalOf(claim)?.reason ?? 'Deleted');
 
 export const UNINSTALLED = 'Uninstalled';
 

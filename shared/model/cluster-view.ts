@@ -32,7 +32,7 @@ export interface PodTemplate {
   readonly overhead?: Resources;
   /** What else its pods are born with. */
   readonly pod?: Partial<
-    Pick<Pod, 'graceSeconds' | 'gated' | 'doNotDisrupt' | 'doNotEvict' | 'nodeName' | 'volumeClaims'>
+    Pick<Pod, 'graceSeconds' | 'gated' | 'doNotDisrupt' | 'doNotEvict' | 'safeToEvict' | 'nodeName' | 'volumeClaims'>
   >;
   /** Claims made for each pod: ephemeral volumes, and a StatefulSet's own. */
   readonly claimTemplates?: readonly ClaimTemplate[];
@@ -81,6 +81,8 @@ export interface PodDisruptionBudget {
   /** Its spec forbids every eviction, however healthy the pods are. */
   readonly neverAllows: boolean;
   readonly alwaysAllowsUnready: boolean;
+  /** It has the healthy pods that it asks for, so the eviction API lets an unready one go. */
+  readonly isMet?: boolean;
 }
 
 /** A LimitRange's defaults for containers. */
@@ -113,6 +115,8 @@ export interface Rejected {
   readonly nodeName?: string;
   /** The machine of a Node or a claim, which is therefore no orphan. */
   readonly providerId?: string;
+  /** A claim that is sound but for one of Joiner's records on it. */
+  readonly claim?: NodeClaim;
 }
 
 /** A cluster at one moment, from a snapshot, from lists or from files. Every decision starts here. */
@@ -138,4 +142,12 @@ export interface ClusterView {
   readonly storageClasses: readonly StorageClass[];
   readonly csiNodes: readonly CsiNode[];
   readonly rejected: readonly Rejected[];
+}
+
+/** The view with a later read of these nodes' pods. */
+export function withPodsOn(view: ClusterView, nodeNames: readonly string[], pods: readonly Pod[]): ClusterView {
+  const read = new Set<string | undefined>(nodeNames);
+  return read.size === 0
+    ? view
+    : { ...view, pods: view.pods.filter(({ nodeName }) => !read.has(nodeName)).concat(pods) };
 }

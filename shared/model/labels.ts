@@ -18,8 +18,16 @@ export const LABEL = {
 
 export const DO_NOT_DISRUPT = 'karpenter.sh/do-not-disrupt';
 export const DO_NOT_EVICT = 'karpenter.sh/do-not-evict';
-/** The forerunners of do-not-disrupt, on pods and on nodes, which v1 no longer obeys. */
-export const LEGACY_ANNOTATIONS: readonly string[] = [DO_NOT_EVICT, 'karpenter.sh/do-not-consolidate'];
+export const DO_NOT_CONSOLIDATE = 'karpenter.sh/do-not-consolidate';
+/** The forerunners of do-not-disrupt, on pods and on nodes. Joiner obeys them, and Karpenter v1 does not. */
+export const LEGACY_ANNOTATIONS: readonly string[] = [DO_NOT_EVICT, DO_NOT_CONSOLIDATE];
+export const DO_NOT_REPAIR = 'karpenter.sh/do-not-repair';
+export const SAFE_TO_EVICT = 'cluster-autoscaler.kubernetes.io/safe-to-evict';
+export const SCALE_DOWN_DISABLED = 'cluster-autoscaler.kubernetes.io/scale-down-disabled';
+/** On a pod that surge has taken from its ReplicaSet: `v1 <ReplicaSet> <template hash>`. */
+export const RELEASED_FROM = 'joiner.sh/released-from';
+/** On a Node whose kubelet registered with its claim's taints, so that registration adds none. */
+export const SKIP_TAINTS_LABEL = 'karpenter.sh/do-not-sync-taints';
 export const TERMINATION_FINALIZER = 'karpenter.sh/termination';
 
 /** Older names for a label, which a node carries or a requirement may use in its place. */

@@ -4,6 +4,7 @@ import { LABEL, type Labels } from './labels.ts';
 import type { Selector } from './requirements.ts';
 import type { Resources } from './resources.ts';
 import type { Taint } from './taints.ts';
+import type { EpochMs } from './time.ts';
 
 export const CAPACITY_TYPES = ['reserved', 'spot', 'on-demand'] as const;
 export type CapacityType = (typeof CAPACITY_TYPES)[number];
@@ -27,6 +28,17 @@ export interface Offering {
   readonly remaining?: number;
   /** A NodeOverlay set its price. */
   readonly adjusted?: boolean;
+  /** How much its zone and its type are doubted, from `FAILING`. It is bought only for pods that can use nothing better. */
+  readonly failing?: number;
+}
+
+/** A zone, a kind of instance or a trait such as a subnet, whose machines have lately not joined, or have died. */
+export interface FailingPlace {
+  /** A node label, or the name of a trait. */
+  readonly key: string;
+  readonly value: string;
+  readonly how: 'late' | 'died';
+  readonly until: EpochMs;
 }
 
 export interface InstanceType {
@@ -53,6 +65,23 @@ export interface ClassOffer {
   readonly notReady?: string;
   readonly types: readonly InstanceType[];
   readonly accepts: AcceptedTraits;
+  /** Zones that the cloud has moved the cluster's traffic away from. */
+  readonly shiftedZones?: readonly string[];
+  readonly failingPlaces?: readonly FailingPlace[];
+  /** Names of claims that should have joined by now. */
+  readonly lateClaims?: readonly string[];
+}
+
+/** The first of a machine's traits that its class no longer gives. */
+export function unacceptedTrait(
+  offer: ClassOffer,
+  type: InstanceType | undefined,
+  traits: Traits = {},
+): { name: string; has: string; accepted: readonly string[] } | undefined {
+  const accepts = { ...offer.accepts, ...type?.accepts };
+  return Object.entries(traits)
+    .map(([name, has]) => ({ name, has, accepted: accepts[name] ?? [] }))
+    .find(({ has, accepted }) => accepted.length > 0 && !accepted.includes(has));
 }
 
 /** Everything that can be bought, by `classKey`. A class that is missing has not been resolved. */

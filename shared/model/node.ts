@@ -1,6 +1,7 @@
 import type { Labels } from './labels.ts';
 import type { Resources } from './resources.ts';
 import type { Taint } from './taints.ts';
+import { DISRUPTED_TAINT, sameTaint } from './taints.ts';
 import type { EpochMs } from './time.ts';
 
 export interface NodeCondition {
@@ -16,7 +17,7 @@ export interface Node {
   /** Match a Node to its claim by this, never by name: a reused address gives a reused name. */
   readonly providerId?: string;
   readonly labels: Labels;
-  /** Only those under `karpenter.sh/` and `joiner.sh/`. */
+  /** Only Karpenter's, Joiner's and the Cluster Autoscaler's. */
   readonly annotations: Labels;
   readonly finalizers: readonly string[];
   readonly taints: readonly Taint[];
@@ -30,3 +31,5 @@ export interface Node {
 
 export const isReady = ({ conditions }: Node): boolean =>
   conditions.some(({ type, status }) => type === 'Ready' && status === 'True');
+
+export const isDisrupted = ({ taints }: Node): boolean => taints.some((taint) => sameTaint(taint, DISRUPTED_TAINT));

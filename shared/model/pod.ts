@@ -79,6 +79,8 @@ export interface Pod {
   readonly ready: boolean;
   readonly createdAt: EpochMs;
   readonly startedAt?: EpochMs;
+  /** How long it took to be Ready, if that was over a minute. */
+  readonly slowStartMs?: number;
   /** `deletionTimestamp`: when its grace period ends. */
   readonly deletedAt?: EpochMs;
   readonly graceSeconds: number;
@@ -88,8 +90,10 @@ export interface Pod {
   readonly nominatedNodeName?: string;
   /** The text of `karpenter.sh/do-not-disrupt`. */
   readonly doNotDisrupt?: string;
-  /** It carries the old `karpenter.sh/do-not-evict`, which is reported but not obeyed. */
+  /** It carries the old `karpenter.sh/do-not-evict`. */
   readonly doNotEvict?: boolean;
+  /** False protects it. True lets it be evicted although it has no controller. */
+  readonly safeToEvict?: boolean;
   readonly deletionCost?: number;
   /** Names of its PersistentVolumeClaims, ephemeral ones included. */
   readonly volumeClaims?: readonly string[];
@@ -100,6 +104,10 @@ export const podKey = ({ namespace, name }: Pick<Pod, 'namespace' | 'name'>): st
 export const isFinished = ({ phase }: Pod): boolean => phase === 'Succeeded' || phase === 'Failed';
 export const isDaemon = ({ owner }: Pod): boolean => owner?.kind === 'DaemonSet';
 export const isMirror = ({ owner }: Pod): boolean => owner?.kind === 'Node';
+
+/** It is on its node for its own sake, and has work left to do. */
+export const isWorkloadPod = (pod: Pod): boolean => !isFinished(pod) && !isDaemon(pod) && !isMirror(pod);
+export const isServing = ({ ready, deletedAt }: Pod): boolean => ready && deletedAt === undefined;
 
 export const labelsOf = ({ shape, ownLabels }: Pod): Labels =>
   ownLabels ? { ...shape.labels, ...ownLabels } : shape.labels;

@@ -24,3 +24,7 @@ export function sumBy<Item>(items: Iterable<Item>, amountOf: (item: Item) => num
   for (const item of items) total += amountOf(item);
   return total;
 }
+
+/** The lower of the middle two where there is an even number. */
+export const median = (values: readonly number[]): number | undefined =>
+  values.toSorted((a, b) => a - b)[Math.floor((values.length - 1) / 2)];

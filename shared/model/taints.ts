@@ -22,6 +22,7 @@ const BOOT_TAINT_KEYS = new Set([
   UNREGISTERED_TAINT.key,
   'node.kubernetes.io/not-ready',
   'node.kubernetes.io/unreachable',
+  'node.kubernetes.io/network-unavailable',
   'node.cloudprovider.kubernetes.io/uninitialized',
   'node.cluster.x-k8s.io/uninitialized',
 ]);
@@ -30,6 +31,18 @@ const BOOT_TAINT_KEYS = new Set([
 export const isBootTaint = ({ key }: Taint): boolean => BOOT_TAINT_KEYS.has(key) || key.startsWith('readiness.k8s.io/');
 
 export const sameTaint = (a: Taint, b: Taint): boolean => a.key === b.key && a.effect === b.effect;
+
+/** A taint that keeps pods off, and that comes from neither the claim, Kubernetes nor Joiner. */
+export const isUndeclared = (
+  taint: Taint,
+  {
+    taints = [],
+    startupTaints = [],
+  }: { readonly taints?: readonly Taint[]; readonly startupTaints?: readonly Taint[] },
+): boolean =>
+  taint.effect !== 'PreferNoSchedule' &&
+  !taint.key.startsWith('node.kubernetes.io/') &&
+  ![...taints, ...startupTaints, DISRUPTED_TAINT].some((each) => sameTaint(each, taint));
 
 export const tolerates = (tolerations: readonly Toleration[], taint: Taint): boolean =>
   tolerations.some(

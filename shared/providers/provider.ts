@@ -3,7 +3,7 @@ import type { ConditionChange } from '../model/conditions.ts';
 import type { KubeObject } from '../model/kinds.ts';
 import type { Labels } from '../model/labels.ts';
 import type { Machine, MachineFault } from '../model/machine.ts';
-import type { CapacityType, ClassOffer, Shortage } from '../model/market.ts';
+import type { CapacityType, ClassOffer, FailingPlace, Shortage } from '../model/market.ts';
 import type { Resources } from '../model/resources.ts';
 import type { Taint } from '../model/taints.ts';
 
@@ -15,6 +15,8 @@ export interface ResolvedClass {
   readonly conditions: readonly ConditionChange[];
   /** Sentences about what works, but perhaps not as its author meant. */
   readonly warnings?: readonly string[];
+  /** It rests on something that can change at any time and that nothing watches, so it is resolved every minute. */
+  readonly isPolled?: boolean;
 }
 
 export interface LaunchChoice {
@@ -37,6 +39,8 @@ export interface LaunchRequest {
   readonly choices: readonly LaunchChoice[];
   /** An overlay changed some of their prices, so their order counts for more than the provider's own prices. */
   readonly ranked?: boolean;
+  /** Places whose machines fail, which are to be passed over where the choices leave another. */
+  readonly avoid?: readonly Pick<FailingPlace, 'key' | 'value'>[];
   /** What the claims' pods ask for, which decides whether devices such as EFA are attached. */
   readonly requests?: Resources;
   /** What the kubelet registers with. */

@@ -1,6 +1,9 @@
 import { z } from 'zod';
 import type { ClusterView, NodeClassSummary } from '../model/cluster-view.ts';
-import { digest } from '../model/digest.ts';
+import { canonicalJson, digest } from '../model/digest.ts';
+import type { FailedMachine } from '../model/failed-machines.ts';
+import { failedMachine, failedMachinesIn } from '../model/failed-machines.ts';
+import { withFailingPlaces } from '../model/failing-places.ts';
 import { type LearnedSizes, learnedFrom, learnedSizes, withLearned } from '../model/learned-sizes.ts';
 import { CAPACITY_TYPES, type ClassOffer, classKey, type Market, type Shortage } from '../model/market.ts';
 import { withOverlays } from '../model/overlays.ts';
@@ -39,6 +42,12 @@ export const OFFER_DIGESTS: RecordType<string> = { name: 'offer-digest', version
 
 /** By `classKey`. */
 export const LEARNED: RecordType<LearnedSizes> = { name: 'learned-sizes', version: 1, schema: learnedSizes };
+
+export const FAILED_MACHINES: RecordType<FailedMachine[]> = {
+  name: 'failed-machines',
+  version: 1,
+  schema: z.array(failedMachine),
+};
 
 type Ports = Pick<Pass, 'store' | 'blobs' | 'clock'>;
 
@@ -122,23 +131,36 @@ async function learn(pass: Pass, view: ClusterView, offers: Market, known: Map<s
   return learned;
 }
 
-/** The view, and what can be bought now: each class's offer, with real nodes' sizes, overlays and shortages laid over it. */
+/** A failure, too, counts in the very pass that first sees it. */
+async function noteFailures(pass: Pass, view: ClusterView, known: FailedMachine[] = []): Promise<FailedMachine[]> {
+  const at = { now: pass.clock.now(), settings: pass.cluster.settings };
+  const failures = failedMachinesIn(view, known, at);
+  if (canonicalJson(failures) === canonicalJson(known)) return failures;
+  await pass.store
+    .update(FAILED_MACHINES, 'latest', (latest = []) => failedMachinesIn(view, latest, at))
+    .catch((error: unknown) => pass.logger.warn('Could not keep the machines that have failed', { error }));
+  return failures;
+}
+
+/** The view, and what can be bought now: each class's offer, under real nodes' sizes, overlays, shortages and failures. */
 export async function viewWithMarket(pass: Pass): Promise<{ view: ClusterView; market: Market }> {
-  const [view, digests, shortages, known] = await Promise.all([
+  const [view, digests, shortages, known, failed] = await Promise.all([
     pass.view(),
     pass.store.list(OFFER_DIGESTS),
     currentShortages(pass),
     pass.store.list(LEARNED),
+    pass.store.get(FAILED_MACHINES, 'latest'),
   ]);
   const published = await publishedOffers(pass, view.nodeClasses, digests);
   const learned = await learn(pass, view, new Map([...published].map(([key, { offer }]) => [key, offer])), known);
+  const failures = await noteFailures(pass, view, failed);
   const market = new Map<string, ClassOffer>();
   for (const summary of view.nodeClasses) {
     const key = classKey(summary.ref);
     const stored = published.get(key);
     if (!stored) continue;
-    const offer = adjusted(stored.offer, learned.get(key), view);
-    market.set(key, asOf(summary, withShortages(offer, stored.scope, shortages)));
+    const offer = withShortages(adjusted(stored.offer, learned.get(key), view), stored.scope, shortages);
+    market.set(key, asOf(summary, withFailingPlaces(offer, failures, view, pass.clock.now())));
   }
   return { view, market };
 }

@@ -8,18 +8,22 @@ import type { Pod, PodShape } from '../model/pod.ts';
 import { packPods, podColumns, type UnpackedPods, unpackPods } from './pod-columns.ts';
 import { reparse } from './reparse.ts';
 
-/** Raise it whenever the model's types change. A reader lists the cluster in place of a snapshot of another version. */
-export const SNAPSHOT_VERSION = 1;
+/** Raise it whenever the model's types change. A reader lists the cluster in place of a version that it does not know. */
+export const SNAPSHOT_VERSION = 2;
+/** Version 1 lacks only optional fields. */
+const version = z.literal([1, SNAPSHOT_VERSION]);
 
 /** A cluster as the relay mirrors it: all that a view holds but its claims, which are always read live. */
 export interface Snapshot<Entries extends Iterable<ViewEntry> = readonly ViewEntry[]> {
   readonly clusterUid: string;
+  /** An earlier release wrote it, and may have left out what this one reads. */
+  readonly isOutdated?: boolean;
   /** By the kind of object that each was read from. */
   readonly entries: ReadonlyMap<string, Entries>;
 }
 
 /** The first line. Each pod shape and each other object has a line to itself, so that a reader can tell what is new. */
-const head = podColumns.extend({ version: z.literal(SNAPSHOT_VERSION), clusterUid: z.string() });
+const head = podColumns.extend({ version, clusterUid: z.string() });
 
 /** The model wrote these and gzip's checksum guards them, so they are not checked a second time. */
 type Line = { readonly shape: PodShape } | { readonly kind: string; readonly entry: ViewEntry };
@@ -64,7 +68,7 @@ function decode(
 ): Snapshot | undefined {
   const texts = unzip(bytes).split('\n');
   const first: unknown = JSON.parse(texts.shift() ?? '');
-  if (Object(first).version !== SNAPSHOT_VERSION) return undefined;
+  if (!version.safeParse(Object(first).version).success) return undefined;
   const { clusterUid, ...columns } = head.parse(first);
   const shapes = new Map<string, PodShape>();
   const entries = new Map<string, ViewEntry[]>();
@@ -74,10 +78,10 @@ function decode(
   }
   const pods = memo(entries, KIND.pod.kind, () => []);
   for (const group of unpackPods(columns, shapes, kept)) for (const item of group) pods.push({ list: 'pods', item });
-  return { clusterUid, entries };
+  return { clusterUid, entries, ...(columns.version < SNAPSHOT_VERSION && { isOutdated: true }) };
 }
 
-/** Undefined for a snapshot of another version. One that is damaged throws. */
+/** Undefined for a snapshot of an unknown version. One that is damaged throws. */
 export const decodeSnapshot = (bytes: Uint8Array, intern: Intern): Snapshot | undefined =>
   decode(bytes, (texts) => texts.map((text) => parseLine(text, intern)));
 

@@ -50,6 +50,7 @@ const stored = z.object({
     notReady: z.string().optional(),
     types: z.array(type),
     accepts,
+    shiftedZones: z.array(z.string()).readonly().optional(),
   }),
 });
 

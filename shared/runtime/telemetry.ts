@@ -12,13 +12,16 @@ export type LogWriter = (line: string) => void;
 
 export const METRIC_NAMESPACE = 'Joiner';
 export const METRIC_DIMENSION = 'Deployment';
+/** Only `Stalled` has it, so that its alarm can name the cluster. */
+export const CLUSTER_DIMENSION = 'Cluster';
 
-/** Few, since CloudWatch bills for each. The cluster is in the log line, not in a dimension. */
+/** Few, since CloudWatch bills for each. The cluster is in the log line. */
 export const METRIC_UNITS = {
   PodsWaitingSeconds: 'Seconds',
   RelaySilent: 'Count',
   ClusterUnreachable: 'Count',
   LaunchFailures: 'Count',
+  Stalled: 'Count',
 } as const;
 export type MetricName = keyof typeof METRIC_UNITS;
 
@@ -66,6 +69,7 @@ export const cloudWatchMeter = (deployment: string, clock: Clock, write: LogWrit
     // Powertools adds a `service` dimension, which would multiply the series.
     metrics.clearDefaultDimensions();
     metrics.addDimension(METRIC_DIMENSION, deployment).addMetadata('cluster', cluster);
+    if (name === 'Stalled') metrics.addDimension(CLUSTER_DIMENSION, cluster);
     const line = metrics.addMetric(name, METRIC_UNITS[name], value).serializeMetrics();
     write(JSON.stringify({ ...line, _aws: { ...line._aws, Timestamp: clock.now() } }));
   },

@@ -28,3 +28,13 @@ export interface Refusal {
   /** A sentence that names the rule, the pool and the nearest miss. */
   readonly reason: string;
 }
+
+const PASSING: readonly UnplacedCode[] = [
+  'NodeClassNotReady',
+  'CapacityUnavailable',
+  'LimitReached',
+  'PriceCapReached',
+];
+
+/** No pool could ever take the pod as things are written, however long one waited for capacity or a class. */
+export const isPermanent = ({ code }: Refusal): boolean => !PASSING.includes(code);

@@ -1,5 +1,6 @@
 import type { NodePool } from '../model/api/node-pool.ts';
 import type { ClusterView } from '../model/cluster-view.ts';
+import { leastFailing } from '../model/failing-places.ts';
 import type { Market } from '../model/market.ts';
 import type { Pod } from '../model/pod.ts';
 import type { Settings } from '../model/settings.ts';
@@ -108,8 +109,8 @@ function poolOffers({ view, shop }: Cluster, poolName: string) {
 function emptyLaunch(cluster: Cluster, poolName: string): Launch | undefined {
   const allowance = cluster.allowanceWithout([]);
   const offers = poolOffers(cluster, poolName);
-  const roomy = offers.filter(
-    ({ room, offering }) => !offering.unavailable && Object.values(room).every((left) => left >= 0),
+  const roomy = leastFailing(
+    offers.filter(({ room, offering }) => !offering.unavailable && Object.values(room).every((left) => left >= 0)),
   );
   const first = roomy.find(
     (offer) =>

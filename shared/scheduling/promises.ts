@@ -34,7 +34,7 @@ export function keepPromises(
   const needsByShape = groupBy(problem.needs, ({ group }) => group.pods[0]?.shape.id);
   for (const host of board.standing) {
     const { site } = host;
-    if (!site || !isAwaited(site)) continue;
+    if (!site || site.failing || !isAwaited(site)) continue;
     for (const [shapeId, count] of podsOwed(site)) {
       let owed = count;
       for (const need of needsByShape.get(shapeId) ?? []) {

@@ -168,7 +168,10 @@ describe('joiner plan', () => {
     ],
     [nodePool('other', { annotations: { 'joiner.sh/max-price-per-hour': '$5' } }), /"\$5" is not a number/],
     [nodePool('other', { budgets: [{ nodes: '0', schedule: '0 0 * * sat-sun', duration: '24h' }] }), /sat,sun/],
-    [deployment('web', { annotations: { 'karpenter.sh/do-not-evict': 'true' } }), /do-not-evict.*holds nothing back/],
+    [
+      deployment('web', { annotations: { 'karpenter.sh/do-not-evict': 'true' } }),
+      /do-not-evict.*Karpenter v1 does not/,
+    ],
     [{ ...deployment('web'), apiVersion: 'argoproj.io/v1alpha1', kind: 'Rollout' }, /what pods a Rollout makes/],
     [{ ...pdb('web'), apiVersion: 'policy/v1beta1' }, /It was read as policy\/v1/],
     [pod('web', { nodeName: 'elsewhere' }), /1 pod bound to nodes that are not in the input/],

@@ -13,7 +13,7 @@ describe('budgets', () => {
     [[{ nodes: '1%' }], 1],
     [[{ nodes: '50%' }, { nodes: '4' }], 4],
     [[{ nodes: '0', reasons: ['Drifted'] }, { nodes: '5' }], 5],
-    [[{ nodes: '0', reasons: ['Drifted'] }], 11],
+    [[{ nodes: '0', reasons: ['Drifted'] }], 2],
   ])('%j lets %i of 11 empty nodes go', (budgets, count) => {
     expect(empties(11, { budgets }).going).toHaveLength(count);
   });
@@ -23,7 +23,11 @@ describe('budgets', () => {
       pool({ budgets: [{ nodes: '2' }] }),
       machine('idle'),
       machine('leaving', 'm6i.large', { deletedAt: NOON }),
-      machine('down', 'm6i.large', { ready: false, annotations: { 'karpenter.sh/do-not-disrupt': 'true' } }),
+      machine('down', 'm6i.large', {
+        ready: false,
+        conditionsSince: NOON - MINUTE,
+        annotations: { 'karpenter.sh/do-not-disrupt': 'true' },
+      }),
     ]);
 
     expect(going).toEqual([]);
@@ -60,24 +64,13 @@ describe('budgets', () => {
 describe('a budget written as a permission', () => {
   const nightly = { nodes: '20%', schedule: '0 2 * * *', duration: '4h' };
 
-  it('caps nothing outside its window, as in Karpenter, and gets a warning that says so', () => {
-    const { going, problems, poolNotes } = empties(10, { budgets: [nightly] });
-
-    expect(going).toHaveLength(10);
-    expect(problems.map(describeProblem)).toEqual([
-      expect.stringMatching(/Underutilized.* 20 hours a day.*disruption-windows/),
-    ]);
-    expect(poolNotes[0].condition).toMatchObject({ status: 'True', reason: 'ValidWithWarnings' });
+  it('leaves the default of 10% outside its window', () => {
+    const going = (now) => empties(10, { budgets: [nightly] }, { now }).going.length;
+    expect([going(NOON), going(NOON + 15 * HOUR)]).toEqual([1, 2]);
   });
 
-  it('warns too of a reason that no budget names', () => {
-    expect(problemsOf({ budgets: [{ nodes: '1', reasons: ['Empty', 'Drifted'] }] })).toEqual([
-      expect.stringContaining('No budget covers Underutilized for 24 hours'),
-    ]);
-  });
-
-  it('does not warn when the schedules cover the whole day between them', () => {
-    expect(problemsOf({ budgets: [nightly, { nodes: '0', schedule: '0 6 * * *', duration: '20h' }] })).toEqual([]);
+  it('leaves the default to a reason that no budget names', () => {
+    expect(empties(20, { budgets: [{ nodes: '100%', reasons: ['Drifted'] }] }).going).toHaveLength(2);
   });
 
   it('can be written as one, with a window that allows', () => {

@@ -100,22 +100,25 @@ describe('drift', () => {
 
 describe('expiry', () => {
   const old = [machine('a', 'm6i.large', { expireAfter: '24h' }), running('a', 1)];
-  const gentle = { annotations: { 'joiner.sh/expiry': 'ReplaceFirst' } };
 
-  it('comes on time, outside every budget and with no replacement first', () => {
-    const objects = [steady({ budgets: [{ nodes: '0' }] }), ...old];
+  it('begins early enough to end in time, with a replacement first', () => {
+    const objects = [steady(), ...old];
+
+    expect(decide(objects, { now: NOON - HOUR - 1 })).toMatchObject({ moves: [], lookAgainAt: NOON - HOUR });
+    expect(decide(objects, { now: NOON - HOUR }).moves).toMatchObject([{ reason: 'Expired', replacements: [{}] }]);
+  });
+
+  it('obeys the budget for Drifted', () => {
+    expect(decide([steady({ budgets: [{ nodes: '0', reasons: ['Drifted'] }] }), ...old]).codes).toEqual({
+      a: 'Budget',
+    });
+  });
+
+  it('comes on time, outside every budget and with no replacement first, where the pool asks for that', () => {
+    const objects = [steady({ budgets: [{ nodes: '0' }], annotations: { 'joiner.sh/expiry': 'Immediate' } }), ...old];
 
     expect(decide(objects, { now: NOON - 1 })).toMatchObject({ moves: [], lookAgainAt: NOON });
     expect(decide(objects).moves).toMatchObject([{ reason: 'Expired', forced: true, replacements: [] }]);
-  });
-
-  it('replaces first and obeys budgets where the pool asks for that', () => {
-    const [move] = decide([steady(gentle), ...old]).moves;
-
-    expect([move.reason, move.forced, move.replacements.length]).toEqual(['Expired', undefined, 1]);
-    expect(decide([steady({ ...gentle, budgets: [{ nodes: '0', reasons: ['Drifted'] }] }), ...old]).codes).toEqual({
-      a: 'Budget',
-    });
   });
 
   it('never comes for a claim in a file that gives no creation time', () => {
@@ -124,36 +127,50 @@ describe('expiry', () => {
 });
 
 describe('node repair', () => {
-  const on = { settings: { nodeRepair: true } };
   const sick = (name, minutes, conditions = { Ready: 'Unknown' }) =>
     machine(name, 'm6i.large', { conditions, conditionsSince: NOON - minutes * MINUTE });
 
-  it('is off unless it is asked for', () => {
-    expect(decide([steady(), sick('a', 60)]).moves).toEqual([]);
+  it('is on unless it is turned off', () => {
+    expect(decide([steady(), sick('a', 60)]).going).toEqual(['a']);
+    expect(decide([steady(), sick('a', 60)], { settings: { nodeRepair: false } }).moves).toEqual([]);
   });
 
-  it('waits as long as the condition calls for, then passes budgets and PDBs', () => {
-    const { moves, lookAgainAt } = decide(
-      [
-        steady({ budgets: [{ nodes: '0' }] }),
-        machines(12),
-        sick('due', 30),
-        sick('early', 29),
-        sick('gpu', 10, { AcceleratedHardwareReady: false }),
-        running('due', 1, { app: 'db' }),
-        pdb('db', { maxUnavailable: 0 }),
-      ],
-      on,
-    );
+  it("waits as long as the condition calls for, and passes a dead node's PDBs", () => {
+    const { moves, lookAgainAt } = decide([
+      steady(),
+      machines(12),
+      sick('due', 30),
+      sick('early', 29),
+      sick('gpu', 10, { AcceleratedHardwareReady: false }),
+      running('due', 1, { app: 'db' }),
+      pdb('db', { maxUnavailable: 0 }),
+    ]);
 
-    expect(moves).toMatchObject(['due', 'gpu'].map((name) => ({ reason: 'Unhealthy', nodes: [name] })));
+    expect(moves.map(({ reason, nodes }) => `${reason} ${nodes}`).sort()).toEqual(['Unhealthy due', 'Unhealthy gpu']);
     expect(lookAgainAt).toBe(NOON + MINUTE);
   });
 
-  it('stops when more than a fifth of the pool is unhealthy', () => {
-    const { moves, why } = decide([steady(), machines(3), sick('a', 60), sick('b', 1)], on);
+  it('keeps to the PDB of a pod that still serves', () => {
+    const objects = [sick('gpu', 10, { AcceleratedHardwareReady: false }), running('gpu', 1, { app: 'db' })];
+    expect(decide([steady(), ...objects, pdb('db', { maxUnavailable: 0 })]).codes).toEqual({
+      gpu: 'PodDisruptionBudget',
+    });
+  });
 
-    expect(moves).toEqual([]);
+  it.each([
+    [{ nodes: '1' }, 2],
+    [{ nodes: '1', reasons: ['Unhealthy'] }, 1],
+    [{ nodes: '0' }, 0],
+  ])('under the budget %j takes %i of two nodes that serve nothing', (budget, count) => {
+    expect(decide([steady({ budgets: [budget] }), machines(10), sick('a', 60), sick('b', 60)]).going).toHaveLength(
+      count,
+    );
+  });
+
+  it('stops when more than a fifth of the pool is unhealthy, but for nodes that Kubernetes has emptied', () => {
+    const { going, why } = decide([steady(), machines(3), sick('a', 60), running('a', 1), sick('b', 60)]);
+
+    expect(going).toEqual(['b']);
     expect(why('a').code).toBe('RepairBraked');
   });
 });

@@ -5,8 +5,19 @@ import { BACKOFF, MOVE } from '../../shared/decisions/disruption/records.ts';
 import { standDownOf } from '../../shared/decisions/disruption/stand-down.ts';
 import { whyNode } from '../../shared/decisions/why/node.ts';
 import { REMOVAL } from '../../shared/model/claim-records.ts';
-import { capacityBuffer, conditions, ec2NodeClass, node, pdb, pod, podTemplate } from '../builders/index.ts';
-import { decide, HOUR, MINUTE, machine, machines, NOON, pool, running, situation } from './cluster.ts';
+import { ROLLOUT } from '../../shared/model/rollout-records.ts';
+import {
+  capacityBuffer,
+  conditions,
+  ec2NodeClass,
+  node,
+  pdb,
+  pod,
+  podTemplate,
+  volume,
+  volumeClaim,
+} from '../builders/index.ts';
+import { decide, HOUR, MINUTE, machine, machines, marketWith, NOON, pool, running, situation } from './cluster.ts';
 
 const a = (options, type = 'm6i.4xlarge') => machine('a', type, options);
 const web = (options) => running('a', 1, { app: 'web', ...options });
@@ -179,10 +190,63 @@ const CASES = {
   ],
   SearchLimit: [[pool(), a(), web()], undefined, 'search', { maxSteps: 0 }],
   RepairBraked: [
-    [pool(), machines(2, 'm6i.large', { ready: false }), a({ ready: false, conditionsSince: NOON - HOUR })],
+    [pool(), machines(2, 'm6i.large', { ready: false }), a({ ready: false, conditionsSince: NOON - HOUR }), web()],
     'NodePool/default',
     '20%',
-    { settings: { nodeRepair: true } },
+  ],
+  DoNotRepair: [
+    [pool(), a({ ready: false, annotations: { 'karpenter.sh/do-not-repair': 'true' } }), web()],
+    'Node/a',
+    'do-not-repair',
+  ],
+  NoController: [[pool(), a(), pod('notebook', { nodeName: 'a' })], 'Pod/notebook', 'no controller'],
+  SharedVolume: [
+    [
+      pool(),
+      a(),
+      running('a', 2, { volumeClaims: ['data'] }),
+      volumeClaim('data', { volumeName: 'disk' }),
+      volume('disk'),
+    ],
+    'PersistentVolumeClaim/data',
+    'ReadWriteOnce',
+  ],
+  LastReadyPod: [
+    [pool(), a(), web(), node('b'), running('b', 1, { app: 'web', ready: false })],
+    'Pod/web-a-0',
+    'Ready',
+  ],
+  SpreadBlocksDrain: [
+    [
+      pool({ zones: ['us-east-1b'] }),
+      a(),
+      machine('b', 'm6i.4xlarge', { zone: 'us-east-1b' }),
+      ['a', 'b'].map((name) => running(name, 2, { app: 'web', spread: ['topology.kubernetes.io/zone'] })),
+      pdb('web', { disruptionsAllowed: 1 }),
+    ],
+    'Pod/web-a-0',
+    'topology.kubernetes.io/zone',
+  ],
+  ZonalShift: [
+    [pool(), a()],
+    undefined,
+    'us-east-1a',
+    { market: marketWith(() => ({ shiftedZones: ['us-east-1a'] })) },
+  ],
+  AwaitingRecovery: [
+    [pool(drifted), a(), web(), machine('b', 'm6i.large', { createdAt: NOON - 48 * HOUR }), running('b', 1)],
+    'NodePool/default',
+    'are Ready',
+  ],
+  RolloutStopped: [
+    [
+      pool({ ...drifted, annotations: ROLLOUT.write({ stop: { at: NOON, message: 'Pods crash.', revision: 'r' } }) }),
+      a(),
+      web(),
+    ],
+    'NodePool/default',
+    'Pods crash',
+    { market: marketWith(() => ({ notReady: 'It is being resolved.' })) },
   ],
 };
 

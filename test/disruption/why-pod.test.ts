@@ -111,7 +111,7 @@ describe('joiner why', () => {
         'Node ip-10-0-0-1: DoNotDisrupt',
         'Cause      Pod ci/job is annotated karpenter.sh/do-not-disrupt.',
         'Held by    Pod ci/job',
-        'To change  Remove the karpenter.sh/do-not-disrupt annotation from the pod, or wait for the pod to end.\n',
+        'To change  Remove that annotation from the pod, or wait for the pod to end.\n',
       ].join('\n'),
     );
   });

@@ -14,6 +14,7 @@ import { createInterner } from '../../shared/model/kubernetes/shape.ts';
 import { viewOf } from '../../shared/model/kubernetes/view.ts';
 import { plannedPodsOf } from '../../shared/model/planned-pods.ts';
 import { poolHash, recordedPoolHash } from '../../shared/model/pool-hash.ts';
+import { FAILED_IMAGES, ROLLOUT } from '../../shared/model/rollout-records.ts';
 import { ledgerOf, ledgerPatch, toMachine } from '../../shared/providers/cluster-api/records.ts';
 import { TAG } from '../../shared/providers/ec2/tags.ts';
 import { memoryBucket, memoryTable } from '../../shared/runtime/backends/memory.ts';
@@ -23,14 +24,16 @@ import { readPin } from '../../shared/runtime/identity.ts';
 import { peekLedger } from '../../shared/runtime/ledger.ts';
 import { createBlobs, createStore } from '../../shared/runtime/records.ts';
 import { unshelve } from '../../shared/runtime/shelf.ts';
-import { decodeSnapshot, SNAPSHOT_VERSION } from '../../shared/runtime/snapshot.ts';
+import { decodeSnapshot } from '../../shared/runtime/snapshot.ts';
 import { runJoiner } from '../cli/run-joiner.ts';
 
 // The samples are what the first release stored, and deployments still hold the like. Never edit one to make a test
 // pass: keep reading it, or give the format a new version and add a sample of that.
 const ROOT = fileURLToPath(new URL('../..', import.meta.url));
 const textOf = (path: string) => readFileSync(ROOT + path, 'utf8');
-const stored = JSON.parse(textOf('test/formats/v1/data/stored.json'));
+const first = JSON.parse(textOf('test/formats/v1/data/stored.json'));
+const added = JSON.parse(textOf('test/formats/v1/data/added.json'));
+const stored = { ...first, table: { ...first.table, ...added.table }, bucket: { ...first.bucket, ...added.bucket } };
 const snapshotFile = textOf('test/formats/v1/data/snapshot-file.json');
 const objects = JSON.parse(snapshotFile).items;
 const view = viewOf(objects, 0);
@@ -81,7 +84,7 @@ describe('the table and the bucket', () => {
     expect(await readPin(ports, 'sandbox')).toEqual(stored.bucket['identity.json']);
   });
 
-  it("give the relay's checkpoint as the same objects would make it today, unless its version was raised", () => {
+  it("give the relay's first checkpoint whole, and mark it for a fresh list", () => {
     const mirror = new Mirror(() => {});
     for (const object of objects) mirror.put(object.kind, object);
     const today = decodeSnapshot(mirror.encode('uid'), createInterner());
@@ -89,8 +92,22 @@ describe('the table and the bucket', () => {
       gzipSync(textOf('test/formats/v1/data/relay-snapshot.jsonl').trim()),
       createInterner(),
     );
-    expect(frozen).toEqual(SNAPSHOT_VERSION === 1 ? today : undefined);
+    const byKind = ({ entries }) => Object.fromEntries(entries);
+
+    expect([frozen.isOutdated, today.isOutdated]).toEqual([true, undefined]);
+    expect(byKind(today)).toMatchObject(byKind(frozen));
+    expect([...frozen.entries.keys()]).toEqual([...today.entries.keys()]);
   });
+});
+
+it('reads the records on pools and classes', () => {
+  for (const record of [ROLLOUT, FAILED_IMAGES]) {
+    const written = record.write(record.read({ metadata: { annotations: added.annotations } }));
+    for (const [key, text] of Object.entries(written)) {
+      expect(JSON.parse(text)).toEqual(JSON.parse(added.annotations[key]));
+      expect(page).toContain(`\`${key}\``);
+    }
+  }
 });
 
 it('reads queued messages, events, parameters and what CloudFormation keeps', () => {

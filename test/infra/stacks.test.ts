@@ -232,6 +232,7 @@ describe('a fleet', async () => {
       'RelaySilent',
       'ClusterUnreachable',
       'LaunchFailures',
+      'Stalled',
       'DeadLetters',
       'WakeRate',
       'Throttled',

@@ -1,27 +1,11 @@
 import { setImmediate } from 'node:timers/promises';
 import { beforeAll, describe, expect, it } from 'vitest';
-import { Container } from '../../sandbox/memory/container.ts';
 import { simulate } from '../../sandbox/memory/world.ts';
 import { deployment, ec2NodeClass, node, nodePool, pod } from '../builders/index.ts';
 import { runJoiner } from '../cli/run-joiner.ts';
+import { runJoinerIn } from './operator-world.ts';
 
 const instanceTypes = ['c6i.large', 'c6i.2xlarge', 'm6i.large'];
-
-/** Runs a command as the cluster's administrator. With `aws`, it has credentials too, and the world's time goes by. */
-async function joiner(world, args: string[], { aws = false, ...options } = {}) {
-  const { hub } = world;
-  const outside = { connect: () => world.endpoint.inside, clock: hub.clock };
-  if (!aws) return runJoiner(args, { outside, ...options });
-  const reach = hub.outsideFor(new Container('resolve', hub.clock, hub.random)).aws;
-  const running = runJoiner(args, {
-    outside: { ...outside, aws: reach },
-    env: { AWS_REGION: 'us-east-1' },
-    ...options,
-  });
-  const waiting = Symbol();
-  while ((await Promise.race([running, setImmediate(waiting)])) === waiting) await world.advance({ seconds: 0.05 });
-  return running;
-}
 
 describe('a cluster with one node too large, and one pod that fits none', () => {
   const SECRET = 'hunter2';
@@ -32,16 +16,19 @@ describe('a cluster with one node too large, and one pod that fits none', () => 
     env: [{ name: 'PASSWORD', value: SECRET }],
     resources: { requests: { cpu: '1' } },
   };
-  const annotations = { 'example.com/token': SECRET, 'karpenter.sh/do-not-evict': 'true' };
+  const annotations = { 'example.com/token': SECRET };
   const pool = (consolidateAfter: string) => nodePool('general', { consolidateAfter, instanceTypes });
   const plan = async (args: string[], options?) =>
-    (await joiner(world, ['plan', ...args, '-o', 'json'], options)).json();
+    (await runJoinerIn(world, ['plan', ...args, '-o', 'json'], options)).json();
   let world: ReturnType<typeof simulate>;
 
   beforeAll(async () => {
     const nodeClass = ec2NodeClass('default', { annotations: { note: SECRET }, spec: { userData: `echo ${SECRET}` } });
     const web = deployment('web', { replicas: 7, annotations, spec: { containers: [container] } });
-    world = simulate([pool('Never'), nodeClass, web, pod('huge', { cpu: 64 })], { instanceTypes });
+    world = simulate(
+      [pool('Never'), nodeClass, web, pod('huge', { cpu: 64, annotations: { 'karpenter.sh/do-not-evict': 'true' } })],
+      { instanceTypes },
+    );
     await world.until(() => world.pendingPods.length === 1 && world.nodes.length > 0);
     world.scale('web', 1);
     await world.advance({ seconds: 40 });
@@ -73,7 +60,7 @@ describe('a cluster with one node too large, and one pod that fits none', () => 
   });
 
   it('is saved to a snapshot that holds no secret and replays to the same plan', async () => {
-    const { stdout } = await joiner(world, ['snapshot']);
+    const { stdout } = await runJoinerIn(world, ['snapshot']);
     const replayed = (await runJoiner(['plan', '-f', '-', '-o', 'json'], { stdin: stdout })).json();
 
     expect(stdout).not.toContain(SECRET);
@@ -85,24 +72,24 @@ describe('a cluster with one node too large, and one pod that fits none', () => 
     await world.until(() => world.reports('LegacyAnnotation').length > 0);
 
     expect(world.reports('LegacyAnnotation')[0].message).toMatch(
-      /^Pod\/default\/web-.*do-not-evict.*Write karpenter.sh\/do-not-disrupt/,
+      /^Pod\/default\/huge.*do-not-evict.*Write karpenter.sh\/do-not-disrupt/,
     );
   });
 
   it('shows the same figures in its status, from the deployment or from the cluster', async () => {
     const figures = { paused: false, waitingPods: 1, nodes: 1, pricePerHour: 0.34, moves: [], problems: [] };
-    const fromAws = (await joiner(world, ['status', '--deployment', '-o', 'json'], { aws: true })).json();
+    const fromAws = (await runJoinerIn(world, ['status', '--deployment', '-o', 'json'], { aws: true })).json();
 
     expect(fromAws.clusters).toMatchObject([{ cluster: 'sandbox', mode: 'active', ...figures }]);
     expect(fromAws.clusters[0].relayAgeSeconds).toBeLessThan(45);
-    expect((await joiner(world, ['status', '-o', 'json'])).json().clusters).toMatchObject([
+    expect((await runJoinerIn(world, ['status', '-o', 'json'])).json().clusters).toMatchObject([
       { mode: 'managed', ...figures },
     ]);
   });
 
   it('is followed through a move by status --watch', async () => {
     const stop = new AbortController();
-    const watching = joiner(world, ['status', '--context', 'sandbox', '--watch'], { signal: stop.signal });
+    const watching = runJoinerIn(world, ['status', '--context', 'sandbox', '--watch'], { signal: stop.signal });
     world.apply(pool('0s'));
     for (let seconds = 0; seconds < 120; seconds += 5) {
       await setImmediate();

@@ -1,5 +1,6 @@
 import { describe, expect, it } from 'vitest';
 import { runSeed, STORIES } from '../../sandbox/seeds/run-seed.ts';
+import { runServiceSeed } from '../../sandbox/seeds/service/run-seed.ts';
 
 const range = (count, from = 1) => Array.from({ length: count }, (_, index) => from + index);
 
@@ -23,7 +24,7 @@ describe('seeded faults', () => {
     drift: 'Drifted',
     surge: 'Drifted',
     expiry: 'Expired',
-    'expiry that replaces first': 'Expired',
+    'immediate expiry': 'Expired',
     repair: 'Unhealthy',
     'a static pool': 'ScaledIn',
     'a grown daemon': 'Drifted',
@@ -73,6 +74,32 @@ describe('the check can fail', () => {
       if (failure === undefined) continue;
       expect(failure).toMatch(broken);
       expect((await runSeed(seed, options)).failure).toBeUndefined();
+      return;
+    }
+    expect.unreachable('No seed noticed.');
+  });
+});
+
+describe('seeded hazards', () => {
+  it.each(range(3))('seed %i keeps every workload serving', async (seed) => {
+    const { failure } = await runServiceSeed(seed, { shortcut: true });
+    expect(failure, `npm run seeds -- --kind service --seed ${seed} --shortcut`).toBeUndefined();
+  });
+
+  it.each([
+    ['no-pod-rules', ['drift', 'pods without an owner'], /^No pod without an owner is lost/],
+    ['no-replacement-first', ['nodes that expire together'], /^Most pods serve/],
+    ['no-recovery-check', ['a bad edit'], /^(Moves that fail are stopped|Most pods serve)/],
+    ['no-failing-places', ['a dead zone'], /^Every pod that could run does/],
+    ['no-repair', ['dead kubelets'], /^(Every pod that could run does|Dead nodes go|Moves finish)/],
+    ['no-brake', ['a pod that never lands'], /^No runaway/],
+  ])('notice %s', async (sabotage, hazards, broken) => {
+    const options = { shortcut: true, with: hazards };
+    for (const seed of range(10)) {
+      const { failure } = await runServiceSeed(seed, { ...options, sabotage });
+      if (failure === undefined) continue;
+      expect(failure).toMatch(broken);
+      expect((await runServiceSeed(seed, options)).failure).toBeUndefined();
       return;
     }
     expect.unreachable('No seed noticed.');

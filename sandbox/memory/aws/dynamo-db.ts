@@ -1,3 +1,4 @@
+import { memo } from '../../../shared/model/memo.ts';
 import { AwsError, type Service } from '../../aws/call.ts';
 import { jsonService } from '../../aws/json-protocol.ts';
 import { holds, type Item, invalid, type Placeholders } from './expression.ts';
@@ -27,8 +28,11 @@ function bytesOf(item: Item | undefined): number {
   return bytes;
 }
 
+const placeholdersIn = new Map<string, ReadonlySet<string>>();
+
 function checkPlaceholders(input: Input): void {
-  const used = new Set(`${input.ConditionExpression} ${input.KeyConditionExpression}`.match(/[#:]\w+/g));
+  const text = input.ConditionExpression ?? input.KeyConditionExpression ?? '';
+  const used = memo(placeholdersIn, text, () => new Set(text.match(/[#:]\w+/g)));
   const unused = Object.keys({ ...input.ExpressionAttributeNames, ...input.ExpressionAttributeValues }).find(
     (placeholder) => !used.has(placeholder),
   );
@@ -39,6 +43,7 @@ function checkPlaceholders(input: Input): void {
 export class DynamoDb {
   /** What on-demand billing would count. */
   readonly units = { read: 0, write: 0 };
+  /** Each in the order of its sort keys. */
   readonly #partitions = new Map<string, Map<string, Slot>>();
 
   readonly operations: Readonly<Record<string, (input: Input) => object>> = {
@@ -74,9 +79,8 @@ export class DynamoDb {
   #query(input: Input): object {
     checkPlaceholders(input);
     const placeholder = /=\s*(:\w+)/.exec(input.KeyConditionExpression ?? '')?.[1] ?? '';
-    const partition = this.#partitions.get(input.ExpressionAttributeValues?.[placeholder]?.S ?? '') ?? [];
-    const slots = [...partition].sort(([a], [b]) => (a < b ? -1 : 1)).map(([, slot]) => slot);
-    const Items = this.#read(input, slots);
+    const partition = this.#partitions.get(input.ExpressionAttributeValues?.[placeholder]?.S ?? '');
+    const Items = this.#read(input, [...(partition?.values() ?? [])]);
     return { Items, Count: Items.length };
   }
 
@@ -90,7 +94,10 @@ export class DynamoDb {
     this.units.write += Math.ceil(bytes / WRITE_UNIT_BYTES);
     if (!allowed) throw new AwsError('ConditionalCheckFailedException', 'The conditional request failed');
     const [pk = '', sk = ''] = [key.pk?.S, key.sk?.S];
-    this.#partitions.set(pk, (this.#partitions.get(pk) ?? new Map()).set(sk, { now, before }));
+    const slots = memo(this.#partitions, pk, () => new Map<string, Slot>());
+    const isNew = !slots.has(sk);
+    slots.set(sk, { now, before });
+    if (isNew) this.#partitions.set(pk, new Map([...slots].sort(([a], [b]) => (a < b ? -1 : 1))));
     return {};
   }
 }

@@ -1,3 +1,4 @@
+import { memo } from '../../../shared/model/memo.ts';
 import { AwsError } from '../../aws/call.ts';
 import { isSame } from '../kube/merge-patch.ts';
 
@@ -35,63 +36,66 @@ function compare(a: Attribute | undefined, b: Attribute | undefined): number {
   return a !== undefined && isSame(a, b) ? 0 : Number.NaN;
 }
 
-const known = new Map<string, readonly string[]>();
+type Test = (item: Item, given: Placeholders) => boolean;
+type Operand = (item: Item, given: Placeholders) => Attribute | undefined;
 
-/** Last first. */
-function tokensOf(text: string): readonly string[] {
-  const tokens = known.get(text) ?? text.match(/[#:]?\w+|<>|<=|>=|\S/g)?.reverse() ?? [];
-  known.set(text, tokens);
-  return tokens;
-}
-
-/** Reads one of DynamoDB's conditions, over top-level attributes, and works it out for one item as it goes. */
+/** Reads one of DynamoDB's conditions, over top-level attributes. Both sides of an AND or an OR are always worked out. */
 class Reader {
+  /** Last first. */
   readonly #tokens: string[];
-  readonly #given: Placeholders;
-  readonly #item: Item;
 
-  constructor(text: string, given: Placeholders, item: Item) {
-    this.#tokens = [...tokensOf(text)];
-    this.#given = given;
-    this.#item = item;
+  constructor(text: string) {
+    this.#tokens = text.match(/[#:]?\w+|<>|<=|>=|\S/g)?.reverse() ?? [];
   }
 
-  condition(): boolean {
-    let holds = this.#conjunction();
-    while (this.#take('OR')) holds = this.#conjunction() || holds;
-    return holds;
+  condition(): Test {
+    const left = this.#conjunction();
+    if (!this.#take('OR')) return left;
+    const right = this.condition();
+    return (item, given) => [left(item, given), right(item, given)].includes(true);
   }
 
-  #conjunction(): boolean {
-    let holds = this.#test();
-    while (this.#take('AND')) holds = this.#test() && holds;
-    return holds;
+  #conjunction(): Test {
+    const left = this.#test();
+    if (!this.#take('AND')) return left;
+    const right = this.#conjunction();
+    return (item, given) => ![left(item, given), right(item, given)].includes(false);
   }
 
-  #test(): boolean {
-    if (this.#take('NOT')) return !this.#test();
+  #test(): Test {
+    if (this.#take('NOT')) {
+      const inner = this.#test();
+      return (item, given) => !inner(item, given);
+    }
     if (this.#tokens.at(-1) === '(') return this.#inBrackets(() => this.condition());
-    if (this.#take('attribute_exists')) return this.#arguments()[0] !== undefined;
-    if (this.#take('attribute_not_exists')) return this.#arguments()[0] === undefined;
+    const exists = this.#take('attribute_exists');
+    if (exists || this.#take('attribute_not_exists')) {
+      const [attribute] = this.#arguments();
+      return (item, given) => (attribute?.(item, given) !== undefined) === exists;
+    }
     if (this.#take('begins_with')) {
       const [text, prefix] = this.#arguments();
-      return text?.S?.startsWith(prefix?.S ?? '') ?? false;
+      return (item, given) => text?.(item, given)?.S?.startsWith(prefix?.(item, given)?.S ?? '') ?? false;
     }
     const [left, sign, right] = [this.#operand(), this.#next(), this.#operand()];
     const test = TESTS[sign];
     if (!test) throw invalid(`Syntax error near ${sign}`);
-    return test(compare(left, right));
+    return (item, given) => test(compare(left(item, given), right(item, given)));
   }
 
-  #operand(): Attribute | undefined {
-    if (!this.#tokens.at(-1)?.startsWith(':')) return this.#item[this.#name()];
+  #operand(): Operand {
     const token = this.#next();
-    const value = this.#given.ExpressionAttributeValues?.[token];
-    if (!value) throw invalid(`${token} is not defined`);
-    return value;
+    const defined = <Value>(value: Value | undefined): Value => {
+      if (!value) throw invalid(`${token} is not defined`);
+      return value;
+    };
+    if (token.startsWith(':')) return (_, given) => defined(given.ExpressionAttributeValues?.[token]);
+    if (token.startsWith('#')) return (item, given) => item[defined(given.ExpressionAttributeNames?.[token])];
+    if (RESERVED.test(defined(token))) throw invalid(`${token} is a reserved word`);
+    return (item) => item[token];
   }
 
-  #arguments(): (Attribute | undefined)[] {
+  #arguments(): Operand[] {
     return this.#inBrackets(() => {
       const values = [this.#operand()];
       while (this.#take(',')) values.push(this.#operand());
@@ -105,14 +109,6 @@ class Reader {
     return result;
   }
 
-  #name(): string {
-    const token = this.#next();
-    if (RESERVED.test(token)) throw invalid(`${token} is a reserved word`);
-    const name = token.startsWith('#') ? this.#given.ExpressionAttributeNames?.[token] : token;
-    if (!name) throw invalid(`${token} is not defined`);
-    return name;
-  }
-
   #next(): string {
     return this.#tokens.pop() ?? '';
   }
@@ -124,5 +120,7 @@ class Reader {
   }
 }
 
+const tests = new Map<string, Test>();
+
 export const holds = (expression: string | undefined, given: Placeholders, item: Item = {}): boolean =>
-  expression === undefined || new Reader(expression, given, item).condition();
+  expression === undefined || memo(tests, expression, () => new Reader(expression).condition())(item, given);

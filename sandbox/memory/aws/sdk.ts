@@ -65,7 +65,9 @@ await fromTemporaryCredentials({
 })().catch(() => {});
 
 function operationOf(service: string, request: AwsRequest): string {
+  if (request.command) return request.command.operation;
   if (service === 's3') return s3Operation(request.method);
+  if (service === 'arc-zonal-shift') return 'GetManagedResource';
   if (service === 'eks') return 'DescribeCluster';
   return targetOf(request) || (/(?:^|&)Action=(\w+)/.exec(request.body.toString())?.[1] ?? '');
 }

@@ -1,4 +1,5 @@
 import { DynamoDBClient } from '@aws-sdk/client-dynamodb';
+import { EC2Client } from '@aws-sdk/client-ec2';
 import { EKSClient } from '@aws-sdk/client-eks';
 import { EventBridgeClient } from '@aws-sdk/client-eventbridge';
 import { S3Client } from '@aws-sdk/client-s3';
@@ -25,6 +26,8 @@ const BOOKKEEPING = Object.entries({
   sqs: SQSClient,
   ssm: SSMClient,
 });
+/** Read over and over, and dear to write as XML and to parse again. */
+const EC2_READS = /^Describe(Instances|InstanceStatus|Subnets|SecurityGroups|Images|LaunchTemplates)$/;
 const MAX_ATTEMPTS = 3;
 const FIRST_BACK_OFF_MS = 100;
 /** An EKS token is signed with the client's own hash. */
@@ -47,6 +50,10 @@ const failure = (name: string | undefined, httpStatusCode: number): Error =>
 function requestOf(service: string, command: Command): AwsRequest {
   const authorization = `Credential=${SANDBOX_CREDENTIALS.accessKeyId}//${REGION}/${service}`;
   const headers = { authorization, 'x-amz-target': operationOf(command) };
+  if (service === 'ec2') {
+    const direct = { operation: operationOf(command), input: command.input };
+    return { method: 'POST', path: '/', query: {}, headers, body: JSON.stringify(command.input), command: direct };
+  }
   if (service === 'eks')
     return { method: 'GET', path: `/clusters/${command.input.name}`, query: {}, headers, body: '' };
   if (service !== 's3') return { method: 'POST', path: '/', query: {}, headers, body: JSON.stringify(command.input) };
@@ -60,25 +67,29 @@ function requestOf(service: string, command: Command): AwsRequest {
   };
 }
 
-function outputOf(service: string, { status, headers, body }: AwsResponse): object {
+function outputOf(service: string, { status, headers, body, output }: AwsResponse): object {
+  if (output) return output;
   if (status === 200)
     return service === 's3' ? { Body: { transformToByteArray: async () => body } } : JSON.parse(String(body));
-  throw failure(headers['x-amzn-errortype'] ?? /<Code>(\w+)/.exec(String(body))?.[1], status);
+  throw failure(headers['x-amzn-errortype'] ?? /<Code>([\w.]+)/.exec(String(body))?.[1], status);
 }
 
-/** Two calls in five are to the table, so they are not even written out as text. */
+/** Two calls in five are to the table, so they are not written out as text. A put's body is its key, which may be edited. */
 async function askTable({ network }: AwsSide, table: DynamoDb, from: Container, command: Command): Promise<object> {
   const operation = operationOf(command);
   const refuse = ({ status, code }: Refusal): Reply & { output?: object } => ({ status, body: code });
-  function perform(): ReturnType<typeof refuse> {
+  const input = Object(command.input);
+  const key: string = input.Item?.sk.S ?? '';
+  function perform(body: string | Buffer): ReturnType<typeof refuse> {
+    const edited = body === key ? input : { ...input, Item: { ...input.Item, sk: { S: body } } };
     try {
-      return { status: 200, body: '', output: table.operations[operation]?.(Object(command.input)) };
+      return { status: 200, body: '', output: table.operations[operation]?.(edited) };
     } catch (error) {
       if (error instanceof AwsError) return refuse(error);
       throw error;
     }
   }
-  const call = { action: `dynamodb:${operation}`, path: '/', body: '' };
+  const call = { action: `dynamodb:${operation}`, path: '/', body: key };
   const { status, body, output } = await network.send(from, call, { perform, refuse });
   if (!output) throw failure(String(body), status);
   return output;
@@ -90,7 +101,7 @@ function isTransient(error: unknown): boolean {
 }
 
 /**
- * Takes the commands for the deployment's own table, queues, bucket, bus and parameters, and for EKS, straight to the stand-ins,
+ * Takes the commands for the deployment's own table, queues, bucket, bus and parameters, for EKS, and EC2's commonest reads, straight to the stand-ins,
  * through the same faults and with the SDK's three tries. Inside the SDK they cost as much as all else in a seed.
  */
 export function takeShortcut(access: AwsAccess, side: AwsSide, table: DynamoDb, container: Container): void {
@@ -107,7 +118,16 @@ export function takeShortcut(access: AwsAccess, side: AwsSide, table: DynamoDb, 
 
   const throughSdk = access.client;
   const clients = new Map<unknown, object | undefined>();
+  /** Paginators insist on the real class. */
+  function ec2Client(): object {
+    const client = throughSdk(EC2Client);
+    const sendThroughSdk = client.send.bind(client) as (command: Command, ...rest: unknown[]) => unknown;
+    const route = (command: Command, ...rest: unknown[]) =>
+      EC2_READS.test(operationOf(command)) ? send('ec2', command) : sendThroughSdk(command, ...rest);
+    return Object.assign(client, { send: route });
+  }
   function clientFor(Client: new (config: never) => unknown): object | undefined {
+    if (Object(Client) === EC2Client) return ec2Client();
     const [service] = BOOKKEEPING.find(([, Base]) => Object(Client) === Base || Client.prototype instanceof Base) ?? [];
     return service === undefined ? undefined : { config, send: (command: Command) => send(service, command) };
   }

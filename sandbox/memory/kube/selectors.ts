@@ -67,9 +67,11 @@ const parseClauses = (text: string | null): Expression[] => (text ? text.split(/
 const SELECTABLE_FIELDS: Readonly<Record<string, RegExp>> = {
   Pod: /^(spec\.(nodeName|schedulerName|restartPolicy)|status\.(phase|nominatedNodeName))$/,
   Node: /^spec\.unschedulable$/,
-  Event: /^(reason|type|involvedObject\.\w+)$/,
+  Event: /^(reason|type|source|involvedObject\.\w+)$/,
   Secret: /^type$/,
 };
+
+const pathOf = (field: string): string[] => (field === 'source' ? ['source', 'component'] : field.split('.'));
 
 /** The test that a list or a watch asks for in its query. */
 export function queryFilter(kind: string, query: URLSearchParams, namespace?: string): (object: Stored) => boolean {
@@ -82,5 +84,5 @@ export function queryFilter(kind: string, query: URLSearchParams, namespace?: st
   return (object) =>
     (namespace === undefined || object.metadata.namespace === namespace) &&
     labels.every((clause) => holds(clause, object.metadata.labels)) &&
-    fields.every((clause) => holds(clause, { [clause.key]: String(valueAt(object, clause.key.split('.')) ?? '') }));
+    fields.every((clause) => holds(clause, { [clause.key]: String(valueAt(object, pathOf(clause.key)) ?? '') }));
 }

@@ -20,8 +20,8 @@ export function ec2Machines(cluster: Cluster): Infrastructure {
     void ec2.onChange((instance) => test(instance) && listener(seen(instance)));
   return {
     stateOf(id) {
-      const state = cluster.instances.find((instance) => instance.id === id)?.state;
-      if (state === undefined) return 'gone';
+      const state = ec2.instances.get(id)?.state;
+      if (state === undefined || state === 'terminated') return 'gone';
       return state === 'running' ? state : state === 'pending' ? 'starting' : 'ending';
     },
     isDoomed: (id) => doomed.has(id),

@@ -16,9 +16,13 @@ const INVARIANTS = [
 ];
 
 /** From now on, the step that breaks one of the design's promises throws. */
-export function holdToInvariants(world: World, machines: Infrastructure = ec2Machines(world)): Witness {
+export function holdToInvariants(
+  world: World,
+  machines: Infrastructure = ec2Machines(world),
+  invariants: readonly ((witness: Witness) => void)[] = INVARIANTS,
+): Witness {
   const witness = new Witness(world, machines);
-  for (const watch of INVARIANTS) watch(witness);
+  for (const watch of invariants) watch(witness);
   world.checks.push(() => {
     if (witness.violations.length > 0) throw new Error(witness.violations.join('\n'));
   });

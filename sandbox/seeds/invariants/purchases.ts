@@ -6,13 +6,17 @@ import { PLANNED_PODS } from '../../../shared/model/planned-pods.ts';
 import { DISRUPTED_TAINT } from '../../../shared/model/taints.ts';
 import { type EpochMs, MINUTE_MS, SECOND_MS } from '../../../shared/model/time.ts';
 import { valueAt } from '../../memory/kube/merge-patch.ts';
-import { type Claim, isDeleting, isReady, type Pod } from '../../memory/kube/objects.ts';
+import { type Claim, conditionOf, isDeleting, isReady, type Pod } from '../../memory/kube/objects.ts';
 import type { Witness } from './witness.ts';
+import { machineOf } from './witness.ts';
 
 /** Joiner may rightly buy from a view this old: a lagging watch, then a dead relay's last snapshot, then a slow pass. */
 const STALE_FOR_MS = 2 * MINUTE_MS;
 /** How long even a healthy relay may take to publish a change. */
 const RELAYED_WITHIN_MS = 2 * SECOND_MS;
+
+/** A machine that has had no Node for a third of the default `registrationTimeout` need not be counted on. */
+const LATE_AFTER_MS = 5 * MINUTE_MS;
 
 const appOf = ({ metadata }: Pod): string => metadata.labels?.app ?? '';
 const annotation = ({ metadata }: Claim, name: string): string | undefined => metadata.annotations?.[name];
@@ -60,6 +64,12 @@ export function onePodCapacityOnce(witness: Witness): void {
   function noteUntied({ metadata }: KubeObject): void {
     for (const pod of cluster.pods) if (readPod(pod).volumeClaims) boughtUntied.add(`${metadata.name} ${appOf(pod)}`);
   }
+  function isLate(claim: Claim): boolean {
+    return (
+      witness.now - Date.parse(conditionOf(claim, 'Launched')?.lastTransitionTime ?? '') >= LATE_AFTER_MS &&
+      machineOf(claim) !== undefined
+    );
+  }
   function sample(): void {
     const last = history.at(-1);
     if (last) last.until = witness.now;
@@ -71,7 +81,11 @@ export function onePodCapacityOnce(witness: Witness): void {
     if (type !== 'ADDED' || witness.cause?.by !== 'provision') return;
     if (witness.now < tiedAt + RELAYED_WITHIN_MS && allowsSeveralZones(object)) noteUntied(object);
     const coming = cluster.claims.filter(
-      (claim) => !isDeleting(claim) && !witness.nodeOf(claim) && !annotation(claim, MOVE_ANNOTATION.replacementFor),
+      (claim) =>
+        !isDeleting(claim) &&
+        !witness.nodeOf(claim) &&
+        !isLate(claim) &&
+        !annotation(claim, MOVE_ANNOTATION.replacementFor),
     );
     const since = Math.min(...coming.map(({ metadata }) => Date.parse(metadata.creationTimestamp))) - STALE_FOR_MS;
     const bought = new Map<string, number>();

@@ -1,6 +1,6 @@
 import { z } from 'zod';
 import type { NodeClaim } from '../../model/api/node-claim.ts';
-import { isDeleting, MACHINE } from '../../model/claim-records.ts';
+import { createdAtOf, isDeleting, launchedAtOf, MACHINE } from '../../model/claim-records.ts';
 import type { ClusterView } from '../../model/cluster-view.ts';
 import { isTrue } from '../../model/conditions.ts';
 import { groupBy } from '../../model/group-by.ts';
@@ -8,7 +8,6 @@ import type { Machine, MachineFault } from '../../model/machine.ts';
 import { isReady, type Node } from '../../model/node.ts';
 import { type EpochMs, HOUR_MS, MINUTE_MS } from '../../model/time.ts';
 import type { Interruption } from '../interruption.ts';
-import { launchedAtOf } from '../launch/joining.ts';
 import { openLaunches } from '../launch/orders.ts';
 import { ailmentOf } from './ailments.ts';
 
@@ -73,8 +72,15 @@ export function ownershipIn({
     ...openLaunches(claims).keys(),
   ]);
   marks.delete(undefined);
-  return ({ id, providerId, claimName, launchId }) =>
-    [id, providerId, claimName, launchId].some((mark) => marks.has(mark));
+  // Only its records tie a claim to a machine that it has yet to name, so any later one without a name may be its own.
+  const unnamedSince = Math.min(
+    ...rejected
+      .filter(({ kind, providerId }) => kind === 'NodeClaim' && providerId === undefined)
+      .map(({ claim }) => (claim ? createdAtOf(claim) - MINUTE_MS : 0)),
+  );
+  return ({ id, providerId, claimName, launchId, launchedAt }) =>
+    [id, providerId, claimName, launchId].some((mark) => marks.has(mark)) ||
+    (claimName === undefined && launchedAt >= unnamedSince);
 }
 
 interface Context extends CollectionInput {

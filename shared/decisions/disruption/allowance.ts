@@ -1,71 +1,97 @@
+import { removalOf } from '../../model/claim-records.ts';
 import { isTrue } from '../../model/conditions.ts';
 import { groupBy } from '../../model/group-by.ts';
+import { memo } from '../../model/memo.ts';
 import { isReady } from '../../model/node.ts';
+import { minBy } from '../../model/ranking.ts';
 import { type EpochMs, earliest, HOUR_MS } from '../../model/time.ts';
-import { type Candidate, type Fleet, isInitialized, isLeaving, type Member } from './fleet.ts';
+import { type Candidate, type Fleet, isCandidate, isLeaving, type Member, namesOf, serves } from './fleet.ts';
+import { repairOf } from './health.ts';
 import type { History } from './history.ts';
 import { type Hold, poolNamed } from './kept.ts';
 import type { BudgetRule, Policy } from './policy.ts';
 import type { BudgetReason } from './pool-annotations.ts';
+import { BUDGET_REASONS } from './pool-annotations.ts';
 import type { MoveReason } from './records.ts';
+import type { Verdict } from './recovery.ts';
 
 /** How much more each pool lets go just now, by its budgets, windows and hourly cap. */
 export interface Allowance {
   /** Why these nodes may not go, on top of all that has been taken. */
   objection(nodes: readonly Candidate[], reason: MoveReason): Hold | undefined;
-  take(nodes: readonly Candidate[]): void;
+  take(nodes: readonly Candidate[], reason: MoveReason): void;
 }
 
 const MOST_FORGOTTEN = 10_000;
 
+/** For a reason that no budget covers just now. */
+const DEFAULT_BUDGET: BudgetRule = { field: 'the default', nodes: '10%', reasons: BUDGET_REASONS };
+/** Bounds the work for a schedule that ticks every minute. */
+const MOST_EDGES = 64;
+
 interface Account {
   readonly size: number;
-  /** Nodes that are leaving, moving or not Ready. One that is here already costs no more to remove. */
-  readonly unavailable: Set<Member>;
+  /** Nodes that are leaving, moving or not Ready, and those whose pods have yet to recover. Each counts once. */
+  readonly unavailable: Set<string>;
+  /** Repairs are counted apart, so that dead nodes and healthy ones never wait for each other. */
+  readonly repairs: Set<string>;
   /** When each node of the last hour went. */
   readonly removals: EpochMs[];
   readonly limits: Map<BudgetReason, Limit>;
 }
 
-interface Limit {
-  readonly closed?: Hold;
-  readonly tightest?: { readonly rule: BudgetRule; readonly nodes: number };
-}
+type Limit =
+  { readonly closed: Hold } | { readonly closed?: undefined; readonly rule: BudgetRule; readonly nodes: number };
+
+/** A node that must go for any other reason than its health goes as a drifted one. */
+const budgetReasonOf = (reason: MoveReason): BudgetReason =>
+  BUDGET_REASONS.find((each) => each === reason) ?? 'Drifted';
 
 /** Moves that have not begun to drain are not counted until the caller takes them. */
-export function createAllowance(fleet: Fleet, history: History, now: EpochMs): Allowance {
+export function createAllowance(
+  fleet: Fleet,
+  history: History,
+  now: EpochMs,
+  recovering: readonly Verdict[] = [],
+): Allowance {
   const accounts = new Map<Policy, Account>();
-
-  function accountOf(policy: Policy): Account {
-    const account = accounts.get(policy) ?? openAccount(policy, fleet.inPool(policy.name), history, now);
-    accounts.set(policy, account);
-    return account;
-  }
+  const accountOf = (policy: Policy): Account =>
+    memo(accounts, policy, () => {
+      const account = openAccount(policy, fleet.inPool(policy.name), history, now);
+      for (const { departure, state } of recovering) {
+        if (state === 'waiting' && departure.pool === policy.name)
+          for (const node of departure.nodes) account.unavailable.add(node);
+      }
+      return account;
+    });
 
   function objectionIn(policy: Policy, nodes: readonly Candidate[], reason: BudgetReason): Hold | undefined {
     const account = accountOf(policy);
-    const limit = account.limits.get(reason) ?? limitOf(policy, reason, account.size, now);
-    account.limits.set(reason, limit);
+    const limit = memo(account.limits, reason, () => limitOf(policy, reason, account.size, now));
     if (limit.closed) return limit.closed;
-    const wanted = account.unavailable.size + nodes.filter((node) => !account.unavailable.has(node)).length;
-    if (limit.tightest && wanted > limit.tightest.nodes) return overBudget(policy, reason, limit.tightest, now);
-    return overHourlyCap(policy, account.removals, nodes.length);
+    // A budget that is meant to spread out disruption has no say over nodes that serve nothing.
+    const isGeneral = limit.nodes > 0 && limit.rule.reasons === BUDGET_REASONS;
+    if (reason === 'Unhealthy' && isGeneral && !nodes.some(serves)) return undefined;
+    const taken = reason === 'Unhealthy' ? account.repairs : account.unavailable;
+    const wanted = taken.size + nodes.filter(({ name }) => !taken.has(name)).length;
+    if (wanted > limit.nodes) return overBudget(policy, reason, limit, now);
+    return reason === 'Unhealthy' ? undefined : overHourlyCap(policy, account.removals, nodes.length);
   }
 
   return {
     objection(nodes, reason) {
-      const budgetReason = reason === 'Empty' || reason === 'Underutilized' ? reason : 'Drifted';
       for (const [policy, inPool] of groupBy(nodes, ({ policy }) => policy)) {
-        const hold = objectionIn(policy, inPool, budgetReason);
+        const hold = objectionIn(policy, inPool, budgetReasonOf(reason));
         if (hold) return hold;
       }
       return undefined;
     },
-    take(nodes) {
-      for (const node of nodes) {
-        const account = accountOf(node.policy);
-        account.unavailable.add(node);
-        account.removals.push(now);
+    take(nodes, reason) {
+      for (const { policy, name } of nodes) {
+        const account = accountOf(policy);
+        account.unavailable.add(name);
+        if (reason === 'Unhealthy') account.repairs.add(name);
+        else account.removals.push(now);
       }
     },
   };
@@ -75,16 +101,45 @@ export function createAllowance(fleet: Fleet, history: History, now: EpochMs): A
 export const nextWindowEdge = ({ budgets, windows }: Policy, now: EpochMs): EpochMs | undefined =>
   earliest([...budgets, ...windows].map(({ window }) => window?.nextEdge(now)));
 
+/** The fewest nodes that any of its budgets lets go at once, other than none. */
+export function usualBudget({ budgets }: Policy, reason: BudgetReason, size: number): number {
+  const rules = budgets.filter(({ reasons }) => reasons.includes(reason));
+  const all = rules.some(({ window }) => !window) ? rules : [...rules, DEFAULT_BUDGET];
+  return Math.min(size, ...all.map(({ nodes }) => countOf(nodes, size) || size));
+}
+
+/** The stretches of time, in order, in which a schedule lets no node go for this reason. */
+export function closedSpans(
+  policy: Policy,
+  reason: BudgetReason,
+  from: EpochMs,
+  to: EpochMs,
+): { from: EpochMs; to: EpochMs }[] {
+  const spans: { from: EpochMs; to: EpochMs }[] = [];
+  for (let [at, edges] = [from, 0]; at < to && edges < MOST_EDGES; edges++) {
+    const next = nextWindowEdge(policy, at);
+    if (next === undefined) break;
+    const limit = limitOf(policy, reason, 1, at);
+    if (limit.closed || (limit.nodes === 0 && limit.rule.window)) spans.push({ from: at, to: next });
+    at = next;
+  }
+  return spans;
+}
+
 function openAccount(policy: Policy, members: readonly Member[], history: History, now: EpochMs): Account {
-  const counted = members.filter((member) => isInitialized(member) && !isTrue(member.claim, 'InstanceTerminating'));
+  const counted = members.filter((member) => isCandidate(member) && !isTrue(member.claim, 'InstanceTerminating'));
   const removals = history.rounds.flatMap(({ at, pools }) =>
     pools.filter((pool) => pool === policy.name).map(() => at),
   );
   // What a lost table held is unknown, so it is taken to have been the whole cap.
   const forgotten = Array.from({ length: Math.min(policy.maxPerHour ?? 0, MOST_FORGOTTEN) }, () => history.lostAt ?? 0);
+  // Once it is due for repair a node's pods have long been elsewhere, and it would only hold the budget for good.
+  const isDown = (member: Member) =>
+    member.node && !isReady(member.node) && now < (repairOf(member)?.at ?? Number.POSITIVE_INFINITY);
   return {
     size: counted.length,
-    unavailable: new Set(counted.filter((member) => isLeaving(member) || (member.node && !isReady(member.node)))),
+    unavailable: new Set(namesOf(counted.filter((member) => isLeaving(member) || isDown(member)))),
+    repairs: new Set(namesOf(counted.filter(({ claim }) => removalOf(claim)?.reason === 'Unhealthy'))),
     removals: [...removals, ...forgotten].filter((at) => at > now - HOUR_MS),
     limits: new Map(),
   };
@@ -98,10 +153,11 @@ function limitOf(policy: Policy, reason: BudgetReason, size: number, now: EpochM
     const until = earliest(allowed.map((window) => window.nextEdge(now)));
     return { closed: { code: 'OutsideWindow', reason: sentence, holder: poolNamed(policy.name), until } };
   }
-  const active = policy.budgets
-    .filter(({ reasons, window }) => reasons.includes(reason) && (window?.isOpen(now) ?? true))
-    .map((rule) => ({ rule, nodes: countOf(rule.nodes, size) }));
-  return { tightest: active.sort((a, b) => a.nodes - b.nodes)[0] };
+  const active = policy.budgets.filter(
+    ({ reasons, window }) => reasons.includes(reason) && (window?.isOpen(now) ?? true),
+  );
+  const rule = minBy(active, ({ nodes }) => countOf(nodes, size)) ?? DEFAULT_BUDGET;
+  return { rule, nodes: countOf(rule.nodes, size) };
 }
 
 const countOf = (nodes: string, size: number): number =>
@@ -110,7 +166,7 @@ const countOf = (nodes: string, size: number): number =>
 function overBudget(
   { name }: Policy,
   reason: BudgetReason,
-  { rule, nodes }: NonNullable<Limit['tightest']>,
+  { rule, nodes }: { readonly rule: BudgetRule; readonly nodes: number },
   now: EpochMs,
 ): Hold {
   const budget = `${rule.field}: ${rule.nodes}${rule.window ? `, ${rule.window.text}` : ''}`;

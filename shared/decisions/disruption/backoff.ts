@@ -3,8 +3,9 @@ import { type EpochMs, HOUR_MS, MINUTE_MS, toTimestamp } from '../../model/time.
 import type { Fleet, Member } from './fleet.ts';
 import type { History } from './history.ts';
 import { type Hold, poolNamed } from './kept.ts';
+import { isConsolidation } from './move.ts';
 import { podsDigest } from './quiet.ts';
-import { BACKOFF, type Backoff, MOVE_ANNOTATION } from './records.ts';
+import { BACKOFF, type Backoff, MOVE_ANNOTATION, type MoveReason } from './records.ts';
 
 const FIRST_WAIT_MS = { launch: 5 * MINUTE_MS, objection: MINUTE_MS };
 const LONGEST_WAIT_MS = 6 * HOUR_MS;
@@ -13,17 +14,27 @@ const POOL_FAILURES = 3;
 /** A node bought this soon after a consolidation, for the same pods, is taken to have been bought because of it. */
 const BOUGHT_BACK_WITHIN_MS = 3 * MINUTE_MS;
 
-export const attemptsOf = ({ claim }: Member): number => BACKOFF.read(claim)?.attempts ?? 0;
+const urgencyOf = (reason: MoveReason): number => (isConsolidation(reason) ? 0 : reason === 'Unhealthy' ? 2 : 1);
 
-export function nextBackoff(node: Member, cause: 'launch' | 'objection', message: string, now: EpochMs): Backoff {
-  const before = BACKOFF.read(node.claim);
+/** The node's back-off, unless it came from a less urgent move: a failed consolidation delays no drift, nor that a repair. */
+export function backoffOf({ claim }: Member, reason: MoveReason): Backoff | undefined {
+  const backoff = BACKOFF.read(claim);
+  return urgencyOf(backoff?.reason ?? 'Underutilized') >= urgencyOf(reason) ? backoff : undefined;
+}
+
+export function nextBackoff(
+  node: Member,
+  failure: Pick<Backoff, 'message'> & { cause: 'launch' | 'objection'; reason: MoveReason },
+  now: EpochMs,
+): Backoff {
+  const before = backoffOf(node, failure.reason);
   const attempts = before && now < before.until + LONGEST_WAIT_MS ? before.attempts + 1 : 1;
-  const waitMs = Math.min(LONGEST_WAIT_MS, FIRST_WAIT_MS[cause] * 2 ** (attempts - 1));
-  return { attempts, cause, message, until: now + waitMs };
+  const waitMs = Math.min(LONGEST_WAIT_MS, FIRST_WAIT_MS[failure.cause] * 2 ** (attempts - 1));
+  return { ...failure, attempts, until: now + waitMs };
 }
 
 /** A wait that was about replacements, or about pods, means nothing for a node that is now empty. */
-export function backoffHold(node: Member, now: EpochMs, backoff = BACKOFF.read(node.claim)): Hold | undefined {
+export function backoffHold(node: Member, now: EpochMs, backoff: Backoff | undefined): Hold | undefined {
   if (!backoff || backoff.until <= now) return undefined;
   if (node.movable.length === 0 && backoff.cause !== 'objection' && !node.policy?.isStatic) return undefined;
   if (backoff.pods !== undefined && backoff.pods !== podsDigest(node)) return undefined;
@@ -36,16 +47,16 @@ export function backoffHold(node: Member, now: EpochMs, backoff = BACKOFF.read(n
 }
 
 /** Keeps a pool that cannot launch from trying each of its nodes in turn. */
-export function poolBackoffHold(fleet: Fleet, pool: string, now: EpochMs): Hold | undefined {
+export function poolBackoffHold(fleet: Fleet, pool: string, reason: MoveReason, now: EpochMs): Hold | undefined {
   const failures = fleet
     .inPool(pool)
-    .flatMap(({ claim }) => BACKOFF.read(claim) ?? [])
+    .flatMap((member) => backoffOf(member, reason) ?? [])
     .filter(({ cause, until }) => cause === 'launch' && until > now)
     .sort((a, b) => b.until - a.until);
   const until = failures[POOL_FAILURES - 1]?.until;
   if (until === undefined) return undefined;
-  const reason = `Replacements for several nodes of NodePool ${pool} have failed, so it launches no more until ${toTimestamp(until)}.`;
-  return { code: 'BackingOff', reason, holder: poolNamed(pool), until };
+  const sentence = `Replacements for several nodes of NodePool ${pool} have failed, so it launches no more until ${toTimestamp(until)}.`;
+  return { code: 'BackingOff', reason: sentence, holder: poolNamed(pool), until };
 }
 
 /**

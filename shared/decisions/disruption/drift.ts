@@ -1,11 +1,12 @@
-import { traitsOf } from '../../model/claim-records.ts';
+import { CLAIM_ANNOTATION, traitsOf } from '../../model/claim-records.ts';
 import { LABEL_ALIASES } from '../../model/labels.ts';
-import { classKey } from '../../model/market.ts';
-import { once } from '../../model/memo.ts';
+import { classKey, unacceptedTrait } from '../../model/market.ts';
+import { memo, once } from '../../model/memo.ts';
 import { poolHash, recordedPoolHash } from '../../model/pool-hash.ts';
 import { selectsNode } from '../../model/requirements.ts';
 import { daemonDriftFinder } from './daemon-drift.ts';
 import type { Candidate, Fleet } from './fleet.ts';
+import type { ChangeOf } from './rollouts.ts';
 
 export interface Drift {
   /** For the claim's `Drifted` condition. */
@@ -33,13 +34,10 @@ export function driftFinder(fleet: Fleet): (node: Candidate) => Drift | undefine
     const offer = fleet.market.get(key);
     // An offer from before the class's last edit would call a node launched since then drifted.
     if (!offer || offer.notReady || offer.generation !== generations.get(key)) return undefined;
-    const accepts = { ...offer.accepts, ...type?.accepts };
-    for (const [reason, has] of Object.entries(traitsOf(claim) ?? {})) {
-      const accepted = accepts[reason] ?? [];
-      if (accepted.length === 0 || accepted.includes(has)) continue;
-      return { reason, message: `${kind} ${name} now gives ${accepted.join(' or ')}, and it has ${has} (${reason}).` };
-    }
-    return undefined;
+    const trait = unacceptedTrait(offer, type, traitsOf(claim));
+    if (!trait) return undefined;
+    const { name: reason, has, accepted } = trait;
+    return { reason, message: `${kind} ${name} now gives ${accepted.join(' or ')}, and it has ${has} (${reason}).` };
   }
 
   const daemonDrift = once(() => daemonDriftFinder(fleet.view));
@@ -47,7 +45,10 @@ export function driftFinder(fleet: Fleet): (node: Candidate) => Drift | undefine
   const outgrown = (node: Candidate) =>
     node.policy.daemonDrift && !node.policy.isStatic ? daemonDrift()(node) : undefined;
 
-  return (node) => templateDrift(node) ?? requirementsDrift(node) ?? classDrift(node) ?? outgrown(node);
+  const known = new Map<Candidate, { drift?: Drift }>();
+  const find = (node: Candidate) =>
+    templateDrift(node) ?? requirementsDrift(node) ?? classDrift(node) ?? outgrown(node);
+  return (node) => (node.policy.isMissing ? undefined : memo(known, node, () => ({ drift: find(node) })).drift);
 }
 
 function requirementsDrift({ policy, type, labels: own }: Candidate): Drift | undefined {
@@ -61,3 +62,11 @@ function requirementsDrift({ policy, type, labels: own }: Candidate): Drift | un
   const actual = has === undefined ? 'no such label' : `"${has}"`;
   return { reason: 'RequirementsDrifted', message: `NodePool ${policy.name} requires ${rule}, and it has ${actual}.` };
 }
+
+/** What a move would try for the first time: the pool as it now is, or another in place of a deleted one. */
+export const changeFinder =
+  (driftOf: (node: Candidate) => Drift | undefined): ChangeOf =>
+  (node) =>
+    CLAIM_ANNOTATION.poolDeleted in node.claim.metadata.annotations
+      ? 'Its NodePool was deleted.'
+      : driftOf(node)?.message;

@@ -1,13 +1,17 @@
 import type { NodeClaim } from '../../model/api/node-claim.ts';
+import { CLAIM_ANNOTATION, isGoing } from '../../model/claim-records.ts';
 import type { ClusterView } from '../../model/cluster-view.ts';
 import { isTrue } from '../../model/conditions.ts';
 import { groupBy } from '../../model/group-by.ts';
+import { hasInitializationTimedOut } from '../../model/initialization.ts';
 import { classKindOf } from '../../model/kinds.ts';
 import { LABEL, type Labels } from '../../model/labels.ts';
 import { classKey, type InstanceType, type Market, priceOf } from '../../model/market.ts';
+import { memo } from '../../model/memo.ts';
 import type { Node } from '../../model/node.ts';
-import { isDaemon, isFinished, isMirror, type Pod } from '../../model/pod.ts';
-import { type Policy, readPolicy } from './policy.ts';
+import { isServing, type Pod } from '../../model/pod.ts';
+import { indexReplicas, needsPlace, type ReplicaIndex } from '../replicas.ts';
+import { type Policy, policyWithoutPool, readPolicy } from './policy.ts';
 import { MOVE, type MoveRecord } from './records.ts';
 
 /** A claim that Joiner serves, joined with its node, pods, pool and price. */
@@ -27,7 +31,7 @@ export interface Member {
   readonly move?: MoveRecord;
 }
 
-/** A member that is running in a known pool, which is the least that any move asks for. */
+/** A member that has a Node that is no longer starting, and a policy, which is the least that any move asks for. */
 export interface Candidate extends Member {
   readonly node: Node;
   readonly policy: Policy;
@@ -36,6 +40,7 @@ export interface Candidate extends Member {
 export interface Fleet {
   readonly view: ClusterView;
   readonly market: Market;
+  readonly replicas: ReplicaIndex;
   readonly policies: readonly Policy[];
   readonly members: readonly Member[];
   /** Nodes that belong to no member. */
@@ -52,6 +57,16 @@ export function surveyFleet(view: ClusterView, market: Market): Fleet {
     [...market].map(([key, { types }]) => [key, new Map(types.map((type) => [type.name, type]))]),
   );
 
+  const replicas = indexReplicas(view);
+  const unreadable = new Set(view.rejected.filter(({ kind }) => kind === 'NodePool').map(({ name }) => name));
+  const missing = new Map<string, Policy>();
+
+  function policyOf(claim: NodeClaim, pool = ''): Policy | undefined {
+    const lostIt = CLAIM_ANNOTATION.poolDeleted in claim.metadata.annotations;
+    if (!lostIt && (policyByName.has(pool) || unreadable.has(pool))) return policyByName.get(pool);
+    return memo(missing, pool, () => policyWithoutPool(pool, claim));
+  }
+
   function join(claim: NodeClaim): Member {
     const { providerID } = claim.status;
     const node = providerID ? nodeByProviderId.get(providerID) : undefined;
@@ -62,10 +77,10 @@ export function surveyFleet(view: ClusterView, market: Market): Fleet {
       name: node?.name ?? claim.metadata.name,
       claim,
       node,
-      policy: policyByName.get(labels[LABEL.nodePool] ?? ''),
+      policy: policyOf(claim, labels[LABEL.nodePool]),
       labels,
       pods,
-      movable: pods.filter(isMovable),
+      movable: pods.filter((pod) => needsPlace(pod, replicas)),
       type,
       pricePerHour: type && priceOf(type, labels),
       move: MOVE.read(claim),
@@ -76,21 +91,23 @@ export function surveyFleet(view: ClusterView, market: Market): Fleet {
   const joined = new Set(members.map(({ node }) => node));
   const byPool = groupBy(members, ({ policy }) => policy?.name);
   const strangers = view.nodes.filter((node) => !joined.has(node));
-  return { view, market, policies, members, strangers, inPool: (name) => byPool.get(name) ?? [] };
+  return { view, market, replicas, policies, members, strangers, inPool: (name) => byPool.get(name) ?? [] };
 }
 
-export const isMovable = (pod: Pod): boolean =>
-  !isFinished(pod) && !isDaemon(pod) && !isMirror(pod) && pod.deletedAt === undefined;
-
-export const isLeaving = ({ claim, node }: Member): boolean =>
-  claim.metadata.deletionTimestamp !== undefined || node?.deletedAt !== undefined;
+export const isLeaving = ({ claim, node }: Member): boolean => isGoing(claim, node);
 
 export const isInitialized = ({ claim, node }: Member): boolean => node !== undefined && isTrue(claim, 'Initialized');
 
+/** Launch has stopped waiting for it, and left it because it runs pods. */
+export const neverInitialized = ({ claim, node }: Member): boolean =>
+  node !== undefined && hasInitializationTimedOut(claim);
+
 export const isCandidate = (member: Member): member is Candidate =>
-  isInitialized(member) && member.policy !== undefined;
+  (isInitialized(member) || neverInitialized(member)) && member.policy !== undefined;
 
 export const podsOf = (members: readonly Member[]): Pod[] => members.flatMap(({ movable }) => movable);
+/** Whether removing it would interrupt any service. */
+export const serves = ({ movable }: Member): boolean => movable.some(isServing);
 export const namesOf = (members: readonly Member[]): string[] => members.map(({ name }) => name);
 
 export const totalPrice = (priced: readonly { readonly pricePerHour?: number }[]): number =>

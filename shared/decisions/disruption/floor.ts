@@ -1,19 +1,26 @@
+import { awaitsMove } from '../../model/claim-records.ts';
 import { memo, once } from '../../model/memo.ts';
 import { type Pod, podKey } from '../../model/pod.ts';
 import type { Settings } from '../../model/settings.ts';
 import type { EpochMs } from '../../model/time.ts';
 import { createPlanner, type Planner } from '../../scheduling/planner.ts';
 import type { Placement, Schedule } from '../../scheduling/schedule.ts';
+import { podNamed } from '../blockers.ts';
 import { isBufferPod, reservesOf } from '../buffers.ts';
-import { decideLaunches } from '../provision.ts';
+import { decideLaunches, REFUSED_AFTER_MS } from '../provision.ts';
 import { withoutSpareCapacity } from '../spare-capacity.ts';
-import { type Fleet, isLeaving, type Member, namesOf, podsOf } from './fleet.ts';
+import { type Fleet, isCandidate, isLeaving, type Member, namesOf, podsOf } from './fleet.ts';
 import type { Hold } from './kept.ts';
+import { quietHold } from './quiet.ts';
 import type { Departure } from './rehome.ts';
 
 /** The cluster's room, less all that is spoken for: by waiting pods, by buffers, and by moves. */
 export interface Floor {
   readonly planner: Planner;
+  /** Nodes inside their pool's `consolidateAfter`. They may be short-lived, so consolidation sends no pod there. */
+  unsettled(): ReadonlySet<string>;
+  /** Nodes that are waiting to go with their deleted pool. */
+  readonly poolless: ReadonlySet<string>;
   /** Why a node must stay for pods that are on their way to it. */
   awaits(node: Member): Hold | undefined;
   /** What would need a place if these nodes went: their pods, and any that this pass has put there on paper. */
@@ -25,6 +32,10 @@ export interface Floor {
   /** A planner for the floor as it is now, which later moves leave alone. It is built when it is first needed. */
   freeze(): () => Planner;
 }
+
+/** No scheduler has so much as tried it in all this time, so room that is kept for it would stay empty. */
+const isIgnored = ({ nodeName, unschedulableSince, createdAt }: Pod, now: EpochMs): boolean =>
+  !nodeName && unschedulableSince === undefined && createdAt > 0 && now - createdAt >= REFUSED_AFTER_MS;
 
 export function surveyFloor(fleet: Fleet, at: { readonly now: EpochMs; readonly settings: Settings }): Floor {
   const { view, market } = fleet;
@@ -50,14 +61,27 @@ export function surveyFloor(fleet: Fleet, at: { readonly now: EpochMs; readonly 
   }
 
   const unbound = view.pods.some(({ nodeName, phase }) => !nodeName && phase === 'Pending');
-  if (unbound || fleet.members.some(isLeaving))
-    promise(decideLaunches(withoutSpareCapacity(view), market, { ...at, untried: true, maxSteps: 0 }).existing);
+  if (unbound || fleet.members.some(isLeaving)) {
+    const pods = unbound ? view.pods.filter((pod) => !isIgnored(pod, at.now)) : view.pods;
+    promise(
+      decideLaunches(withoutSpareCapacity({ ...view, pods }), market, { ...at, untried: true, maxSteps: 0 }).existing,
+    );
+  }
   const reserved = reservesOf(view).flatMap(({ pods }) => pods);
   if (reserved.length > 0) vacate([], planner.place({ pods: reserved, launch: false }));
 
   return {
     planner,
     vacate,
+    unsettled: once(
+      () =>
+        new Set(
+          namesOf(
+            fleet.members.filter((each) => isCandidate(each) && quietHold(each, at.now)?.code === 'ConsolidateAfter'),
+          ),
+        ),
+    ),
+    poolless: new Set(namesOf(fleet.members.filter(({ claim }) => awaitsMove(claim)))),
     freeze() {
       const made = [...commits];
       return once(() => {
@@ -89,5 +113,5 @@ const awaitingHold = (pod: Pod): Hold => ({
   code: 'AwaitingPods',
   passing: true,
   reason: `Its room is needed for pod ${podKey(pod)}.`,
-  holder: { kind: 'Pod', namespace: pod.namespace, name: pod.name },
+  holder: podNamed(pod),
 });

@@ -1,18 +1,23 @@
 import type { ClusterView, Rejected } from '../../model/cluster-view.ts';
 import { conditionOf } from '../../model/conditions.ts';
 import { describeProblem } from '../../model/input-error.ts';
-import { DO_NOT_DISRUPT } from '../../model/labels.ts';
+import { DO_NOT_CONSOLIDATE, DO_NOT_DISRUPT, DO_NOT_REPAIR, SCALE_DOWN_DISABLED } from '../../model/labels.ts';
+import { isReady } from '../../model/node.ts';
 import { type Pod, podKey } from '../../model/pod.ts';
 import type { EpochMs } from '../../model/time.ts';
-import { type Blocker, blockerFinder, budgetFinder } from '../blockers.ts';
+import { type Blocker, createPodRules, type PodRules } from '../blockers.ts';
+import { expiryOf } from './expiry.ts';
 import type { Candidate, Fleet, Member } from './fleet.ts';
 import { type Hold, poolNamed } from './kept.ts';
 import { loneReplicaFinder } from './lone-replicas.ts';
+import { isConsolidation } from './move.ts';
 import type { MoveReason } from './records.ts';
 
-/** What protects a node from a voluntary move. It is asked when a move is planned, and again after the taint. */
+/** What protects a node from a move. It is asked when a move is planned, and again after the taint. */
 export interface Guards {
-  objection(node: Candidate, reason: MoveReason): Hold | undefined;
+  readonly rules: PodRules;
+  /** Pods of the `abandoned` shapes have nowhere to go, and are held only by what their owners asked for. */
+  objection(node: Candidate, reason: MoveReason, abandoned?: readonly string[]): Hold | undefined;
   /** What would stop a drain from evicting the pod now. */
   podObjection(pod: Pod): Hold | undefined;
   /** Whether the pod will stay until a drain's deadline forces it out. */
@@ -21,9 +26,10 @@ export interface Guards {
   surges(node: Candidate, pod: Pod): boolean;
 }
 
-export function createGuards({ view }: Fleet, now: EpochMs): Guards {
-  const blockerOf = blockerFinder(view.podDisruptionBudgets, now);
-  const budgetsOf = budgetFinder(view.podDisruptionBudgets);
+const holdOf = ({ lasting, ...blocker }: Blocker): Hold => ({ ...blocker, passing: !lasting });
+
+export function createGuards({ view, replicas }: Fleet, now: EpochMs): Guards {
+  const rules = createPodRules(view, now, replicas);
   const isLoneReplica = loneReplicaFinder(view);
   const unreadableBudgets = view.rejected.filter(({ kind }) => kind === 'PodDisruptionBudget');
   const unreadableOn = new Map(view.rejected.map((rejected) => [rejected.nodeName, rejected]));
@@ -31,24 +37,26 @@ export function createGuards({ view }: Fleet, now: EpochMs): Guards {
 
   /** A lone replica's PDB is asked only once the pod has been released, and then given time to count its successor. */
   function blockerOn(node: Candidate, pod: Pod): Blocker | undefined {
-    const blocker = blockerOf(pod);
+    const blocker = rules.blockerOf(pod);
     if (blocker?.code !== 'PodDisruptionBudget' || !node.policy.surge) return blocker;
     if (surges(node, pod)) return undefined;
     return node.move && !pod.owner ? { ...blocker, lasting: false } : blocker;
   }
 
-  function objectionOf(pod: Pod, { code, reason, lasting, until }: Blocker): Hold {
-    const [kind, { name, namespace }] =
-      code === 'DoNotDisrupt' ? ['Pod', pod] : ['PodDisruptionBudget', budgetsOf(pod)[0] ?? pod];
-    return { code, reason, until, passing: !lasting, holder: { kind, name, namespace } };
+  /** On an unhealthy node only what still serves, or could never be made again, is worth waiting for. */
+  function repairBlocker(node: Candidate, pod: Pod): Blocker | undefined {
+    const blocker = isReady(node.node) && (pod.ready || !pod.owner) ? blockerOn(node, pod) : undefined;
+    // The drain keeps the last Ready pod and the PDB, and the pods that they wait for may be on this very node.
+    return blocker?.lasting ? blocker : undefined;
   }
 
-  function podsObjection(node: Candidate): Hold | undefined {
+  function podsObjection(node: Candidate, reason: MoveReason, abandoned: readonly string[]): Hold | undefined {
+    const blockerOf = reason === 'Unhealthy' ? repairBlocker : blockerOn;
     let passing: Hold | undefined;
     for (const pod of node.pods) {
-      const blocker = blockerOn(node, pod);
-      if (blocker?.lasting) return objectionOf(pod, blocker);
-      if (blocker) passing ??= objectionOf(pod, blocker);
+      const blocker = abandoned.includes(pod.shape.id) ? rules.protectionOf(pod) : blockerOf(node, pod);
+      if (blocker?.lasting) return holdOf(blocker);
+      if (blocker) passing ??= holdOf(blocker);
     }
     const unreadable = unreadableBudgets.find(({ namespace }) =>
       node.movable.some((pod) => pod.namespace === namespace),
@@ -57,16 +65,16 @@ export function createGuards({ view }: Fleet, now: EpochMs): Guards {
   }
 
   return {
-    objection(node, reason) {
+    rules,
+    objection(node, reason, abandoned = []) {
       const unreadable = unreadableOn.get(node.name);
       if (unreadable) return unreadableHold(unreadable);
-      return (
-        lockedOut(view, node) ?? nodeObjection(node) ?? (outlastsPods(node, reason) ? undefined : podsObjection(node))
-      );
+      const hold = lockedOut(view, node) ?? nodeObjection(node, reason);
+      return hold ?? (outlastsPods(node, reason, now) ? undefined : podsObjection(node, reason, abandoned));
     },
     podObjection(pod) {
-      const blocker = blockerOf(pod);
-      return blocker && objectionOf(pod, blocker);
+      const blocker = rules.blockerOf(pod);
+      return blocker && holdOf(blocker);
     },
     isStuck: (node, pod) => blockerOn(node, pod)?.lasting ?? false,
     surges,
@@ -88,23 +96,36 @@ export function lockedOut({ nodeClasses }: ClusterView, { claim }: Member): Hold
   return { code: 'AccessDenied', reason, holder: { kind, name } };
 }
 
-export function nodeProtection({ node, claim }: Candidate): Hold | undefined {
-  if (node.annotations[DO_NOT_DISRUPT] === 'true') {
-    const reason = `The node is annotated ${DO_NOT_DISRUPT}.`;
-    return { code: 'NodeDoNotDisrupt', reason, holder: { kind: 'Node', name: node.name } };
-  }
-  if (claim.metadata.annotations[DO_NOT_DISRUPT] !== 'true') return undefined;
-  const { name } = claim.metadata;
-  const reason = `NodeClaim ${name} is annotated ${DO_NOT_DISRUPT}.`;
-  return { code: 'NodeDoNotDisrupt', reason, holder: { kind: 'NodeClaim', name } };
+/** The annotations that keep a node from going for this reason. */
+function annotationsAgainst(reason: MoveReason): readonly string[] {
+  if (reason === 'Unhealthy') return [DO_NOT_REPAIR];
+  if (reason === 'PoolDeleted') return [];
+  return isConsolidation(reason) ? [DO_NOT_DISRUPT, DO_NOT_CONSOLIDATE, SCALE_DOWN_DISABLED] : [DO_NOT_DISRUPT];
 }
 
-function nodeObjection(node: Candidate): Hold | undefined {
+export function nodeProtection({ node, claim }: Candidate, reason: MoveReason): Hold | undefined {
+  for (const key of annotationsAgainst(reason)) {
+    const code = key === DO_NOT_REPAIR ? 'DoNotRepair' : 'NodeDoNotDisrupt';
+    const { name, annotations } = claim.metadata;
+    if (node.annotations[key] === 'true') {
+      return { code, reason: `The node is annotated ${key}.`, holder: { kind: 'Node', name: node.name } };
+    }
+    if (annotations[key] === 'true') {
+      return { code, reason: `NodeClaim ${name} is annotated ${key}.`, holder: { kind: 'NodeClaim', name } };
+    }
+  }
+  return undefined;
+}
+
+function nodeObjection(node: Candidate, reason: MoveReason): Hold | undefined {
   const [error] = node.policy.errors;
   if (error) return { code: 'InvalidPolicy', reason: describeProblem(error), holder: poolNamed(node.policy.name) };
-  return nodeProtection(node);
+  return nodeProtection(node, reason);
 }
 
 /** A grace period is the owner's word that a node which must go may wait for its pods only so long. */
-const outlastsPods = ({ claim }: Candidate, reason: MoveReason): boolean =>
-  (reason === 'Drifted' || reason === 'Expired') && claim.spec.terminationGracePeriod !== undefined;
+function outlastsPods(node: Candidate, reason: MoveReason, now: EpochMs): boolean {
+  if (node.claim.spec.terminationGracePeriod === undefined || isConsolidation(reason)) return false;
+  // Expiry begins early, and must not shorten the time that a protected pod was promised.
+  return reason !== 'Expired' || now >= (expiryOf(node)?.at ?? 0);
+}

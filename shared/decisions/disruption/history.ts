@@ -2,6 +2,7 @@ import { z } from 'zod';
 import type { EpochMs } from '../../model/time.ts';
 import { podsOf } from './fleet.ts';
 import { isConsolidation, type Move } from './move.ts';
+import type { DepartureRecord } from './recovery.ts';
 
 /** What one pass removed by choice. */
 export const round = z.object({
@@ -17,6 +18,8 @@ export type Round = z.infer<typeof round>;
 export interface History {
   /** The last hour's removals. */
   readonly rounds: readonly Round[];
+  /** By move id, the moves whose pods are still being watched. */
+  readonly departures?: ReadonlyMap<string, DepartureRecord>;
   /** When the store was last found emptied. */
   readonly lostAt?: EpochMs;
   /** A long search for consolidations found none, and the next is not due before this. */
@@ -29,7 +32,8 @@ export const NO_HISTORY: History = { rounds: [] };
 const MOST_SHAPES = 2000;
 
 export function roundOf(moves: readonly Pick<Move, 'reason' | 'members'>[], at: EpochMs): Round {
-  const pools = moves.flatMap(({ members }) => members.flatMap(({ policy }) => policy?.name ?? []));
+  const chosen = moves.filter(({ reason }) => reason !== 'Unhealthy');
+  const pools = chosen.flatMap(({ members }) => members.flatMap(({ policy }) => policy?.name ?? []));
   const evicted = moves.flatMap(({ reason, members }) => (isConsolidation(reason) ? podsOf(members) : []));
   return { at, pools, shapes: [...new Set(evicted.map(({ shape }) => shape.id))].slice(0, MOST_SHAPES) };
 }

@@ -15,6 +15,8 @@ export interface Move {
   readonly evictions: number;
   /** For consolidation: the most that the replacements may turn out to cost together. */
   readonly maxPricePerHour?: number;
+  /** For a deleted pool: the shapes of the pods that no other pool could ever take. */
+  readonly abandoned?: readonly string[];
   /** The claim is deleted at once, outside every budget. Only the drain looks after its pods. */
   readonly forced?: boolean;
 }

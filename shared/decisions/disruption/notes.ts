@@ -8,12 +8,14 @@ import type { Candidate } from './fleet.ts';
 import type { Hold, KeptCode } from './kept.ts';
 import type { Policy } from './policy.ts';
 import { podsSeenUpdate, quietHold } from './quiet.ts';
-import { BACKOFF, type Backoff, PODS_SEEN } from './records.ts';
+import { BACKOFF, type Backoff, type MoveReason, PODS_SEEN } from './records.ts';
 
 /** On a claim: its reason is the code, and its message the sentence, that `joiner plan` gives. */
 export const KEPT_CONDITION = 'Kept';
 export const POLICY_CONDITION = 'DisruptionPolicyValid';
-export const CLAIM_CONDITIONS: readonly string[] = ['Consolidatable', 'Drifted', KEPT_CONDITION];
+/** On a claim that must go and is being kept from it. Its reason is why it must go. */
+export const HELD_CONDITION = 'Held';
+export const CLAIM_CONDITIONS: readonly string[] = ['Consolidatable', 'Drifted', KEPT_CONDITION, HELD_CONDITION];
 
 /** A sentence whose figures move with every pod is not worth a write each time. */
 const REWORD_AFTER_MS = 2 * MINUTE_MS;
@@ -46,11 +48,25 @@ export interface Findings {
   readonly hold: Hold;
   readonly drift?: Drift;
   readonly backoff?: Backoff;
+  readonly expiry?: Labels;
+  /** Set when the hold keeps it from going for this reason, and is more than a wait for its turn. */
+  readonly heldFrom?: MoveReason;
 }
 
-export function claimNote(node: Candidate, { hold, drift, backoff }: Findings, now: EpochMs): ClaimNote | undefined {
+/** Another try is no progress yet, so the time since which it has been held stands. */
+function stillHeld({ claim }: Candidate, { code }: Hold): ConditionChange[] {
+  const before = conditionOf(claim, HELD_CONDITION);
+  return before && code === 'Moving' ? [before] : [];
+}
+
+export function claimNote(
+  node: Candidate,
+  { hold, drift, backoff, expiry, heldFrom }: Findings,
+  now: EpochMs,
+): ClaimNote | undefined {
   const seen = podsSeenUpdate(node, now);
-  const annotations = (seen || backoff) && {
+  const annotations = (seen || backoff || expiry) && {
+    ...expiry,
     ...(seen && PODS_SEEN.write(seen)),
     ...(backoff && BACKOFF.write(backoff)),
   };
@@ -58,6 +74,9 @@ export function claimNote(node: Candidate, { hold, drift, backoff }: Findings, n
   const wanted: ConditionChange[] = [
     { type: 'Consolidatable', status: quiet ? 'False' : 'True', reason: quiet?.code ?? 'Consolidatable' },
     { type: KEPT_CONDITION, status: 'True', reason: hold.code, message: hold.reason },
+    ...(heldFrom
+      ? [{ type: HELD_CONDITION, status: 'True' as const, reason: heldFrom, message: hold.reason }]
+      : stillHeld(node, hold)),
     // Never False: Karpenter, if it takes the cluster back, knows only True and absent.
     ...(drift ? [{ type: 'Drifted', status: 'True' as const, ...drift }] : []),
   ];

@@ -1,6 +1,7 @@
+import type { NodeClaim } from '../../model/api/node-claim.ts';
 import type { Budget, NodePool } from '../../model/api/node-pool.ts';
 import type { Problem } from '../../model/input-error.ts';
-import { DAY_MS, type EpochMs, parseDurationMs } from '../../model/time.ts';
+import { parseDurationMs } from '../../model/time.ts';
 import {
   ANNOTATIONS,
   annotationField,
@@ -11,7 +12,7 @@ import {
   misspeltAnnotations,
   readAnnotations,
 } from './pool-annotations.ts';
-import { readWindow, shareClosed, type Window } from './window.ts';
+import { readWindow, type Window } from './window.ts';
 
 export interface BudgetRule {
   readonly field: string;
@@ -41,11 +42,15 @@ export interface Policy {
   readonly replacesBeforeExpiry: boolean;
   readonly surge: boolean;
   readonly daemonDrift: boolean;
+  /** It stands in for a pool that is gone, or that a claim never had. */
+  readonly isMissing?: boolean;
   /** While there are any, the pool allows no voluntary disruption. */
   readonly errors: readonly Problem[];
 }
 
 const DEFAULT_MIN_SAVING = 0.05;
+/** A repair waits for a window only if the window names it. */
+const WINDOWED_REASONS = BUDGET_REASONS.filter((reason) => reason !== 'Unhealthy');
 const FROZEN = 'This pool allows no voluntary disruption until it is fixed.';
 
 export function readPolicy(pool: NodePool): Policy {
@@ -67,11 +72,11 @@ export function readPolicy(pool: NodePool): Policy {
     }
     const always = budget.schedule === undefined && budget.duration === undefined;
     const window = always ? undefined : windowAt(field, budget);
-    return { field, nodes: budget.nodes, reasons: reasonsOf(budget), window };
+    return { field, nodes: budget.nodes, reasons: budget.reasons ?? BUDGET_REASONS, window };
   });
   const windows = (values.windows ?? []).flatMap((written, index) => {
     const window = windowAt(`${annotationField(ANNOTATIONS.windows.key)}[${index}]`, written);
-    return window ? { reasons: reasonsOf(written), window } : [];
+    return window ? { reasons: written.reasons ?? WINDOWED_REASONS, window } : [];
   });
   const consolidateAfterMs = parseDurationMs(consolidateAfter);
   if (consolidateAfterMs === undefined) {
@@ -89,51 +94,33 @@ export function readPolicy(pool: NodePool): Policy {
     budgets: rules,
     windows,
     maxPerHour: values.maxPerHour,
-    // A value that cannot be read was still a request for something gentler than the default.
-    replacesBeforeExpiry: ANNOTATIONS.expiry.key in pool.metadata.annotations && values.expiry !== 'Immediate',
+    replacesBeforeExpiry: values.expiry !== 'Immediate',
     surge: values.surge ?? false,
     daemonDrift: values.daemonDrift ?? false,
     errors: invalid.map((problem) => locate(pool, problem, FROZEN)),
   };
 }
 
+/** The defaults, for claims with no pool. They still expire and are repaired, and are never consolidated. */
+export function policyWithoutPool(name: string, { metadata, spec }: NodeClaim): Policy {
+  const pool: NodePool = {
+    metadata: { ...metadata, name, uid: '', annotations: {} },
+    spec: {
+      template: { spec },
+      disruption: { consolidationPolicy: 'WhenEmpty', consolidateAfter: 'Never', budgets: [] },
+    },
+    status: { nodes: 0, conditions: [] },
+  };
+  return { ...readPolicy(pool), isMissing: true };
+}
+
 /** Settings that are valid, and probably not what their author meant. */
-export function policyWarnings(policy: Policy, now: EpochMs): Problem[] {
-  const { pool } = policy;
+export function policyWarnings({ pool }: Policy): Problem[] {
   return [
     ...misspeltAnnotations(pool.metadata.annotations),
     ...misplacedAnnotations(pool.spec.template.metadata?.annotations ?? {}),
-    ...(policy.errors.length === 0 ? uncappedReasons(policy, now) : []),
   ].map((problem) => locate(pool, problem));
 }
-
-/** A budget only ever limits, so outside its schedule there is no cap at all. People write one as a permission. */
-function uncappedReasons(policy: Policy, now: EpochMs): FieldProblem[] {
-  const from = now - (now % DAY_MS);
-  const byHours = new Map<number, BudgetReason[]>();
-  for (const reason of reasonsInUse(policy)) {
-    const covering = policy.budgets.filter(({ reasons }) => reasons.includes(reason));
-    if (covering.some(({ window }) => !window)) continue;
-    if (policy.windows.some(({ reasons }) => reasons.includes(reason))) continue;
-    const windows = covering.flatMap(({ window }) => window ?? []);
-    const hours = Math.round(240 * shareClosed(windows, from, from + 7 * DAY_MS)) / 10;
-    if (hours > 0) byHours.set(hours, [...(byHours.get(hours) ?? []), reason]);
-  }
-  return [...byHours].map(([hours, reasons]) => ({
-    field: 'spec.disruption.budgets',
-    problem:
-      `No budget covers ${reasons.join(' or ')} for ${hours} hours a day on average, ` +
-      'and in those hours any number of nodes may go at once.',
-    fix: `Add a budget with no schedule, or allow disruption only at set times with ${ANNOTATIONS.windows.key}.`,
-  }));
-}
-
-function reasonsInUse({ isStatic, consolidateAfterMs, consolidation }: Policy): readonly BudgetReason[] {
-  if (isStatic || !Number.isFinite(consolidateAfterMs)) return ['Drifted'];
-  return consolidation === 'WhenEmpty' ? ['Empty', 'Drifted'] : BUDGET_REASONS;
-}
-
-const reasonsOf = ({ reasons }: Pick<Budget, 'reasons'>): readonly BudgetReason[] => reasons ?? BUDGET_REASONS;
 
 const locate = (pool: NodePool, { field, problem, fix }: FieldProblem, effect?: string): Problem => ({
   where: `NodePool/${pool.metadata.name}: ${field}`,

@@ -4,7 +4,7 @@ import type { Problem } from '../../model/input-error.ts';
 import type { Labels } from '../../model/labels.ts';
 import { nearest } from '../../model/suggestion.ts';
 
-export const BUDGET_REASONS = ['Empty', 'Underutilized', 'Drifted'] as const;
+export const BUDGET_REASONS = ['Empty', 'Underutilized', 'Drifted', 'Unhealthy'] as const;
 export type BudgetReason = (typeof BUDGET_REASONS)[number];
 
 const onOrOff = z.enum(['true', 'false']).transform((text) => text === 'true');

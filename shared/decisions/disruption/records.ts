@@ -1,7 +1,15 @@
 import { z } from 'zod';
 import { type ClaimRecord, claimRecord, recordedTime } from '../../model/claim-records.ts';
 
-export const MOVE_REASONS = ['Empty', 'Underutilized', 'Drifted', 'Expired', 'Unhealthy'] as const;
+export const MOVE_REASONS = [
+  'Empty',
+  'Underutilized',
+  'Drifted',
+  'Expired',
+  'Unhealthy',
+  'Uninitialized',
+  'PoolDeleted',
+] as const;
 export type MoveReason = (typeof MOVE_REASONS)[number];
 
 export const MOVE_ANNOTATION = {
@@ -25,6 +33,10 @@ const move = z.object({
   requests: z.record(z.string(), z.number()).optional(),
   /** For consolidation: the most that the replacements may cost together. */
   maxPricePerHour: z.number().optional(),
+  /** For a repair: its Node is healthy, and its pods fail on a change that has been taken back. */
+  rollback: z.boolean().optional(),
+  /** For a deleted pool: the shapes of the pods that no other pool could ever take. */
+  abandoned: z.array(z.string()).readonly().optional(),
 });
 export type MoveRecord = z.output<typeof move>;
 
@@ -34,6 +46,8 @@ const backoff = z.object({
   /** `launch` when the replacements were at fault; `bought-back` when this node took pods that a move stranded. */
   cause: z.enum(['launch', 'objection', 'bought-back']),
   message: z.string(),
+  /** What the failed move was for. Without it, the wait holds back only consolidation. */
+  reason: z.enum(MOVE_REASONS).optional(),
   /** The wait ends early once the node's pods no longer have this digest. */
   pods: z.string().optional(),
 });

@@ -1,6 +1,8 @@
 import { type Pod, podKey } from '../../model/pod.ts';
 import type { PlaceRequest, Planner } from '../../scheduling/planner.ts';
+import type { OfferFilter } from '../../scheduling/problem/problem.ts';
 import type { Launch, Schedule } from '../../scheduling/schedule.ts';
+import { podNamed } from '../blockers.ts';
 import { largestFirst } from '../termination/drain.ts';
 import type { Hold } from './kept.ts';
 
@@ -9,6 +11,9 @@ export interface Departure {
   readonly leaving: readonly string[];
   /** False when only the nodes that are there may be used. */
   readonly launch: boolean;
+  /** Names of nodes that stay, and whose room is not to be counted on. */
+  readonly avoid?: ReadonlySet<string>;
+  readonly allow?: OfferFilter;
   /** Why the nodes stay if the pods do not fit, where the cause is not one of their own pods. */
   readonly crowded?: Hold;
 }
@@ -28,10 +33,16 @@ const REPAIRS = 2;
 export const inEvictionOrder = (pods: readonly Pod[]): Pod[] => pods.toSorted(largestFirst);
 
 /** The cheapest places for the pods on paper. */
-export function pack(planner: Planner, { pods, leaving, launch, crowded }: Departure, slack?: Slack): Schedule | Hold {
+export function pack(
+  planner: Planner,
+  { pods, leaving, launch, avoid, allow, crowded }: Departure,
+  slack?: Slack,
+): Schedule | Hold {
   const schedule = planner.place({
     pods,
     leaving,
+    avoid,
+    allow,
     initializedOnly: true,
     maxSteps: PACKING_STEPS,
     ...slack,
@@ -47,7 +58,11 @@ export function pack(planner: Planner, { pods, leaving, launch, crowded }: Depar
  * The same plan as kube-scheduler would carry it out. It spreads pods where a plan packs them, so a small pod can take
  * the only room that a large one fits. Nodes are added for pods that it would strand.
  */
-export function rehearse(planner: Planner, { pods, leaving, launch }: Departure, planned: Schedule): Rehearsed | Hold {
+export function rehearse(
+  planner: Planner,
+  { pods, leaving, launch, allow }: Departure,
+  planned: Schedule,
+): Rehearsed | Hold {
   const ordered = inEvictionOrder(pods);
   let launches: readonly Launch[] = planned.launch;
   let boughtFor: Pod | undefined;
@@ -58,7 +73,7 @@ export function rehearse(planner: Planner, { pods, leaving, launch }: Departure,
     const more =
       launch &&
       repairs < REPAIRS &&
-      planner.place({ pods: stranded, leaving, existing: false, maxSteps: PACKING_STEPS });
+      planner.place({ pods: stranded, leaving, allow, existing: false, maxSteps: PACKING_STEPS });
     if (!more || more.unschedulable.length > 0) return strandedHold(first);
     boughtFor ??= first;
     launches = [...launches, ...more.launch];
@@ -70,5 +85,3 @@ export const strandedHold = (pod: Pod): Hold => ({
   reason: `Its pods fit elsewhere on paper, but kube-scheduler would spread them and leave ${podKey(pod)} without a place.`,
   holder: podNamed(pod),
 });
-
-const podNamed = ({ namespace, name }: Pod) => ({ kind: 'Pod', namespace, name });

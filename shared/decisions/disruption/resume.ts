@@ -1,5 +1,6 @@
 import type { Drift } from './drift.ts';
-import { type Candidate, isCandidate, namesOf, podsOf } from './fleet.ts';
+import { type Candidate, isCandidate, isInitialized, type Member, namesOf, podsOf } from './fleet.ts';
+import { isUnhealthy } from './health.ts';
 import { type Hold, isHold } from './kept.ts';
 import { isConsolidation } from './move.ts';
 import { rehearse } from './rehome.ts';
@@ -12,17 +13,22 @@ export interface Resumed {
 }
 
 interface Circumstances {
-  readonly standDown?: Hold;
+  standDownOf(member: Member): Hold | undefined;
   driftOf(node: Candidate): Drift | undefined;
 }
 
 /** The next step of every move that has begun. Those that go on take their budget and their room before any new one. */
-export function resumeMoves(slate: Slate, { standDown, driftOf }: Circumstances): Resumed[] {
+export function resumeMoves(slate: Slate, { standDownOf, driftOf }: Circumstances): Resumed[] {
   return movesUnderway(slate.fleet).map((move) => {
-    const why = standDown?.reason ?? noLongerWanted(move, driftOf);
+    const nodes = move.members.filter(isCandidate);
+    const hold = move.members.map(standDownOf).find((each) => each) ?? slate.rollouts.stopOn(nodes, move.record.reason);
+    const why = hold?.reason ?? noLongerWanted(move, driftOf);
     const next = why === undefined ? nextStep(move, slate.now) : undo(why);
     const step = next.action === 'undo' ? next : takeRoom(slate, move, next);
-    if (step.action !== 'undo') slate.allowance.take(move.members.filter(isCandidate));
+    if (step.action !== 'undo') {
+      slate.allowance.take(nodes, move.record.reason);
+      slate.rollouts.take(nodes);
+    }
     return { move, step };
   });
 }
@@ -30,7 +36,9 @@ export function resumeMoves(slate: Slate, { standDown, driftOf }: Circumstances)
 function noLongerWanted({ record, members }: Underway, driftOf: Circumstances['driftOf']): string | undefined {
   for (const node of members.filter(isCandidate)) {
     const { name, consolidateAfterMs, consolidation } = node.policy;
-    if (record.reason === 'Drifted' && !driftOf(node)) return 'The node is no longer drifted.';
+    if ((record.reason === 'Drifted' || record.rollback) && !driftOf(node)) return 'The node is no longer drifted.';
+    if (record.reason === 'Unhealthy' && !record.rollback && !isUnhealthy(node)) return 'The node is healthy again.';
+    if (record.reason === 'Uninitialized' && isInitialized(node)) return 'The node is Initialized after all.';
     const off = !Number.isFinite(consolidateAfterMs) || (consolidation === 'WhenEmpty' && record.reason !== 'Empty');
     if (isConsolidation(record.reason) && off) return `NodePool ${name} no longer allows it.`;
   }

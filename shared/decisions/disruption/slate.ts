@@ -11,11 +11,13 @@ import type { Guards } from './guards.ts';
 import type { Hold } from './kept.ts';
 import type { Move } from './move.ts';
 import type { MoveReason } from './records.ts';
+import type { Rollouts } from './rollouts.ts';
 
 export interface Surroundings {
   readonly fleet: Fleet;
   readonly guards: Guards;
   readonly allowance: Allowance;
+  readonly rollouts: Rollouts;
   readonly settings: Settings;
   readonly now: EpochMs;
   /** Surveyed on first use, since a pass with nothing to move has no need of it. */
@@ -31,7 +33,7 @@ export interface Slate extends Surroundings {
   /** Why these nodes may not go on top of the moves already chosen. */
   clash(nodes: readonly Candidate[], reason: MoveReason): Hold | undefined;
   /** Why a pool launches no replacements just now. */
-  resting(pool: string): Hold | undefined;
+  resting(pool: string, reason: MoveReason): Hold | undefined;
   /** The move of this pass that evicts the pod. */
   moveOf(pod: Pod): Move | undefined;
   /** `absorbs` are moves of this pass that become part of this one. */
@@ -41,7 +43,7 @@ export interface Slate extends Surroundings {
 export const NOTHING_TO_PLACE: Schedule = { launch: [], existing: [], unschedulable: [] };
 
 export function createSlate(surroundings: Surroundings): Slate {
-  const { fleet, allowance, floor, now } = surroundings;
+  const { fleet, allowance, rollouts, floor, now } = surroundings;
   const resting = new Map<string, Hold | undefined>();
   const moves: Move[] = [];
   const moved = new Set<Member>();
@@ -54,8 +56,11 @@ export function createSlate(surroundings: Surroundings): Slate {
     isOpen: (member) => !moved.has(member) && !holds.has(member),
     keep: (member, hold) => void holds.set(member, hold),
     clash: (nodes, reason) =>
-      allowance.objection(nodes, reason) ?? nodes.map((node) => floor().awaits(node)).find((hold) => hold),
-    resting: (pool) => memo(resting, pool, () => poolBackoffHold(fleet, pool, now)),
+      rollouts.stopOn(nodes, reason) ??
+      allowance.objection(nodes, reason) ??
+      rollouts.paceOn(nodes, reason) ??
+      (reason === 'Unhealthy' ? undefined : nodes.map((node) => floor().awaits(node)).find((hold) => hold)),
+    resting: (pool, reason) => memo(resting, `${pool} ${reason}`, () => poolBackoffHold(fleet, pool, reason, now)),
     moveOf: (pod) => evictedBy.get(pod),
     accept(move, schedule = NOTHING_TO_PLACE, absorbs = []) {
       const added = move.members.filter((member) => !moved.has(member));
@@ -63,7 +68,8 @@ export function createSlate(surroundings: Surroundings): Slate {
       moves.push(move);
       for (const member of added) moved.add(member);
       for (const pod of podsOf(move.members)) evictedBy.set(pod, move);
-      allowance.take(added.filter(isCandidate));
+      allowance.take(added.filter(isCandidate), move.reason);
+      rollouts.take(added.filter(isCandidate));
       if (move.forced) floor().expect(added);
       else floor().vacate(added, schedule);
     },

@@ -1,8 +1,9 @@
 import { removalOf } from '../../model/claim-records.ts';
 import { LABEL } from '../../model/labels.ts';
+import { classKey } from '../../model/market.ts';
 import type { Node } from '../../model/node.ts';
 import { toTimestamp } from '../../model/time.ts';
-import { type Fleet, isInitialized, isLeaving, type Member } from './fleet.ts';
+import { type Fleet, isInitialized, isLeaving, type Member, neverInitialized } from './fleet.ts';
 import { unreadableHold } from './guards.ts';
 import { type Hold, poolNamed } from './kept.ts';
 import { replacesMove } from './underway.ts';
@@ -44,7 +45,7 @@ export function busyHold(member: Member, liveMoves: ReadonlySet<string | undefin
 export function unfitHold({ view }: Fleet, member: Member): Hold {
   const { claim, labels } = member;
   const holder = { kind: 'NodeClaim', name: claim.metadata.name };
-  if (!isInitialized(member)) {
+  if (!isInitialized(member) && !neverInitialized(member)) {
     const unreadable = view.rejected.find(({ providerId }) => providerId && providerId === claim.status.providerID);
     if (unreadable) return unreadableHold(unreadable);
     const lack = member.node ? 'is not Initialized yet' : 'has no Node';
@@ -55,4 +56,11 @@ export function unfitHold({ view }: Fleet, member: Member): Hold {
   const unreadable = view.rejected.find(({ kind, name }) => kind === 'NodePool' && name === pool);
   if (unreadable) return unreadableHold(unreadable);
   return { code: 'NoPool', reason: `Its NodePool, ${pool}, was not found.`, holder: poolNamed(pool) };
+}
+
+/** A zone that is shifted away from keeps its nodes, so that it can take its traffic back at once. */
+export function shiftHold({ market }: Fleet, { claim, labels }: Member): Hold | undefined {
+  const zone = labels[LABEL.zone] ?? '';
+  if (!market.get(classKey(claim.spec.nodeClassRef))?.shiftedZones?.includes(zone)) return undefined;
+  return { code: 'ZonalShift', reason: `A zonal shift has moved the cluster away from ${zone}.` };
 }

@@ -1,11 +1,12 @@
 import { groupBy } from '../../model/group-by.ts';
-import { isReady } from '../../model/node.ts';
+import { isDisrupted, isReady } from '../../model/node.ts';
 import { fitsIn, sumResources } from '../../model/resources.ts';
-import { DISRUPTED_TAINT, sameTaint } from '../../model/taints.ts';
+import { DISRUPTED_TAINT } from '../../model/taints.ts';
 import { type EpochMs, toTimestamp } from '../../model/time.ts';
 import type { Allowance } from './allowance.ts';
 import { type Fleet, isCandidate, isInitialized, isLeaving, type Member, podsOf, totalPrice } from './fleet.ts';
 import type { Guards } from './guards.ts';
+import { isUnhealthy } from './health.ts';
 import { dollars } from './move.ts';
 import { MOVE_ANNOTATION, type MoveRecord } from './records.ts';
 
@@ -31,8 +32,7 @@ export const undo = (why: string, backOff?: Undo['backOff']): Undo => ({ action:
 export const replacesMove = ({ claim }: Member): string | undefined =>
   claim.metadata.annotations[MOVE_ANNOTATION.replacementFor];
 
-export const isTainted = ({ node }: Member): boolean =>
-  node?.taints.some((taint) => sameTaint(taint, DISRUPTED_TAINT)) ?? false;
+export const isTainted = ({ node }: Member): boolean => node !== undefined && isDisrupted(node);
 
 export function movesUnderway({ members }: Fleet): Underway[] {
   const staying = members.filter((member) => !isLeaving(member));
@@ -65,7 +65,10 @@ export function secondLook({ record, members }: Underway, guards: Guards, allowa
   if (!members.every(isCandidate)) return undo('One of its nodes has lost its Node or its NodePool.');
   if (!members.every(isTainted)) return undo(`One of its nodes does not have the ${DISRUPTED_TAINT.key} taint.`);
 
-  const objections = members.flatMap((node) => guards.objection(node, record.reason) ?? []);
+  const isCured = record.reason === 'Unhealthy' && !record.rollback && !members.every(isUnhealthy);
+  if (isCured) return undo('The node is healthy again.');
+
+  const objections = members.flatMap((node) => guards.objection(node, record.reason, record.abandoned) ?? []);
   const lasting = objections.find(({ passing }) => !passing) ?? allowance.objection(members, record.reason);
   const worthWaiting = record.replacements > 0 || members.some(({ policy }) => policy.surge);
   const objection = lasting ?? (worthWaiting ? undefined : objections[0]);
@@ -74,6 +77,6 @@ export function secondLook({ record, members }: Underway, guards: Guards, allowa
   const requests = sumResources(podsOf(members).map(({ shape }) => shape.requests));
   if (record.requests && !fitsIn(requests, record.requests)) return undo('More pods arrived before the taint.');
   if (objections[0]) return { action: 'wait', why: objections[0].reason };
-  allowance.take(members);
+  allowance.take(members, record.reason);
   return { action: 'proceed' };
 }

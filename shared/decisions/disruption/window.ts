@@ -1,6 +1,6 @@
 import { Cron } from 'croner';
 import type { Problem } from '../../model/input-error.ts';
-import { type EpochMs, MINUTE_MS, parseDurationMs } from '../../model/time.ts';
+import { type EpochMs, parseDurationMs } from '../../model/time.ts';
 
 /** A stretch of time that recurs: it opens on each tick of a cron schedule, and lasts for a duration. */
 export interface Window {
@@ -41,20 +41,6 @@ export function readWindow(
       return Number.isFinite(edge) ? edge : undefined;
     },
   };
-}
-
-/** The share of `[from, to)` in which none of the windows is open. */
-export function shareClosed(windows: readonly Window[], from: EpochMs, to: EpochMs): number {
-  // Bounds the work for a schedule that ticks every minute.
-  const shortestStepMs = 15 * MINUTE_MS;
-  let closedMs = 0;
-  for (let at = from; at < to; ) {
-    const edge = Math.min(...windows.map((window) => window.nextEdge(at) ?? to));
-    const next = Math.min(to, Math.max(edge, at + shortestStepMs));
-    if (!windows.some((window) => window.isOpen(at))) closedMs += next - at;
-    at = next;
-  }
-  return closedMs / (to - from);
 }
 
 function readCron(schedule: string, timezone: string): Cron | WindowFault {

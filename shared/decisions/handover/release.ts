@@ -7,6 +7,7 @@ import type { Problem } from '../../model/input-error.ts';
 import { KIND, type Kind } from '../../model/kinds.ts';
 import { LABEL } from '../../model/labels.ts';
 import { classKey } from '../../model/market.ts';
+import { ROLLOUT_ANNOTATION } from '../../model/rollout-records.ts';
 import { MOVE_ANNOTATION } from '../disruption/records.ts';
 import { type Edit, type Holdings, KARPENTER_HASH, versionKeyOf } from './edit.ts';
 
@@ -69,7 +70,7 @@ export const unfinishedClaims = ({ claims }: Holdings): NodeClaim[] =>
 export const lostSettings = (pools: readonly NodePool[]): string[] =>
   pools.flatMap(({ metadata }) =>
     Object.keys(metadata.annotations)
-      .filter(isJoinerKey)
+      .filter((key) => isJoinerKey(key) && key !== ROLLOUT_ANNOTATION)
       .map((key) => `Karpenter ignores the annotation ${key} on NodePool/${metadata.name}.`),
   );
 

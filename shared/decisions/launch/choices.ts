@@ -1,5 +1,6 @@
 import type { NodeClaim } from '../../model/api/node-claim.ts';
 import type { NodePool } from '../../model/api/node-pool.ts';
+import { leastFailing } from '../../model/failing-places.ts';
 import { LABEL, LABEL_ALIASES, type Labels } from '../../model/labels.ts';
 import {
   CAPACITY_TYPES,
@@ -117,7 +118,7 @@ export function choicesFor(
   const options = optionsFor(claim, requirements, offer);
   const available = options.filter(({ offering }) => offering.unavailable === undefined);
   if (available.length === 0) return { unavailable: options[0]?.offering.unavailable };
-  const listed = shortlist(inPreferredCapacityType(available), requirements);
+  const listed = shortlist(inPreferredCapacityType(leastFailing(available)), requirements);
   return {
     choices: listed.map(({ type, offering: { zone, capacityType, labels } }) => ({
       instanceType: type.name,

@@ -2,6 +2,7 @@ import type { NodeClaim } from '../../model/api/node-claim.ts';
 import { createdAtOf, hasMachine, isDeleting, MACHINE } from '../../model/claim-records.ts';
 import type { ClusterView } from '../../model/cluster-view.ts';
 import { isTrue } from '../../model/conditions.ts';
+import { hasInitializationTimedOut } from '../../model/initialization.ts';
 import type { Machine } from '../../model/machine.ts';
 import type { Node } from '../../model/node.ts';
 import type { Settings } from '../../model/settings.ts';
@@ -10,10 +11,11 @@ import type { GiveUp } from './give-up.ts';
 import { dueTag, hasNews, joinDeadline } from './joining.ts';
 import { mustering } from './muster.ts';
 import { decideOrders, type OrderInput, type Orders, openLaunches } from './orders.ts';
+import { awaitsFirstPod, isJustInitialized, isTaintedLate, type NodePods, nodePodsFinder } from './readiness.ts';
 
 export interface LaunchInput extends OrderInput {
   /** Holds only claims of a class kind that Joiner serves. */
-  readonly view: Pick<ClusterView, 'claims' | 'pools' | 'nodes' | 'nodeClasses' | 'pods'>;
+  readonly view: Pick<ClusterView, 'claims' | 'pools' | 'nodes' | 'nodeClasses' | 'pods' | 'rejected'>;
   /** By claim name, for those that are half recorded. */
   readonly machines: ReadonlyMap<string, Machine | 'absent'>;
   /** Claims whose machine has certainly gone before it had a Node. */
@@ -31,7 +33,7 @@ export interface LaunchDecision extends Omit<Orders, 'times'> {
   readonly complete: readonly Binding[];
   /** Claims that Karpenter launched. */
   readonly adopt: readonly Binding[];
-  readonly join: readonly { readonly claim: NodeClaim; readonly node: Node }[];
+  readonly join: readonly { readonly claim: NodeClaim; readonly node: Node; readonly pods: NodePods }[];
   readonly tag: readonly { readonly claim: NodeClaim; readonly names: 'claim' | 'node' }[];
   readonly lookAgainAt?: EpochMs;
 }
@@ -47,6 +49,9 @@ export const isBooting = (claim: NodeClaim): boolean =>
 const pollAt = (claim: NodeClaim, now: EpochMs): EpochMs =>
   now + Math.min(30 * SECOND_MS, Math.max(2 * SECOND_MS, (now - createdAtOf(claim)) / 8));
 
+/** The relay does not wake launch for an Initialized Node. This is well inside the time that disrupt gives a new one. */
+const FIRST_POD_LOOK_MS = 5 * SECOND_MS;
+
 export function decideLaunch(
   input: LaunchInput,
   { now, settings }: { now: EpochMs; settings: Settings },
@@ -54,6 +59,7 @@ export function decideLaunch(
   const { claims, nodes } = input.view;
   const { times, giveUp, ...orders } = decideOrders(input, now, settings);
   const nodeOf = new Map(nodes.map((node) => [node.providerId, node]));
+  const podsOf = nodePodsFinder(input.view.pods);
   const held = mustering(input.view, now, settings.registrationWindow);
   const join: LaunchDecision['join'][number][] = [];
   const tag: LaunchDecision['tag'][number][] = [];
@@ -63,20 +69,23 @@ export function decideLaunch(
 
   for (const claim of claims.filter((each) => !isDeleting(each))) {
     const initialized = isTrue(claim, 'Initialized');
-    if (!initialized) times.push(pollAt(claim, now));
+    if (!initialized && !hasInitializationTimedOut(claim)) times.push(pollAt(claim, now));
     if (!hasMachine(claim)) continue;
     const { providerID } = claim.status;
     const node = providerID === undefined ? undefined : nodeOf.get(providerID);
     const machine = (isHalfRecorded(claim) && input.machines.get(claim.metadata.name)) || 'absent';
-    const deadline = initialized || input.paused ? undefined : joinDeadline(claim, node, settings);
+    const deadline = initialized || input.paused ? undefined : joinDeadline(claim, settings);
+    const pods = node && (!initialized || isJustInitialized(claim, now)) ? podsOf(claim, node) : undefined;
+    const hasChanged = initialized ? isTaintedLate : hasNews;
     const names = dueTag(claim, now);
     if (input.vanished.has(claim))
       overdue.push({ claim, reason: 'MachineGone', message: 'Its machine went before it had a Node.' });
     else if (machine !== 'absent' && machine.providerId) (providerID ? adopt : complete).push({ claim, machine });
-    else if (!initialized && node && !held.has(claim) && hasNews(claim, node)) join.push({ claim, node });
+    else if (node && pods && !held.has(claim) && hasChanged(claim, node, pods)) join.push({ claim, node, pods });
     else if (deadline && now >= deadline.at) overdue.push(deadline.giveUp);
     else if (names) tag.push({ claim, names });
     if (deadline && deadline.at > now) times.push(deadline.at);
+    if (initialized && node && pods && awaitsFirstPod(node, pods)) times.push(now + FIRST_POD_LOOK_MS);
   }
 
   for (const [carrier] of openLaunches(claims).values()) if (carrier) times.push(pollAt(carrier, now));

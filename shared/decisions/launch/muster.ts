@@ -13,7 +13,7 @@ import { toResources } from '../../model/resources.ts';
 import { isBootTaint, sameTaint, UNREGISTERED_TAINT } from '../../model/taints.ts';
 import { type EpochMs, earliest, SECOND_MS } from '../../model/time.ts';
 import { waveOf } from '../../model/waves.ts';
-import { isRegistered } from './joining.ts';
+import { isRegistered } from './readiness.ts';
 
 /** Fewer pods than this strand too little to be worth any wait. */
 const FEWEST_PODS = 20;

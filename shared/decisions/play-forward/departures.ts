@@ -4,17 +4,20 @@ import type { Market } from '../../model/market.ts';
 import type { Pod } from '../../model/pod.ts';
 import { DISRUPTED_TAINT, isBootTaint, sameTaint } from '../../model/taints.ts';
 import type { EpochMs } from '../../model/time.ts';
-import { isInitialized, isLeaving, isMovable, type Member, surveyFleet } from '../disruption/fleet.ts';
+import { isInitialized, isLeaving, type Member, podsOf, surveyFleet } from '../disruption/fleet.ts';
 import { MOVE_ANNOTATION } from '../disruption/records.ts';
+import { needsPlace } from '../replicas.ts';
 import { initialized } from './new-nodes.ts';
 
 /** The cluster once these nodes have gone, with their pods waiting. */
 export function withoutNodes(view: ClusterView, members: readonly Member[], now: EpochMs): ClusterView {
   const claims = new Set(members.map(({ claim }) => claim.metadata.name));
   const nodes = new Set(members.flatMap(({ node }) => node?.name ?? []));
+  const movable = new Set(podsOf(members));
   const waiting = (pod: Pod): Pod => ({
     ...pod,
     nodeName: undefined,
+    deletedAt: undefined,
     phase: 'Pending',
     ready: false,
     unschedulableSince: now,
@@ -23,7 +26,7 @@ export function withoutNodes(view: ClusterView, members: readonly Member[], now:
     ...view,
     claims: view.claims.filter(({ metadata }) => !claims.has(metadata.name)),
     nodes: view.nodes.filter(({ name }) => !nodes.has(name)),
-    pods: view.pods.flatMap((pod) => (!nodes.has(pod.nodeName ?? '') ? pod : isMovable(pod) ? waiting(pod) : [])),
+    pods: view.pods.flatMap((pod) => (!nodes.has(pod.nodeName ?? '') ? pod : movable.has(pod) ? waiting(pod) : [])),
   };
 }
 
@@ -32,7 +35,7 @@ export function withoutNodes(view: ClusterView, members: readonly Member[], now:
  * are forgotten, as are claims with no Node. Whatever of those is still needed will be decided again.
  */
 export function withNothingUnderway(view: ClusterView, market: Market, now: EpochMs): ClusterView {
-  const { members } = surveyFleet(view, market);
+  const { members, replicas } = surveyFleet(view, market);
   const booting = new Map(members.filter((each) => !isInitialized(each)).map(({ name, claim }) => [name, claim]));
   const ours = new Set(members.map(({ name }) => name));
   const rest = withoutNodes(
@@ -49,7 +52,10 @@ export function withNothingUnderway(view: ClusterView, market: Market, now: Epoc
   return {
     ...rest,
     claims: rest.claims.map((claim) => (served.has(claim) ? finished(claim) : claim)),
-    pods: rest.pods.filter(({ deletedAt }) => deletedAt === undefined),
+    pods: rest.pods.flatMap((pod) => {
+      if (pod.deletedAt === undefined) return pod;
+      return needsPlace(pod, replicas) ? { ...pod, deletedAt: undefined } : [];
+    }),
     nodes: rest.nodes.map((node) => {
       if (!ours.has(node.name)) return node;
       const claim = booting.get(node.name);

@@ -50,7 +50,7 @@ export function playForward(start: ClusterView, market: Market, outset: Outset):
   let { view, unschedulable } = provision(withNothingUnderway(start, market, now), { market, now, nameIn }, settings);
 
   for (let pass = 1; ; pass++) {
-    const decision = decideDisruption(view, market, { now, settings, history: { rounds } });
+    const decision = decideDisruption(view, market, { now, settings, history: { rounds }, podsRecover: true });
     const { kept } = decision;
     outset.onPass?.(pass, moves.length);
     // A node that was bought back would only be bought back again.

@@ -5,21 +5,30 @@ import {
   hasMachine,
   isDeleting,
   isInterrupted,
+  isRequested,
   isUninstalled,
   LAUNCH,
+  launchedAtOf,
   removalOf,
 } from '../../model/claim-records.ts';
 import type { ClusterView } from '../../model/cluster-view.ts';
 import { conditionOf, isTrue } from '../../model/conditions.ts';
+import { groupBy } from '../../model/group-by.ts';
 import type { Machine } from '../../model/machine.ts';
-import { isReady, type Node } from '../../model/node.ts';
+import type { Market } from '../../model/market.ts';
+import { once } from '../../model/memo.ts';
+import { isDisrupted, isReady, type Node } from '../../model/node.ts';
 import { plannedPodsOf } from '../../model/planned-pods.ts';
 import type { Pod } from '../../model/pod.ts';
-import { DISRUPTED_TAINT, sameTaint } from '../../model/taints.ts';
+import { isServing } from '../../model/pod.ts';
+import type { Settings } from '../../model/settings.ts';
 import { type EpochMs, earliest, MINUTE_MS, SECOND_MS } from '../../model/time.ts';
-import { drainDeadline } from '../drain-deadline.ts';
-import { launchedAtOf } from '../launch/joining.ts';
-import { type DrainStep, drainStep, isAwaited } from './drain.ts';
+import { isPermanent } from '../../scheduling/codes.ts';
+import { createPlanner } from '../../scheduling/planner.ts';
+import { type Blocker, doNotDisruptBlocker, lastReadyBlocker, type PodRules } from '../blockers.ts';
+import { drainDeadline, UNREADY_EVICTION_MS } from '../drain-deadline.ts';
+import { type DrainStep, type DrainTerms, drainStep, hasComeBack, isAwaited } from './drain.ts';
+import { lastReadyOf, leavingNodes } from './last-ready.ts';
 import type { Leavers } from './leavers.ts';
 
 export const EXCLUDE_FROM_LOAD_BALANCERS = 'node.kubernetes.io/exclude-from-external-load-balancers';
@@ -43,12 +52,24 @@ export interface Leaver {
 }
 
 export interface TerminationInput {
-  readonly view: Pick<ClusterView, 'claims' | 'volumeClaims'>;
+  readonly view: ClusterView;
+  readonly rules: PodRules;
   readonly found: Leavers;
   readonly leavers: readonly Leaver[];
+  /** Claims that were deleted along with their pool. They are no leavers until a move has chosen them. */
+  readonly poolless: readonly NodeClaim[];
+  /** By key, the live pods of each workload that is at risk. Undefined where they could not be read. */
+  readonly atRisk: ReadonlyMap<string, readonly Pod[] | undefined>;
+  /** What can be bought. It is read only if a drain that a person asked for has a workload at risk. */
+  readonly market?: Market;
   /** Names of PersistentVolumes by Node. Undefined when they could not be read. */
   readonly attachments?: ReadonlyMap<string, readonly string[]>;
   readonly paused: boolean;
+}
+
+interface Moment {
+  readonly now: EpochMs;
+  readonly settings: Settings;
 }
 
 export type Stage =
@@ -57,15 +78,17 @@ export type Stage =
   | { readonly stage: 'detaching'; readonly volumes: readonly string[] };
 
 export type Step = Stage &
-  Pick<DrainStep, 'evict' | 'force' | 'lookAgainAt'> & { readonly leaver: Leaver; readonly deadline?: EpochMs };
+  Pick<DrainStep, 'evict' | 'force' | 'last' | 'lookAgainAt'> & {
+    readonly leaver: Leaver;
+    readonly deadline?: EpochMs;
+  };
 
 export interface TerminationDecision {
   readonly steps: readonly Step[];
   readonly lookAgainAt?: EpochMs;
 }
 
-export const isFencedOff = (node: Node): boolean =>
-  node.taints.some((taint) => sameTaint(taint, DISRUPTED_TAINT)) && EXCLUDE_FROM_LOAD_BALANCERS in node.labels;
+export const isFencedOff = (node: Node): boolean => isDisrupted(node) && EXCLUDE_FROM_LOAD_BALANCERS in node.labels;
 
 /** Missing from a provider's read, and new enough for that to mean nothing. */
 export const isOutOfSight = ({ claim, machine, lagMs }: Leaver, now: EpochMs): boolean =>
@@ -94,16 +117,13 @@ function awaitsReplacement({ claim, pods = [] }: Leaver, claims: readonly NodeCl
 }
 
 /** The volume of a pod that is not being drained will stay attached however long one waits. */
-function volumesToAwait(
-  { node, pods = [] }: Leaver,
-  { view, attachments }: TerminationInput,
-  now: EpochMs,
-): readonly string[] {
+function volumesToAwait(leaver: Leaver, { view, attachments }: TerminationInput, now: EpochMs): readonly string[] {
+  const { node, pods = [] } = leaver;
   const attached = attachments?.get(node?.name ?? '') ?? [];
   if (attached.length === 0) return attached;
   const held = new Set(
     pods
-      .filter((pod) => !isAwaited(pod, now))
+      .filter((pod) => !isAwaited(pod, now) || hasComeBack(pod, chosenAt(leaver)))
       .flatMap((pod) => (pod.volumeClaims ?? []).map((name) => `${pod.namespace}/${name}`)),
   );
   const staying = new Set(
@@ -121,23 +141,73 @@ function drainBeganAt({ claim, node }: Leaver): EpochMs | undefined {
   return drained && Date.parse(drained.lastTransitionTime);
 }
 
-function stepFor(leaver: Leaver, input: TerminationInput, now: EpochMs): Step {
+const chosenAt = ({ claim, node }: Leaver): EpochMs =>
+  (claim && (removalOf(claim)?.at ?? deletedAtOf(claim))) ?? node?.deletedAt ?? 0;
+
+type BlockerOf = (leaver: Leaver, pod: Pod) => Blocker | undefined;
+
+function blockerFinder({ view, rules, atRisk, market }: TerminationInput, { now, settings }: Moment): BlockerOf {
+  const leaving = once(() => leavingNodes(view));
+  const planner = once(() => market && createPlanner(view, market, settings));
+
+  function isLastReady(pod: Pod): boolean {
+    const key = rules.replicas.workloadOf(pod)?.key ?? '';
+    if (!isServing(pod) || !atRisk.has(key)) return false;
+    const pods = atRisk.get(key);
+    return !pods || lastReadyOf(pods, leaving())?.name === pod.name;
+  }
+
+  /** No successor could ever be Ready, so to wait for one would be to refuse what was asked. */
+  const hasNowhereToGo = (pod: Pod): boolean =>
+    rules.riskOf(pod) !== undefined ||
+    (planner()
+      ?.place({ pods: [pod], maxSteps: 0 })
+      .unschedulable.some(isPermanent) ??
+      false);
+
+  return ({ claim }, pod) => {
+    const annotated = doNotDisruptBlocker(pod, now);
+    if (annotated || (claim && isUninstalled(claim))) return annotated;
+    const requested = !claim || isRequested(claim);
+    const risk = requested ? undefined : rules.riskOf(pod);
+    if (risk) return risk;
+    return isLastReady(pod) && !(requested && hasNowhereToGo(pod)) ? lastReadyBlocker(pod) : undefined;
+  };
+}
+
+function termsOf(leaver: Leaver, deadline: EpochMs | undefined, { rules, blockerOf }: Context): DrainTerms {
+  const removal = leaver.claim && removalOf(leaver.claim);
+  return {
+    deadline,
+    unreadyDeadline: removal?.reason === 'Unhealthy' ? removal.at + UNREADY_EVICTION_MS : undefined,
+    since: chosenAt(leaver),
+    blockerOf: (pod) => blockerOf(leaver, pod),
+    mayEndTogether: (pods) =>
+      [...groupBy(pods.filter(isServing), (pod) => rules.budgetsOf(pod)[0])].every(
+        ([budget, { length }]) => !budget || length <= budget.disruptionsAllowed,
+      ),
+  };
+}
+
+type Context = TerminationInput & { readonly blockerOf: BlockerOf };
+
+function stepFor(leaver: Leaver, input: Context, now: EpochMs): Step {
   const { claim, node, pods, machine } = leaver;
-  const idle = { leaver, evict: [], force: [] };
+  const idle = { leaver, evict: [], force: [], last: [] };
   if (claim && !hasMachine(claim))
     return { ...idle, stage: LAUNCH.read(claim)?.id === undefined ? 'gone' : 'awaiting-launch' };
   const gone = isGone(leaver, now);
   const dead =
     gone || (typeof machine === 'object' && (machine.state === 'stopped' || machine.state === 'terminating'));
   const deadline = dead ? now : claim && drainDeadline(claim);
-  const { done, blocker, ...drain } = drainStep(pods ?? [], deadline, now);
-  const step = { ...drain, leaver, deadline };
-  const last = claim ? 'terminating' : 'gone';
+  const { done, blocker, last, ...drain } = drainStep(pods ?? [], termsOf(leaver, deadline, input), now);
+  const step = { ...drain, last: [], leaver, deadline };
+  const final = claim ? 'terminating' : 'gone';
   if (gone) return { ...step, stage: 'gone' };
-  if (!node) return { ...idle, stage: last };
+  if (!node) return { ...idle, stage: final };
   if (input.paused && !dead && !(claim && (isInterrupted(claim) || isUninstalled(claim))))
     return { ...idle, stage: 'paused' };
-  if (deadline !== undefined && now >= deadline) return { ...step, stage: last };
+  if (deadline !== undefined && now >= deadline) return { ...step, stage: final };
   if (!done && awaitsReplacement(leaver, input.view.claims, now)) {
     return {
       ...step,
@@ -149,10 +219,11 @@ function stepFor(leaver: Leaver, input: TerminationInput, now: EpochMs): Step {
   const settledAt = (drainBeganAt(leaver) ?? now) + MIN_DRAIN_MS;
   if (!done || !pods || !isFencedOff(node) || now < settledAt) {
     const lookAgainAt = earliest([drain.lookAgainAt, settledAt > now ? settledAt : undefined]);
-    return { ...step, lookAgainAt, stage: 'draining', waitingFor: blocker?.reason, blocked: blocker !== undefined };
+    return { ...step, lookAgainAt, stage: 'draining', waitingFor: blocker?.reason, blocked: blocker?.lasting };
   }
   const volumes = volumesToAwait(leaver, input, now);
-  return volumes.length > 0 || !input.attachments ? { ...step, stage: 'detaching', volumes } : { ...step, stage: last };
+  if (volumes.length > 0 || !input.attachments) return { ...step, stage: 'detaching', volumes };
+  return { ...step, stage: final, last };
 }
 
 /** Brisk at first, and slower for a drain that has been going on for a while. */
@@ -164,10 +235,12 @@ function pollAt({ leaver: { claim, node }, ...step }: Step, now: EpochMs): Epoch
 }
 
 /** Fence off, drain, let volumes detach, terminate, and let go only once the machine is gone. */
-export function decideTermination(input: TerminationInput, { now }: { now: EpochMs }): TerminationDecision {
-  const steps = input.leavers.map((leaver) => stepFor(leaver, input, now));
+export function decideTermination(input: TerminationInput, at: Moment): TerminationDecision {
+  const { now } = at;
+  const context = { ...input, blockerOf: blockerFinder(input, at) };
+  const steps = input.leavers.map((leaver) => stepFor(leaver, context, now));
   const { claims, strays, deletedNodes, more } = input.found;
-  const unread = input.leavers.length < claims.length + strays.length;
+  const unread = input.leavers.length + input.poolless.length < claims.length + strays.length;
   return {
     steps,
     lookAgainAt: earliest([

@@ -1,10 +1,19 @@
+import type { ObjectMeta } from '../../model/api/metadata.ts';
 import type { NodeClaim } from '../../model/api/node-claim.ts';
-import { classLabelOf, isDeleting, isServed } from '../../model/claim-records.ts';
+import {
+  classLabelOf,
+  createdAtOf,
+  hasBegunDraining,
+  isDeleting,
+  isGoing,
+  isServed,
+  removalOf,
+} from '../../model/claim-records.ts';
 import type { ClusterView } from '../../model/cluster-view.ts';
-import { conditionOf } from '../../model/conditions.ts';
+import { isTrue } from '../../model/conditions.ts';
 import { digest } from '../../model/digest.ts';
 import { CLASS_KINDS } from '../../model/kinds.ts';
-import { TERMINATION_FINALIZER } from '../../model/labels.ts';
+import { LABEL, TERMINATION_FINALIZER } from '../../model/labels.ts';
 import type { Node } from '../../model/node.ts';
 import type { EpochMs } from '../../model/time.ts';
 
@@ -22,15 +31,13 @@ export interface Leavers {
   readonly more?: 'unbegun' | 'begun';
 }
 
-export const hasBegun = (claim: NodeClaim): boolean => conditionOf(claim, 'Drained') !== undefined;
-
 const isOurs = ({ labels, finalizers }: Node): boolean =>
   finalizers.includes(TERMINATION_FINALIZER) && CLASS_KINDS.some((kind) => classLabelOf(kind) in labels);
 
 /** Those that have not begun come first. The rest take turns, so that no number of blocked drains starves one. */
 function inTurn(claims: readonly NodeClaim[], now: EpochMs): NodeClaim[] {
   const rank = new Map(
-    claims.map((claim) => [claim, `${Number(hasBegun(claim))}${digest([now, claim.metadata.name, now])}`]),
+    claims.map((claim) => [claim, `${Number(hasBegunDraining(claim))}${digest([now, claim.metadata.name, now])}`]),
   );
   return claims.toSorted((a, b) => ((rank.get(a) ?? '') < (rank.get(b) ?? '') ? -1 : 1));
 }
@@ -53,9 +60,20 @@ export function findLeavers({ claims, nodes, rejected }: ClusterView, now: Epoch
     }),
     deletedNodes: deleted.flatMap((node) => {
       const claim = claimOf.get(node.providerId);
-      return claim && isServed(claim) && !isDeleting(claim) ? [{ claim, node }] : [];
+      return claim && isServed(claim) && !isDeleting(claim) && isGoing(claim, node) ? [{ claim, node }] : [];
     }),
     strays: deleted.filter((node) => isOurs(node) && !claimOf.has(node.providerId) && !unreadable.has(node.providerId)),
-    more: next && (hasBegun(next) ? 'begun' : 'unbegun'),
+    more: next && (hasBegunDraining(next) ? 'begun' : 'unbegun'),
   };
 }
+
+/** A working node whose claim someone else deleted, which may have been Kubernetes, along with its pool. */
+export const mayHaveLostPool = (claim: NodeClaim): boolean =>
+  LABEL.nodePool in claim.metadata.labels &&
+  isTrue(claim, 'Initialized') &&
+  !removalOf(claim) &&
+  !hasBegunDraining(claim);
+
+/** `pool` is whatever now has the name of its pool. One that is younger than the claim has been deleted and made again. */
+export const hasLostPool = (claim: NodeClaim, pool: ObjectMeta | undefined): boolean =>
+  !pool || pool.deletionTimestamp !== undefined || Date.parse(pool.creationTimestamp ?? '') > createdAtOf(claim);

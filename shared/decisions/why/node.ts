@@ -12,7 +12,13 @@ import { drainDeadline } from '../drain-deadline.ts';
 import type { Answer, Recorded } from './answer.ts';
 
 /** These rest on the deployment's config or its store, which a kubeconfig does not reach. The claim records them. */
-const ONLY_RECORDED: readonly KeptCode[] = ['ProvisionOnly', 'HourlyCap', 'RepairBraked', 'TooFewSpotTypes'];
+const ONLY_RECORDED: readonly KeptCode[] = [
+  'ProvisionOnly',
+  'HourlyCap',
+  'RepairBraked',
+  'TooFewSpotTypes',
+  'AwaitingRecovery',
+];
 
 /** Why a node stays, or is about to go. Undefined if there is no such Node or NodeClaim. */
 export function whyNode(

@@ -14,7 +14,7 @@ const budget = withRules(
       .default('10%')
       .describe('How many nodes may be disrupted at once: a count or a percentage.'),
     reasons: z
-      .array(z.enum(['Empty', 'Underutilized', 'Drifted']))
+      .array(z.enum(['Empty', 'Underutilized', 'Drifted', 'Unhealthy']))
       .max(50)
       .optional()
       .meta({ description: 'The reasons that it limits. All, if left out.', 'x-kubernetes-list-type': 'set' }),

@@ -5,8 +5,10 @@ import { type NodeClaim, nodeClaim } from '../api/node-claim.ts';
 import { type NodeOverlay, nodeOverlay } from '../api/node-overlay.ts';
 import { type NodePool, nodePool } from '../api/node-pool.ts';
 import type { NodeClassSummary } from '../cluster-view.ts';
+import type { Problem } from '../input-error.ts';
 import type { KubeObject } from '../kinds.ts';
-import { parseObject } from './parse.ts';
+import { recordProblems } from '../unreadable-claims.ts';
+import { InvalidObject, parseObject } from './parse.ts';
 
 /** kubectl keeps a whole copy of the object here, user data included. */
 export const LAST_APPLIED = 'kubectl.kubernetes.io/last-applied-configuration';
@@ -18,8 +20,24 @@ function read<Value extends { metadata: ObjectMeta }>(schema: z.ZodType<Value>, 
 }
 
 export const readPool = (object: KubeObject): NodePool => read(nodePool, object);
-export const readClaim = (object: KubeObject): NodeClaim => read(nodeClaim, object);
 export const readOverlay = (object: KubeObject): NodeOverlay => read(nodeOverlay, object);
+
+export class UnreadableRecord extends InvalidObject {
+  readonly claim: NodeClaim;
+
+  constructor(claim: NodeClaim, problems: readonly [Problem, ...Problem[]]) {
+    super(problems);
+    this.claim = claim;
+  }
+}
+
+/** A record that cannot be read may say that a machine exists or is leaving, so it fails the whole claim. */
+export function readClaim(object: KubeObject): NodeClaim {
+  const claim = read(nodeClaim, object);
+  const [first, ...rest] = recordProblems(claim);
+  if (first) throw new UnreadableRecord(claim, [first, ...rest]);
+  return claim;
+}
 
 export const readCapacityBuffer = (object: KubeObject): CapacityBuffer =>
   read(capacityBuffer, { ...object, metadata: { namespace: 'default', ...object.metadata } });

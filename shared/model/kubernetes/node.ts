@@ -43,7 +43,9 @@ export const node = z.object({
 export function readNode(object: KubeObject): Node {
   const { metadata: meta, spec, status } = parseObject(node, object);
   const createdAt = meta.creationTimestamp ?? 0;
-  const annotations = Object.entries(meta.annotations ?? {}).filter(([key]) => /^(karpenter|joiner)\.sh\//.test(key));
+  const annotations = Object.entries(meta.annotations ?? {}).filter(([key]) =>
+    /^((karpenter|joiner)\.sh|cluster-autoscaler\.kubernetes\.io)\//.test(key),
+  );
   return compact({
     name: meta.name,
     uid: meta.uid ?? '',

@@ -1,8 +1,9 @@
 import { z } from 'zod';
 import type { KubeObject } from '../kinds.ts';
-import { DO_NOT_DISRUPT, DO_NOT_EVICT, LABEL, type Labels } from '../labels.ts';
+import { DO_NOT_DISRUPT, DO_NOT_EVICT, LABEL, type Labels, RELEASED_FROM, SAFE_TO_EVICT } from '../labels.ts';
 import type { Pod, PodOwner } from '../pod.ts';
 import { toResources } from '../resources.ts';
+import { HOUR_MS, MINUTE_MS } from '../time.ts';
 import { compact, controllerOf, epochMs, metadata } from './metadata.ts';
 import { parseObject } from './parse.ts';
 import { amounts, type PodSpec, podSpec, resources } from './pod-spec.ts';
@@ -72,16 +73,26 @@ export function readPod(object: KubeObject, intern: Intern = identify): Pod {
       (Boolean(spec.nodeName) && (status.phase ?? 'Running') === 'Running'),
     createdAt,
     startedAt: status.startTime,
+    slowStartMs: slowStartOf(raw),
     deletedAt: meta.deletionTimestamp,
     graceSeconds: spec.terminationGracePeriodSeconds ?? DEFAULT_GRACE_SECONDS,
     unschedulableSince: unschedulable ? Date.parse(scheduled.lastTransitionTime ?? '') || createdAt : undefined,
     gated: spec.schedulingGates?.length ? true : undefined,
     nominatedNodeName: status.nominatedNodeName || undefined,
-    doNotDisrupt: annotations[DO_NOT_DISRUPT],
-    doNotEvict: annotations[DO_NOT_EVICT] === 'true' || undefined,
+    ...protectionOf(annotations),
     deletionCost: Number(annotations['controller.kubernetes.io/pod-deletion-cost']) || undefined,
     volumeClaims: claims.length > 0 ? claims : undefined,
   });
+}
+
+export function protectionOf(annotations: Labels): Pick<Pod, 'doNotDisrupt' | 'doNotEvict' | 'safeToEvict'> {
+  // A pod that surge has released has no controller, but it has a successor.
+  const safeToEvict = annotations[SAFE_TO_EVICT] ?? (RELEASED_FROM in annotations ? 'true' : undefined);
+  return {
+    doNotDisrupt: annotations[DO_NOT_DISRUPT],
+    doNotEvict: annotations[DO_NOT_EVICT] === 'true' || undefined,
+    safeToEvict: safeToEvict === 'true' || (safeToEvict === 'false' ? false : undefined),
+  };
 }
 
 function ownerOf({ metadata: meta, spec }: RawPod): PodOwner | undefined {
@@ -125,4 +136,11 @@ function resized({ spec, status }: RawPod): Demands {
     };
   });
   return { ...demands, containers };
+}
+
+/** In whole minutes, so that pods stay alike. It is too long for a pod that has failed a probe since it started. */
+function slowStartOf({ status }: RawPod): number | undefined {
+  const ready = status?.conditions?.find((each) => each.type === 'Ready' && each.status === 'True');
+  const tookMs = Date.parse(ready?.lastTransitionTime ?? '') - (status?.startTime ?? Number.NaN);
+  return tookMs > MINUTE_MS ? Math.min(HOUR_MS, Math.ceil(tookMs / MINUTE_MS) * MINUTE_MS) : undefined;
 }

@@ -27,21 +27,32 @@ export const podDisruptionBudget = z.object({
       disruptionsAllowed: z.int().default(0),
       observedGeneration: z.int().optional(),
       expectedPods: z.int().default(0),
+      currentHealthy: z.int().default(0),
+      desiredHealthy: z.int().default(0),
+      conditions: z.array(z.object({ reason: z.string().optional() })).default([]),
     })
     .prefault({}),
 });
 
+/** A PDB's count or percentage as a number of pods. Kubernetes rounds up. */
+export const scaledTo = (expectedPods: number, amount: number | string): number =>
+  typeof amount === 'number' ? amount : Math.ceil((Number.parseInt(amount, 10) * expectedPods) / 100);
+
 export function readPodDisruptionBudget(object: KubeObject): PodDisruptionBudget {
   const { metadata: meta, spec, status } = parseObject(podDisruptionBudget, object);
   const { minAvailable, maxUnavailable } = spec;
-  const needsAll = typeof minAvailable === 'number' && status.expectedPods > 0 && minAvailable >= status.expectedPods;
+  const { expectedPods, currentHealthy, desiredHealthy } = status;
+  const needsAll = expectedPods > 0 && scaledTo(expectedPods, minAvailable ?? 0) >= expectedPods;
+  // Kubernetes cannot count the pods of an owner with no scale, such as a Job, and then allows nothing.
+  const isUncounted = status.conditions.some(({ reason }) => reason === 'SyncFailed');
   return compact({
     namespace: meta.namespace,
     name: meta.name,
     selector: spec.selector && fromLabelSelector(spec.selector),
     disruptionsAllowed: (status.observedGeneration ?? 1) < meta.generation ? 0 : status.disruptionsAllowed,
-    neverAllows: maxUnavailable === 0 || maxUnavailable === '0%' || minAvailable === '100%' || needsAll,
+    neverAllows: maxUnavailable === 0 || maxUnavailable === '0%' || minAvailable === '100%' || needsAll || isUncounted,
     alwaysAllowsUnready: spec.unhealthyPodEvictionPolicy === 'AlwaysAllow',
+    isMet: (desiredHealthy > 0 && currentHealthy >= desiredHealthy) || undefined,
   });
 }
 

@@ -1,7 +1,14 @@
 import type { ClusterView, Rejected } from '../cluster-view.ts';
 import { apiVersionOf, CLASS_KINDS, KIND, type Kind, type KubeObject } from '../kinds.ts';
 import type { EpochMs } from '../time.ts';
-import { readCapacityBuffer, readClaim, readClassSummary, readOverlay, readPool } from './karpenter.ts';
+import {
+  readCapacityBuffer,
+  readClaim,
+  readClassSummary,
+  readOverlay,
+  readPool,
+  UnreadableRecord,
+} from './karpenter.ts';
 import { compact } from './metadata.ts';
 import { readNode } from './node.ts';
 import { InvalidObject, valueAt } from './parse.ts';
@@ -74,7 +81,7 @@ export function createReader(intern: Intern = createInterner()): (object: KubeOb
   };
 }
 
-function rejected(object: KubeObject, { problems }: InvalidObject): Rejected {
+function rejected(object: KubeObject, error: InvalidObject): Rejected {
   const text = (field: string): string | undefined =>
     [valueAt(object, ['spec', field]), valueAt(object, ['status', field])].find((value) => typeof value === 'string');
   const name = String(object.metadata?.name ?? '');
@@ -82,9 +89,10 @@ function rejected(object: KubeObject, { problems }: InvalidObject): Rejected {
     kind: object.kind ?? '',
     namespace: object.metadata?.namespace,
     name,
-    problems,
+    problems: error.problems,
     nodeName: object.kind === KIND.node.kind ? name : text('nodeName'),
     providerId: text('providerID'),
+    claim: error instanceof UnreadableRecord ? error.claim : undefined,
   });
 }
 

@@ -1,9 +1,9 @@
 import { z } from 'zod';
 import type { ClaimTemplate, DaemonSet, NamedTemplate, PodTemplate, Workload } from '../cluster-view.ts';
 import type { KubeObject } from '../kinds.ts';
-import { DO_NOT_DISRUPT, DO_NOT_EVICT } from '../labels.ts';
 import { compact, controllerOf, metadata } from './metadata.ts';
 import { parseObject } from './parse.ts';
+import { protectionOf } from './pod.ts';
 import { type PodSpec, type PodTemplateSpec, podTemplateSpec, volumeClaimSpec } from './pod-spec.ts';
 import { demandsOf, podRequests } from './requests.ts';
 import { type Intern, identify, shapeFields } from './shape.ts';
@@ -62,8 +62,7 @@ function templateOf(
     pod: compact({
       graceSeconds: spec.terminationGracePeriodSeconds,
       gated: spec.schedulingGates?.length ? true : undefined,
-      doNotDisrupt: annotations[DO_NOT_DISRUPT],
-      doNotEvict: annotations[DO_NOT_EVICT] === 'true' || undefined,
+      ...protectionOf(annotations),
       nodeName: spec.nodeName || undefined,
       volumeClaims: volumeClaims.length > 0 ? volumeClaims : undefined,
     }),

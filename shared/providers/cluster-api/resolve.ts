@@ -79,6 +79,7 @@ export async function resolveClass(api: Api, nodeClass: KubeObject, settings: Se
       types,
       accepts: { MachineGroupDrift: groups.map(({ name }) => name) },
     },
+    isPolled: true,
     status: {},
     conditions: [{ type: 'MachineGroupsReady', ...readiness }],
     warnings: [...problems, ...groups.flatMap(warningsOf)],

@@ -126,7 +126,8 @@ async function launchPart(fleet: Fleet, part: FleetPart): Promise<LaunchOutcome>
   const { account, picker, plan, request } = fleet;
   let targets: PlacedTarget[];
   try {
-    const subnets = await picker.pick(plan.subnets);
+    const failingIds = request.avoid?.filter(({ key }) => key === 'SubnetDrift').map(({ value }) => value);
+    const subnets = await picker.pick(plan.subnets, failingIds);
     targets = plan.targets.flatMap((target) => {
       const subnet = subnets.get(target.choice.zone);
       return subnet ? { ...target, subnet } : [];

@@ -5,9 +5,11 @@ import type { AmiSelectorTerm } from '../../model/api/ec2-selectors.ts';
 import type { ResolvedImage } from '../../model/catalog/class-offers.ts';
 import type { Ec2Class } from '../../model/catalog/ec2-class.ts';
 import { archIs, variantsOfAlias } from '../../model/catalog/image-family.ts';
-import { canonicalJson } from '../../model/digest.ts';
+import { canonicalJson, digest } from '../../model/digest.ts';
 import { groupBy } from '../../model/group-by.ts';
+import { minBy } from '../../model/ranking.ts';
 import type { Selector } from '../../model/requirements.ts';
+import { FAILED_IMAGES } from '../../model/rollout-records.ts';
 import { type ShelfType, shelve, unshelve } from '../../runtime/shelf.ts';
 import { type Account, chunksOf, ec2Of, everyItem } from './account.ts';
 import { tagFilters } from './tags.ts';
@@ -57,6 +59,8 @@ export const IMAGE_HISTORY: ShelfType<Record<string, string[]>> = {
   version: 1,
   schema: z.record(z.string(), z.array(z.string())),
 };
+/** By a digest of a class's terms and a kind of instance: the images that they have given, oldest first. */
+export const IMAGES_CHOSEN: ShelfType<Record<string, string[]>> = { ...IMAGE_HISTORY, name: 'ec2-images-chosen' };
 const HISTORY_LENGTH = 30;
 
 /** A parameter names only its latest image, so a class that waits for images to age remembers the earlier ones. */
@@ -127,6 +131,24 @@ export interface FoundImages {
   readonly images: ResolvedImage[];
   /** Sentences about newer images that are too young to roll out. */
   readonly waiting: string[];
+  /** Sentences about images that failed, and the earlier ones that stand in for them. */
+  readonly setAside: string[];
+}
+
+/**
+ * The last image that worked, in place of one that failed. Only an image that these same terms have given before can
+ * stand in, so an edit of the class is never overruled.
+ */
+async function standInFor(
+  account: Account,
+  nodeClass: Ec2Class,
+  earlier: readonly string[],
+): Promise<Image | undefined> {
+  const { failed = [], worked = [] } = FAILED_IMAGES.read(nodeClass) ?? {};
+  const ids = earlier.filter((id) => !failed.includes(id));
+  const images = await imagesById(account, ids);
+  const rank = ({ ImageId = '' }: Image) => ids.indexOf(ImageId) + (worked.includes(ImageId) ? ids.length : 0);
+  return minBy(images, (image) => -rank(image));
 }
 
 /** For each kind of instance, the newest image that is not deprecated and is old enough. */
@@ -138,20 +160,31 @@ export async function findImages(account: Account, nodeClass: Ec2Class, kubernet
     Number(isDeprecated(a.image, now)) - Number(isDeprecated(b.image, now)) ||
     createdAt(b.image) - createdAt(a.image) ||
     ((a.image.ImageId ?? '') < (b.image.ImageId ?? '') ? -1 : 1);
-  const result: FoundImages = { images: [], waiting: [] };
+  const result: FoundImages = { images: [], waiting: [], setAside: [] };
+  const key = `${account.scope}/${nodeClass.metadata.name}`;
+  const before = (await unshelve(account.blobs, IMAGES_CHOSEN, { key })) ?? {};
+  const history: Record<string, string[]> = {};
   for (const rivals of groupBy(candidates, ({ requirements }) => canonicalJson(requirements)).values()) {
     const [best] = rivals.sort(better);
     if (!best) continue;
     // While none is old enough, the oldest is better than no node.
     const chosen = rivals.find(isRipe) ?? rivals.at(-1) ?? best;
+    const id = chosen.image.ImageId ?? '';
     if (chosen.image.ImageId !== best.image.ImageId) {
       const from = new Date(createdAt(best.image) + nodeClass.minimumImageAgeMs).toISOString();
       result.waiting.push(`${best.image.ImageId} is held back until ${from}.`);
     }
+    const source = digest([nodeClass.spec.amiSelectorTerms, chosen.requirements]);
+    const earlier = (before[source] ?? []).filter((each) => each !== id);
+    history[source] = [...earlier, id].slice(-HISTORY_LENGTH);
+    const hasFailed = FAILED_IMAGES.read(nodeClass)?.failed.includes(id);
+    const image = (hasFailed && (await standInFor(account, nodeClass, earlier))) || chosen.image;
+    if (image !== chosen.image)
+      result.setAside.push(`${id} failed and is set aside, so new nodes get ${image.ImageId}.`);
     result.images.push({
-      id: chosen.image.ImageId ?? '',
-      name: chosen.image.Name,
-      ...(isDeprecated(chosen.image, now) && { deprecated: true }),
+      id: image.ImageId ?? '',
+      name: image.Name,
+      ...(isDeprecated(image, now) && { deprecated: true }),
       requirements: chosen.requirements.map(({ key, operator, values }) => ({
         key,
         operator,
@@ -159,5 +192,7 @@ export async function findImages(account: Account, nodeClass: Ec2Class, kubernet
       })),
     });
   }
+  const value = { ...before, ...history };
+  if (canonicalJson(value) !== canonicalJson(before)) await shelve(account.blobs, IMAGES_CHOSEN, { key, value });
   return result;
 }

@@ -1,6 +1,7 @@
 import { paginateDescribeInstanceTypeOfferings, paginateDescribeInstanceTypes } from '@aws-sdk/client-ec2';
 import { z } from 'zod';
 import { BUNDLED_PRICES_DATE, bundledCatalog } from '../../model/catalog/bundled.ts';
+import { completeCatalog } from '../../model/catalog/complete-catalog.ts';
 import {
   ASSUMED_SPOT_DISCOUNT,
   type Catalog,
@@ -18,6 +19,8 @@ import { readInstanceType } from './read-instance-type.ts';
 /** One part of the catalog, fetched and kept apart from the others so that each can fail alone. */
 interface Part<Value> extends ShelfType<Value> {
   readonly maxAgeMs: number;
+  /** Whether an entry that an answer leaves out stays as it last was. */
+  readonly accumulates?: boolean;
   fetch(reach: Reach): Promise<Value>;
 }
 
@@ -66,6 +69,7 @@ export const ON_DEMAND_PRICES: Part<Record<string, number>> = {
   version: 1,
   schema: z.record(z.string(), z.number()),
   maxAgeMs: 12 * HOUR_MS,
+  accumulates: true,
   fetch: fetchOnDemandPrices,
 };
 
@@ -87,9 +91,12 @@ async function latest<Value extends object>(
   let record = await store.get(FETCHES, recordKey);
   if (!record || record.dueAt <= clock.now()) {
     try {
-      const value = await part.fetch(account);
+      const answer = await part.fetch(account);
       // No region is without types or prices, so an empty answer is a fault, and must not replace a good one.
-      if (Object.keys(value).length === 0) throw Object.assign(new Error('AWS listed nothing.'), { name: 'EmptyList' });
+      if (Object.keys(answer).length === 0)
+        throw Object.assign(new Error('AWS listed nothing.'), { name: 'EmptyList' });
+      const before = part.accumulates && (await unshelve(blobs, part, { key, digest: record?.digest }));
+      const value = before ? { ...before, ...answer } : answer;
       const digest = await shelve(blobs, part, { key, value, storedDigest: record?.digest });
       record = { digest, dueAt: clock.now() + part.maxAgeMs };
     } catch (error) {
@@ -114,13 +121,13 @@ export async function liveCatalog(account: Account): Promise<{ catalog: Catalog;
   const lacking = (what: string, part: { value?: object; failure?: string } | undefined, standIn: string) =>
     part && !part.value ? [`AWS has not given ${what} (${part.failure ?? 'lost'}), so ${standIn}.`] : [];
   return {
-    catalog: {
+    catalog: completeCatalog({
       region,
       specs: specs.value ?? bundledCatalog().specs,
       onDemandPrices: onDemand?.value ?? bundledCatalog().onDemandPrices,
       spotPrices: spot.value,
       zoneIds: zoneIds.value,
-    },
+    }),
     assumptions: [
       ...lacking('instance types', specs, "us-east-1's bundled list is used"),
       ...lacking('offerings', zoneIds, 'every zone is taken to offer every type'),
@@ -138,12 +145,12 @@ export async function fetchCatalog(reach: Reach): Promise<Catalog> {
     SPOT_PRICES.fetch(reach),
     ON_DEMAND_PRICES.fetch(reach),
   ]);
-  return { region: reach.target.region, specs, zoneIds, spotPrices, onDemandPrices };
+  return completeCatalog({ region: reach.target.region, specs, zoneIds, spotPrices, onDemandPrices });
 }
 
 /** The types that classes were last resolved against. A launch never waits for a refresh. */
 export async function knownSpecs({ store, blobs, scope: key }: Account): Promise<Map<string, InstanceSpec>> {
   const record = await store.get(FETCHES, `${key}/${SPECS.name}`);
-  const specs = (await unshelve(blobs, SPECS, { key, digest: record?.digest })) ?? bundledCatalog().specs;
-  return new Map(specs.map((spec) => [spec.name, spec]));
+  const specs = (await unshelve(blobs, SPECS, { key, digest: record?.digest })) ?? [];
+  return new Map([...bundledCatalog().specs, ...specs].map((spec) => [spec.name, spec]));
 }

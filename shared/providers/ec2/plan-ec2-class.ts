@@ -5,7 +5,7 @@ import { type Ec2Class, readEc2Class, userDataOf } from '../../model/catalog/ec2
 import type { InstanceSpec } from '../../model/catalog/instance-spec.ts';
 import { bootFor, type Reservation, reservationLabels } from '../../model/catalog/instance-types.ts';
 import { AWS_LABEL, typeLabels } from '../../model/catalog/type-labels.ts';
-import { LABEL } from '../../model/labels.ts';
+import { LABEL, SKIP_TAINTS_LABEL } from '../../model/labels.ts';
 import { memo } from '../../model/memo.ts';
 import type { ClusterJoin } from '../../model/user-data/bootstrap.ts';
 import type { LaunchChoice, LaunchRequest } from '../provider.ts';
@@ -65,7 +65,13 @@ function reservationsFor(choice: LaunchChoice, choices: readonly LaunchChoice[],
 
 function templateOf({ account, nodeClass, request, cluster, placementGroupId, tags }: Context, variant: Variant) {
   const capacityType = request.choices[0]?.capacityType ?? 'on-demand';
-  const labels = { ...request.labels, ...placeLabels(account, undefined), [LABEL.capacityType]: capacityType };
+  const labels = {
+    ...request.labels,
+    ...placeLabels(account, undefined),
+    [LABEL.capacityType]: capacityType,
+    // The user data that carries this label carries the taints too.
+    [SKIP_TAINTS_LABEL]: 'true',
+  };
   const data = templateData(nodeClass, {
     ...variant,
     userData: userDataOf(nodeClass, cluster, { labels, taints: request.taints, maxPods: variant.maxPods }),

@@ -25,6 +25,7 @@ import { instanceFaults } from './status-checks.ts';
 import { createSubnetPicker } from './subnet-picker.ts';
 import { TAG } from './tags.ts';
 import { planTemplateClass, resolveTemplateClass } from './template-class.ts';
+import { underZonalShift } from './zonal-shift.ts';
 import { zoneNamesOf } from './zones.ts';
 
 /** AWS advises allowing five minutes for a new instance to show in reads. */
@@ -117,7 +118,8 @@ export function createEc2Provider(account: Account): Provider {
 
     async resolve(nodeClass, { readOnly = false } = {}) {
       try {
-        return await (isEc2Class(nodeClass) ? resolveEc2Class : resolveTemplateClass)(account, nodeClass, readOnly);
+        const resolveKind = isEc2Class(nodeClass) ? resolveEc2Class : resolveTemplateClass;
+        return await underZonalShift(account, await resolveKind(account, nodeClass, readOnly));
       } catch (error) {
         throw isAuthCode(codeOf(error)) ? denied(account, nodeClass, error) : error;
       }

@@ -10,6 +10,7 @@ import {
 import { ClassProblem } from '../../model/class-problem.ts';
 import type { ConditionChange } from '../../model/conditions.ts';
 import type { KubeObject } from '../../model/kinds.ts';
+import { IMAGE_SET_ASIDE } from '../../model/rollout-records.ts';
 import type { ClusterJoin } from '../../model/user-data/bootstrap.ts';
 import type { ResolvedClass } from '../provider.ts';
 import type { Account } from './account.ts';
@@ -56,6 +57,10 @@ function imagesCondition(
   found: FoundImages,
   cluster?: ClusterJoin,
 ): ConditionChange {
+  if (found.setAside.length > 0) {
+    const message = `${found.setAside.join(' ')} A newer image is tried when it comes. To try this one again, run "joiner resume --pool NAME".`;
+    return { type: 'AMIsReady', status: 'True', reason: IMAGE_SET_ASIDE, message };
+  }
   if (found.images.length > 0) return { type: 'AMIsReady', status: 'True', message: found.waiting.join(' ') };
   const alias = spec.amiSelectorTerms[0]?.alias;
   const message = alias

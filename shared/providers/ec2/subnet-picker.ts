@@ -16,8 +16,8 @@ export interface Subnet {
 export const FULL_SUBNETS: RecordType<true> = { name: 'ec2-full-subnet', version: 1, schema: z.literal(true) };
 
 export interface SubnetPicker {
-  /** One subnet for each zone: the roomiest, net of what this pass has launched. A zone with none left is absent. */
-  pick(subnets: readonly Subnet[]): Promise<Map<string, Subnet>>;
+  /** One subnet for each zone: the roomiest that is not failing, net of what this pass has launched. A zone with none left is absent. */
+  pick(subnets: readonly Subnet[], failingIds?: readonly string[]): Promise<Map<string, Subnet>>;
   /** A node's pods take their addresses minutes after it starts, so count them now. */
   charge(subnetId: string, addresses: number): void;
   markFull(subnetIds: readonly string[]): Promise<void>;
@@ -40,15 +40,16 @@ export function createSubnetPicker(account: Account): SubnetPicker {
   });
 
   return {
-    async pick(subnets) {
+    async pick(subnets, failingIds = []) {
       const full = await markedFull('');
       const open = subnets.filter(({ id }) => !full.has(id));
       const byZone = groupBy(open, ({ zone }) => zone);
       const free = byZone.size < open.length ? await freeAddresses(open.map(({ id }) => id).join(',')) : undefined;
       const room = ({ id }: Subnet): number => (free?.get(id) ?? 0) - (charged.get(id) ?? 0);
       const isEmptied = ({ id }: Subnet): number => Number(free?.get(id) === 0);
+      const isFailing = ({ id }: Subnet): number => Number(failingIds.includes(id));
       const roomier = (a: Subnet, b: Subnet): Subnet =>
-        (isEmptied(a) - isEmptied(b) || room(b) - room(a)) > 0 ? b : a;
+        (isEmptied(a) - isEmptied(b) || isFailing(a) - isFailing(b) || room(b) - room(a)) > 0 ? b : a;
       return new Map([...byZone].map(([zone, candidates]) => [zone, candidates.reduce(roomier)]));
     },
 

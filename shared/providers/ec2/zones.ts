@@ -12,7 +12,8 @@ export async function describeZones(reach: Reach): Promise<Zone[]> {
   return AvailabilityZones.map(({ ZoneName = '', ZoneId = '' }) => ({ name: ZoneName, id: ZoneId }));
 }
 
-const zonesOf = (account: Account) => recent(account, ZONES, HOUR_MS, () => describeZones(account));
+export const zonesOf = (account: Account): Promise<Zone[]> =>
+  recent(account, ZONES, HOUR_MS, () => describeZones(account));
 
 /** One account's `us-east-1a` can be another's `us-east-1c`. Labels always use the names of the cluster's own. */
 export interface ZoneNames {

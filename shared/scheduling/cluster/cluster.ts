@@ -1,3 +1,4 @@
+import { isGoing } from '../../model/claim-records.ts';
 import type { ClusterView } from '../../model/cluster-view.ts';
 import { LABEL } from '../../model/labels.ts';
 import type { Market } from '../../model/market.ts';
@@ -27,6 +28,8 @@ export class Cluster {
   readonly census: Census;
   readonly domains: Domains;
   readonly hasSoftTaints: boolean;
+  /** Every `failing` that a node may have, from zero up. */
+  readonly failingLevels: readonly number[];
   /** Sites that committed plans have removed. */
   readonly gone = new Set<Site>();
   /** Nodes that committed plans have bought. They hold pods and take no more. */
@@ -52,6 +55,9 @@ export class Cluster {
       (each) => each.taints ?? [],
     );
     this.hasSoftTaints = taints.some(({ effect }) => effect === 'PreferNoSchedule');
+    const doubted = [...market.values()].filter(({ failingPlaces = [] }) => failingPlaces.length > 0);
+    const nodes = [...this.sites, ...doubted.flatMap(({ types }) => types.flatMap(({ offerings }) => offerings))];
+    this.failingLevels = [...new Set([0, ...nodes.map(({ failing = 0 }) => failing)])].sort();
   }
 
   sitesNamed(names: Iterable<string>): Site[] {
@@ -133,7 +139,7 @@ export class Cluster {
   /** A node that is being deleted no longer counts, or a full pool could never replace it. */
   #charge(allowance: Allowance, site: Site, count: number): void {
     const pool = site.label(LABEL.nodePool) ?? '';
-    const isDeleted = site.node?.deletedAt !== undefined || site.claim?.metadata.deletionTimestamp !== undefined;
+    const isDeleted = site.claim ? isGoing(site.claim, site.node) : site.node?.deletedAt !== undefined;
     const mayDrawStock = site.claim !== undefined && !isLaunched(site.claim);
     if (isDeleted || this.gone.has(site) || !(allowance.left(pool) || mayDrawStock)) return;
     allowance.charge(this.#footprintOf(site, pool), count);

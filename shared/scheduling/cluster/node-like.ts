@@ -13,6 +13,8 @@ export interface NodeLike {
   readonly daemons: readonly PodShape[];
   /** For a claim that has not launched: each node that it may turn out to be. */
   readonly outcomes?: readonly NodeLike[];
+  /** As an offering's, for a node that may never join. */
+  readonly failing?: number;
   label(key: string): string | undefined;
 }
 

@@ -127,7 +127,8 @@ export class Shop {
           if (!meets({ label }, rules.get(true) ?? []) || !isTruthful({ label, offering }, customLabels)) continue;
           if (daemonsVary || !last) last = this.prospect(type, offering, label, taints);
           const { room, daemons, daemonRequests } = last;
-          offers.push({ id: this.#nextId(), label, taints, type, offering, room, daemons, daemonRequests, template });
+          const [id, failing] = [this.#nextId(), offering.failing];
+          offers.push({ id, label, taints, type, offering, failing, room, daemons, daemonRequests, template });
         }
       }
       offers.sort((a, b) => a.offering.pricePerHour - b.offering.pricePerHour);

@@ -13,6 +13,7 @@ export interface ReachRules {
   readonly volumeTerms: readonly (readonly Selector[])[];
   readonly tolerations: readonly Toleration[];
   readonly avoidsSoftTaints: boolean;
+  readonly mostFailing?: number;
   /** Daemons that the pod cannot share a node with. */
   readonly rivals: readonly PodShape[];
 }
@@ -65,8 +66,9 @@ export class Reach {
 
   #judge(node: NodeLike): number {
     if (node.outcomes) return node.outcomes.every((each) => this.admits(each)) ? FIRST_TERM : REFUSED;
-    const { selector, terms, volumeTerms, tolerations, avoidsSoftTaints, rivals } = this.rules;
+    const { selector, terms, volumeTerms, tolerations, avoidsSoftTaints, mostFailing, rivals } = this.rules;
     const passes =
+      (mostFailing === undefined || (node.failing ?? 0) <= mostFailing) &&
       !untoleratedTaint(node.taints, tolerations) &&
       (!avoidsSoftTaints || node.taints.every((taint) => tolerates(tolerations, taint))) &&
       meets(node, selector) &&

@@ -1,12 +1,17 @@
 import type { NodeClaim } from '../../model/api/node-claim.ts';
-import { isDeleting } from '../../model/claim-records.ts';
+import { createdAtOf, isDeleting } from '../../model/claim-records.ts';
 import type { ClusterView } from '../../model/cluster-view.ts';
 import { isTrue } from '../../model/conditions.ts';
+import { FAILING } from '../../model/failing-places.ts';
+import { hasInitializationTimedOut } from '../../model/initialization.ts';
 import { LABEL } from '../../model/labels.ts';
+import { classKey } from '../../model/market.ts';
 import type { Node } from '../../model/node.ts';
 import type { Pod } from '../../model/pod.ts';
 import { type Resources, subtractResources, sumResources, toResources } from '../../model/resources.ts';
-import { DISRUPTED_TAINT, isBootTaint, sameTaint, type Taint } from '../../model/taints.ts';
+import { DISRUPTED_TAINT, isBootTaint, isUndeclared, sameTaint, type Taint } from '../../model/taints.ts';
+import { MINUTE_MS } from '../../model/time.ts';
+import { unreadableClaims } from '../../model/unreadable-claims.ts';
 import { choicesOfClaim, isLaunched } from '../claim-choices.ts';
 import type { Daemons } from './daemons.ts';
 import { layeredLabels, type NodeLike } from './node-like.ts';
@@ -40,17 +45,25 @@ interface Context {
 const CORDONED: Taint = { key: 'node.kubernetes.io/unschedulable', effect: 'NoSchedule' };
 const NOT_READY: Taint = { key: 'node.kubernetes.io/not-ready', effect: 'NoSchedule' };
 
+/** How long pods wait for a claim that cannot be read. Without a wait, a fault that spoils every claim would buy without end. */
+const UNREADABLE_WAIT_MS = 5 * MINUTE_MS;
+
 function stateOf(node: Node, claim: NodeClaim | undefined): Site['state'] {
   const isGoing = node.deletedAt !== undefined || (claim !== undefined && isDeleting(claim));
   if (isGoing || node.taints.some((taint) => sameTaint(taint, DISRUPTED_TAINT))) return 'closed';
-  return !claim || isTrue(claim, 'Initialized') || node.labels[LABEL.initialized] === 'true' ? 'running' : 'booting';
+  if (!claim || hasInitializationTimedOut(claim)) return 'running';
+  return isTrue(claim, 'Initialized') || node.labels[LABEL.initialized] === 'true' ? 'running' : 'booting';
 }
 
 function lastingTaints(node: Node, bootingClaim: NodeClaim | undefined): readonly Taint[] {
   const taints = node.cordoned ? [...node.taints, CORDONED] : node.taints;
   if (bootingClaim) {
     const { startupTaints = [] } = bootingClaim.spec;
-    return taints.filter((taint) => !isBootTaint(taint) && !startupTaints.some((each) => sameTaint(each, taint)));
+    const isLifted = (taint: Taint) =>
+      isBootTaint(taint) ||
+      isUndeclared(taint, bootingClaim.spec) ||
+      startupTaints.some((each) => sameTaint(each, taint));
+    return taints.filter((taint) => !isLifted(taint));
   }
   const isDown = node.conditions.some(({ type, status }) => type === 'Ready' && status !== 'True');
   return isDown ? [...taints, NOT_READY] : taints;
@@ -61,6 +74,12 @@ const withExpected = (reported: Resources, expected: Resources): Resources => ({
   ...expected,
   ...Object.fromEntries(Object.entries(reported).filter(([, amount]) => amount > 0)),
 });
+
+/** Pods that can go elsewhere do not wait for a claim that should have joined by now. */
+const failingOf = (claim: NodeClaim | undefined, { market }: Shop): number | undefined =>
+  claim && market.get(classKey(claim.spec.nodeClassRef))?.lateClaims?.includes(claim.metadata.name)
+    ? FAILING.zone
+    : undefined;
 
 function nodeSite(
   node: Node,
@@ -91,6 +110,7 @@ function nodeSite(
     node,
     claim,
     state,
+    failing: failingOf(booting, shop),
     label,
     taints,
     allocatable,
@@ -101,7 +121,7 @@ function nodeSite(
 }
 
 /** Until a claim has launched, it promises only what every machine that it allows would give. */
-function claimSite(claim: NodeClaim, outlook: Outlook, { daemonsOn, nextId }: Context): Site {
+function claimSite(claim: NodeClaim, outlook: Outlook, { shop, daemonsOn, nextId }: Context): Site {
   const { metadata, status } = claim;
   const { machines, taints, room } = outlook;
   const own = layeredLabels([metadata.labels], metadata.name);
@@ -113,6 +133,7 @@ function claimSite(claim: NodeClaim, outlook: Outlook, { daemonsOn, nextId }: Co
     name: metadata.name,
     claim,
     state: 'booting',
+    failing: failingOf(claim, shop),
     label,
     taints,
     outcomes: isLaunched(claim) || machines.length === 0 ? undefined : machines,
@@ -126,7 +147,10 @@ function claimSite(claim: NodeClaim, outlook: Outlook, { daemonsOn, nextId }: Co
 export function sitesOf(view: ClusterView, context: Context): Site[] {
   const tenants = tenantsByNode(view.pods);
   const volumeLimits = new Map(view.csiNodes.map((each) => [each.name, each.volumeLimits]));
-  const claims = new Map(view.claims.map((claim) => [claim.status.providerID, claim]));
+  const unreadable = unreadableClaims(view);
+  const isAwaited = (claim: NodeClaim) => view.takenAt < createdAtOf(claim) + UNREADABLE_WAIT_MS;
+  const counted = [...view.claims, ...unreadable.filter(isAwaited)];
+  const claims = new Map(counted.map((claim) => [claim.status.providerID, claim]));
   const sites = view.nodes.map((node) => {
     const claim = node.providerId === undefined ? undefined : claims.get(node.providerId);
     return nodeSite(
@@ -137,7 +161,15 @@ export function sitesOf(view: ClusterView, context: Context): Site[] {
   });
   const withNodes = new Set(sites.map(({ claim }) => claim));
   // The view's claims can be newer than its nodes, so even a Registered claim with no Node is still on its way.
-  const onTheirWay = view.claims.filter((claim) => !withNodes.has(claim) && !isDeleting(claim));
+  const onTheirWay = counted.filter((claim) => !withNodes.has(claim) && !isDeleting(claim));
   const outlookOf = outlookFinder(context.shop);
-  return [...sites, ...onTheirWay.map((claim) => claimSite(claim, outlookOf(claim), context))];
+  const siteOf = (claim: NodeClaim) => claimSite(claim, outlookOf(claim), context);
+  // These are no room, but may have a machine, which counts against limits.
+  const stalled = unreadable
+    .filter(
+      (claim) =>
+        !isAwaited(claim) && !view.nodes.some(({ providerId }) => providerId && providerId === claim.status.providerID),
+    )
+    .map((claim): Site => ({ ...siteOf(claim), state: 'closed' }));
+  return [...sites, ...onTheirWay.map(siteOf), ...stalled];
 }

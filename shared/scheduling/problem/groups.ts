@@ -25,6 +25,8 @@ export interface Stance {
   readonly antiAffinity: readonly PodAffinityTerm[];
   readonly spreads: readonly Spread[];
   readonly avoidsSoftTaints: boolean;
+  /** The most `failing` that it takes in a node. Absent for any. */
+  readonly mostFailing?: number;
 }
 
 function refusalOf(pod: Pod, mounts: readonly Mount[]): Refusal | undefined {
@@ -78,12 +80,14 @@ const preferredHeaviestFirst = <Term extends { readonly weight?: number }>(terms
 /** From every preference kept to none, giving up one at a time in the order that Karpenter does. */
 export function stancesOf(shape: PodShape, cluster: Cluster): Stance[] {
   const required = requiredStance(shape);
-  if (cluster.settings.preferencePolicy === 'Ignore') return [required];
   const stances = [required];
   const keepAlso = (change: (stance: Stance) => Partial<Stance>) => {
     const looser = stances[0] ?? required;
     stances.unshift({ ...looser, ...change(looser) });
   };
+  // A pod gives up all that it prefers before it takes a place whose machines fail.
+  for (const mostFailing of cluster.failingLevels.slice(0, -1).reverse()) keepAlso(() => ({ mostFailing }));
+  if (cluster.settings.preferencePolicy === 'Ignore') return stances;
   if (cluster.hasSoftTaints) keepAlso(() => ({ avoidsSoftTaints: true }));
   for (const spread of shape.spreads.filter((each) => !each.required).reverse()) {
     keepAlso(({ spreads }) => ({ spreads: [...spreads, spread] }));
@@ -113,6 +117,7 @@ export function reachOf(cluster: Cluster, { shape, mounts }: Pick<Group, 'shape'
     volumeTerms: mounts.flatMap(({ nodeTerms }) => (nodeTerms ? [nodeTerms] : [])),
     tolerations: shape.tolerations,
     avoidsSoftTaints: stance.avoidsSoftTaints,
+    mostFailing: stance.mostFailing,
     rivals: daemons.all.filter(isRival),
   });
 }

@@ -27,6 +27,8 @@ export interface WhatIf {
   readonly launch?: boolean;
   /** False to use only new nodes. Pods on those that are there still count for every rule. */
   readonly existing?: boolean;
+  /** Names of nodes that stay, and whose room is not to be used. */
+  readonly avoid?: ReadonlySet<string>;
   /** Leaves out nodes that are still booting. */
   readonly initializedOnly?: boolean;
   /** Narrows what may be bought, alternatives included. What follows from one function is kept for its next use. */
@@ -128,6 +130,7 @@ export class Problem {
     const standing: Host[] = [];
     for (const site of this.#whatIf.existing === false ? [] : cluster.sites) {
       if (site.state === 'closed' || (site.state === 'booting' && this.#whatIf.initializedOnly)) continue;
+      if (this.#whatIf.avoid?.has(site.name)) continue;
       const free = axes.ofRoom(cluster.freeOn(site));
       if (!(fits(smallest, free) || keeps(site)) || this.isLeaving(site)) continue;
       standing.push({

@@ -1,5 +1,6 @@
 import { groupBy } from '../../../model/group-by.ts';
 import { LABEL } from '../../../model/labels.ts';
+import type { OfferFilter } from '../../../scheduling/problem/problem.ts';
 import type { Launch, Schedule } from '../../../scheduling/schedule.ts';
 import { disruptionCost } from '../disruption-cost.ts';
 import { type Candidate, isCandidate, totalPrice } from '../fleet.ts';
@@ -7,6 +8,7 @@ import { type Hold, isHold, poolNamed } from '../kept.ts';
 import { dollars, type Move, moveOf, percent } from '../move.ts';
 import { pack, rehearse, type Slack, strandedHold } from '../rehome.ts';
 import type { Slate } from '../slate.ts';
+import { spreadDeadlock } from '../spread-deadlock.ts';
 import { narrow, unmetMinValues } from './narrow.ts';
 
 /** A consolidation that is worth making. */
@@ -28,13 +30,16 @@ const BALANCE = 0.5;
 /** With fewer types to choose from, a spot node is traded for one that is cheap because it is about to be reclaimed. */
 const SPOT_TYPES = 15;
 
+/** No saving is worth a move to a place whose machines fail. */
+const isTrusted: OfferFilter = (_pool, _type, { failing }) => !failing;
+
 export const isSpot = ({ labels }: Candidate): boolean => labels[LABEL.capacityType] === 'spot';
 
 /** The best that can be done by removing these nodes together, or why nothing can. */
 export function appraise(slate: Slate, nodes: readonly Candidate[], slack?: Slack): Bargain | Hold {
   const { planner, departureOf } = slate.floor();
-  const departure = departureOf(nodes, (pod) => slate.moveOf(pod)?.reason === 'Underutilized');
-  const planned = pack(planner, departure, slack);
+  const departure = { ...departureOf(nodes, (pod) => slate.moveOf(pod)?.reason === 'Underutilized'), allow: isTrusted };
+  const planned = pack(planner, { ...departure, avoid: slate.floor().unsettled() }, slack);
   if (isHold(planned)) return planned;
   const onPaper = shortfall(slate, nodes, planned.launch);
   if (onPaper) return onPaper;
@@ -42,6 +47,9 @@ export function appraise(slate: Slate, nodes: readonly Candidate[], slack?: Slac
   const schedule = rehearse(planner, departure, planned);
   if (isHold(schedule)) return schedule;
   if (schedule.boughtFor && shortfall(slate, nodes, schedule.launch)) return strandedHold(schedule.boughtFor);
+
+  const deadlock = spreadDeadlock(slate, nodes, schedule);
+  if (deadlock) return deadlock;
 
   const replacements = narrow(planner, schedule.launch, maxPriceOf(nodes));
   const hold =
@@ -97,7 +105,7 @@ function shortfall(slate: Slate, nodes: readonly Candidate[], launches: readonly
   if (spotToSpot && !slate.settings.spotToSpotConsolidation) {
     return { code: 'SpotToSpotOff', reason: `Its pods would fit on ${offer}, but spot-to-spot consolidation is off.` };
   }
-  const resting = launches.map(({ nodePool }) => slate.resting(nodePool)).find((hold) => hold);
+  const resting = launches.map(({ nodePool }) => slate.resting(nodePool, 'Underutilized')).find((hold) => hold);
   return resting ?? imbalance(slate, nodes, before - after);
 }
 

@@ -24,7 +24,7 @@ function sizesOf(planner: Planner, like: Candidate, resources: readonly string[]
   const daemons = sumResources(like.pods.filter(isDaemon).map(({ shape }) => shape.requests));
   const offers = planner
     .offersOf(like.policy.name)
-    .filter(({ offering }) => !offering.unavailable)
+    .filter(({ offering }) => !offering.unavailable && !offering.failing)
     .sort((a, b) => a.offering.pricePerHour - b.offering.pricePerHour);
   const sizes: Size[] = [];
   for (const { type, offering } of offers) {

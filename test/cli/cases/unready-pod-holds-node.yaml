@@ -1,0 +1,120 @@
+# https://github.com/aws/karpenter-provider-aws/issues/3875
+apiVersion: karpenter.k8s.aws/v1
+kind: EC2NodeClass
+metadata: { name: default }
+spec:
+  role: node
+  amiSelectorTerms: [{ alias: al2023@latest }]
+  subnetSelectorTerms: [{ tags: { cluster: demo } }]
+  securityGroupSelectorTerms: [{ tags: { cluster: demo } }]
+---
+apiVersion: karpenter.sh/v1
+kind: NodePool
+metadata: { name: default }
+spec:
+  disruption: { consolidateAfter: 1m }
+  template:
+    spec:
+      nodeClassRef: { group: karpenter.k8s.aws, kind: EC2NodeClass, name: default }
+      requirements:
+        - { key: karpenter.sh/capacity-type, operator: In, values: [on-demand] }
+        - { key: node.kubernetes.io/instance-type, operator: In, values: [m5.large] }
+---
+apiVersion: v1
+kind: Node
+metadata:
+  name: n1
+  labels:
+    {
+      karpenter.sh/nodepool: default,
+      karpenter.sh/capacity-type: on-demand,
+      node.kubernetes.io/instance-type: m5.large,
+      topology.kubernetes.io/zone: us-east-1a,
+      kubernetes.io/hostname: n1,
+      karpenter.sh/initialized: "true",
+    }
+spec: { providerID: "aws:///us-east-1a/i-n1" }
+status: { allocatable: { cpu: 1930m, memory: 6903Mi, pods: 29 }, conditions: [{ type: Ready, status: "True" }] }
+---
+apiVersion: karpenter.sh/v1
+kind: NodeClaim
+metadata:
+  name: n1
+  creationTimestamp: "2026-09-01T06:00:00Z"
+  labels:
+    {
+      karpenter.sh/nodepool: default,
+      karpenter.sh/capacity-type: on-demand,
+      node.kubernetes.io/instance-type: m5.large,
+      topology.kubernetes.io/zone: us-east-1a,
+    }
+spec: { nodeClassRef: { group: karpenter.k8s.aws, kind: EC2NodeClass, name: default }, requirements: [] }
+status:
+  providerID: "aws:///us-east-1a/i-n1"
+  conditions:
+    [
+      { type: Launched, status: "True", lastTransitionTime: "2026-09-01T06:00:00Z" },
+      { type: Registered, status: "True", lastTransitionTime: "2026-09-01T06:00:00Z" },
+      { type: Initialized, status: "True", lastTransitionTime: "2026-09-01T06:00:00Z" },
+    ]
+---
+apiVersion: v1
+kind: Node
+metadata:
+  name: n2
+  labels:
+    {
+      karpenter.sh/nodepool: default,
+      karpenter.sh/capacity-type: on-demand,
+      node.kubernetes.io/instance-type: m5.large,
+      topology.kubernetes.io/zone: us-east-1a,
+      kubernetes.io/hostname: n2,
+      karpenter.sh/initialized: "true",
+    }
+spec: { providerID: "aws:///us-east-1a/i-n2" }
+status: { allocatable: { cpu: 1930m, memory: 6903Mi, pods: 29 }, conditions: [{ type: Ready, status: "True" }] }
+---
+apiVersion: karpenter.sh/v1
+kind: NodeClaim
+metadata:
+  name: n2
+  creationTimestamp: "2026-09-01T06:00:00Z"
+  labels:
+    {
+      karpenter.sh/nodepool: default,
+      karpenter.sh/capacity-type: on-demand,
+      node.kubernetes.io/instance-type: m5.large,
+      topology.kubernetes.io/zone: us-east-1a,
+    }
+spec: { nodeClassRef: { group: karpenter.k8s.aws, kind: EC2NodeClass, name: default }, requirements: [] }
+status:
+  providerID: "aws:///us-east-1a/i-n2"
+  conditions:
+    [
+      { type: Launched, status: "True", lastTransitionTime: "2026-09-01T06:00:00Z" },
+      { type: Registered, status: "True", lastTransitionTime: "2026-09-01T06:00:00Z" },
+      { type: Initialized, status: "True", lastTransitionTime: "2026-09-01T06:00:00Z" },
+    ]
+---
+apiVersion: policy/v1
+kind: PodDisruptionBudget
+metadata: { name: api }
+spec: { selector: { matchLabels: { app: api } }, minAvailable: 1 }
+status: { expectedPods: 2, currentHealthy: 1, desiredHealthy: 1, disruptionsAllowed: 0 }
+---
+apiVersion: v1
+kind: Pod
+metadata:
+  name: api-0
+  labels: { app: api }
+  ownerReferences: [{ apiVersion: apps/v1, kind: ReplicaSet, name: api, uid: api, controller: true }]
+spec: { nodeName: n1, containers: [{ name: app, image: app, resources: { requests: { cpu: 500m } } }] }
+status: { phase: Running, conditions: [{ type: Ready, status: "False" }] }
+---
+apiVersion: v1
+kind: Pod
+metadata:
+  name: api-1
+  labels: { app: api }
+  ownerReferences: [{ apiVersion: apps/v1, kind: ReplicaSet, name: api, uid: api, controller: true }]
+spec: { nodeName: n2, containers: [{ name: app, image: app, resources: { requests: { cpu: 500m } } }] }
