@@ -7,7 +7,7 @@ import { SABOTAGE } from './sabotage.ts';
 import type { SeedOptions } from './seed.ts';
 import { runServiceSeed, SERVICE_INGREDIENTS } from './service/run-seed.ts';
 
-const PROGRESS_EVERY = 250;
+const PROGRESS_EVERY = 50;
 
 const KINDS = {
   machines: {

@@ -16,8 +16,8 @@ function forget(world: World, family: string): void {
 }
 
 const annotating = (annotations: object) => (body: string) => {
-  const list: { items: Stored[] } = JSON.parse(body);
-  for (const { metadata } of list.items)
+  const list: { items?: Stored[] } = JSON.parse(body);
+  for (const { metadata } of list.items ?? [])
     Object.assign(metadata, { annotations: { ...metadata.annotations, ...annotations } });
   return JSON.stringify(list);
 };

@@ -278,9 +278,11 @@ describe('a machine that never becomes a working node', () => {
       settings,
       nodes: { quirks: () => ({ neverRegisters: broken }) },
     });
-    await world.until(() => world.everLaunched.length === 9, { withinMinutes: 20 });
+    // Six, six more in other zones once those are late, and then three probes.
+    await world.until(() => world.everLaunched.length === 15, { withinMinutes: 20 });
 
-    const [batch, ...probes] = world.everLaunched.slice(5).map(({ launchedAt }) => launchedAt / 60_000);
+    const minutes = world.everLaunched.map(({ launchedAt }) => launchedAt / 60_000);
+    const [batch, probes] = [minutes[0], minutes.slice(12)];
     const waits = probes.map((at, index) => Math.round(at - (probes[index - 1] ?? batch)) - 2);
     expect(waits).toEqual([1, 2, 4]);
     expect(world.reports('LaunchesBraked')).not.toEqual([]);
