@@ -123,6 +123,7 @@ export function startKubelets(options: KubeletsOptions): Kubelets {
     if (state.reported !== readiness) {
       const { outcome } = await kube.patch(KIND.node, metadata, { status: statusOf(state) }, 'status');
       if (outcome === 'written') state.reported = readiness;
+      if (state.reported === 'True') lookAtPodsOn(name);
     } else if (readiness === 'True' && spec.taints.some(({ key }) => lifts(key, metadata.name))) {
       await kube.patch(KIND.node, metadata, {
         spec: { taints: spec.taints.filter(({ key }) => !lifts(key, metadata.name)) },
@@ -132,9 +133,9 @@ export function startKubelets(options: KubeletsOptions): Kubelets {
     }
   });
   const nodes = follow(source, KIND.node, (name) => look(name));
-  runPods(source, kube, timers, (name) => {
+  const lookAtPodsOn = runPods(source, kube, timers, (name) => {
     const state = states.get(name);
-    return state?.alive ? state.facts : undefined;
+    return state?.alive ? { isReady: state.reported === 'True', podsCrash: state.facts.podsCrash } : undefined;
   });
 
   return {

@@ -36,7 +36,7 @@ const boundPod = z.object({
     phase: z.string().default('Pending'),
     startTime: z.string().optional(),
     containerStatuses: z.array(z.unknown()).optional(),
-    conditions: z.array(z.looseObject({ type: z.string() })).default([]),
+    conditions: z.array(z.looseObject({ type: z.string(), status: z.string() })).default([]),
   }),
 });
 type Pod = z.infer<typeof boundPod>;
@@ -44,11 +44,13 @@ type Pod = z.infer<typeof boundPod>;
 const KUBELET_CONDITIONS = ['Initialized', 'ContainersReady', 'Ready'];
 const CRASH_LOOP = { imageID: '', ready: false, restartCount: 1, state: { waiting: { reason: 'CrashLoopBackOff' } } };
 
-/** The node of this name, while its kubelet is alive. */
-type LivingNode = (name: string) => { readonly podsCrash?: boolean } | undefined;
+const isUnready = ({ type, status }: Pod['status']['conditions'][number]) => type === 'Ready' && status !== 'True';
 
-/** Starts, finishes and removes the pods of each node whose kubelet is alive. */
-export function runPods(source: Following, kube: Kube, timers: Timers, livingNode: LivingNode): void {
+/** The node of this name, while its kubelet is alive. */
+type LivingNode = (name: string) => { readonly isReady: boolean; readonly podsCrash?: boolean } | undefined;
+
+/** Starts, finishes and removes the pods of each node whose kubelet is alive. Gives what to call when a node turns Ready. */
+export function runPods(source: Following, kube: Kube, timers: Timers, livingNode: LivingNode): (node: string) => void {
   const { clock } = source;
   const waitingSince = new Map<string, number>();
 
@@ -100,7 +102,12 @@ export function runPods(source: Following, kube: Kube, timers: Timers, livingNod
     } else if (status.phase === 'Running' && !status.containerStatuses) {
       if (hasWaited(key, pod, 'crashAfter')) await report(pod, 'Crashing');
       else if (hasWaited(key, pod, 'finishAfter')) await report(pod, 'Succeeded');
+      // The node controller marks the pods of a node that is not Ready, and the kubelet puts that right.
+      else if (node.isReady && status.conditions.some(isUnready)) await report(pod, 'Running');
     }
   });
   const pods = follow(source, KIND.pod, (key) => look(key));
+  return (node) => {
+    for (const [key, { spec }] of pods) if (Object(spec).nodeName === node) look(key);
+  };
 }

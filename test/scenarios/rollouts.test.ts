@@ -1,5 +1,5 @@
 import { describe, expect, it } from 'vitest';
-import { deployment, nodePool, statefulSet, timestamp } from '../builders/index.ts';
+import { deployment, nodePool, pdb, statefulSet, timestamp } from '../builders/index.ts';
 import { runJoinerIn } from './operator-world.ts';
 import { killKubelets, problemsOf, running, serving, settled, smallNodes, watchService, web } from './service-world.ts';
 
@@ -55,6 +55,21 @@ describe('a new image', () => {
     expect(world.reports('RolloutStopped')[0].message).toMatch(/default\/web-.*AMIDrift/);
     expect(await problemsOf(world)).toContain(`new nodes get ${good}`);
   });
+
+  it.each([false, true])(
+    'on which pods crash gives way while a PDB holds the first drain (pool edited: %s)',
+    async (isEdited) => {
+      const { world, good } = await withBadImage([smallNodes(), web(9), pdb('web', { maxUnavailable: 1 })]);
+      world.ec2.publicImages.release();
+      await world.until(() => world.reports('FailedDraining').length > 0);
+      if (isEdited)
+        world.patch('NodePool', 'general', { spec: { template: { metadata: { labels: { edition: '2' } } } } });
+      await world.advance({ minutes: 30 });
+
+      expect(imagesOf(world.instances)).toEqual([good]);
+      expect(serving(world)).toBe(9);
+    },
+  );
 
   it('is tried again after "joiner resume --pool"', async () => {
     const { world, good, fault } = await withBadImage([smallNodes(), web(6)]);

@@ -37,8 +37,11 @@ function someOf<Item>(random: Random, items: readonly Item[], share: number): It
   return Array.from({ length: count }).flatMap(() => left.splice(random.between(0, left.length - 1), 1));
 }
 
-function expectToGo({ world, injected }: HazardContext, why: string): void {
-  for (const { id, tags } of running(world)) if (tags[LABEL.nodePool] !== GANG_POOL) injected.dueToGo.set(id, why);
+function expectToGo({ world, injected }: HazardContext, why: string, pool?: string): void {
+  for (const { id, tags } of running(world)) {
+    const own = tags[LABEL.nodePool];
+    if (pool ? own === pool : own !== GANG_POOL) injected.dueToGo.set(id, why);
+  }
 }
 
 function killKubelets({ world, injected }: HazardContext, instances: readonly Instance[]): void {
@@ -118,7 +121,7 @@ const renamedPool: Hazard = (context) => {
   const { world, random, pool, later } = context;
   world.apply(poolOf('renamed', pool));
   later(random.pick([0, 2]), () => {
-    expectToGo(context, 'its pool is deleted');
+    expectToGo(context, 'its pool is deleted', 'main');
     world.delete('NodePool', 'main');
     return 'the pool main is deleted';
   });
@@ -127,11 +130,12 @@ const renamedPool: Hazard = (context) => {
 
 const drift: Hazard = (context) => {
   const { world, random, injected } = context;
-  expectToGo(context, 'it has drifted');
   if (random.chance(0.5)) {
+    expectToGo(context, 'it has drifted', mainPool(world));
     world.patch('NodePool', mainPool(world), { spec: { template: { metadata: { labels: { edition: 'second' } } } } });
     return 'the pool gets a new label';
   }
+  expectToGo(context, 'it has drifted');
   world.ec2.publicImages.release();
   injected.releases++;
   return 'the alias names a new image, which works';

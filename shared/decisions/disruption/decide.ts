@@ -16,6 +16,7 @@ import { type Candidate, type Fleet, isCandidate, isLeaving, type Member, survey
 import { surveyFloor } from './floor.ts';
 import { abandonsAt, removeForced } from './forced.ts';
 import { createGuards } from './guards.ts';
+import { repairOf } from './health.ts';
 import { type History, NO_HISTORY } from './history.ts';
 import type { Hold, Kept } from './kept.ts';
 import type { Move } from './move.ts';
@@ -24,6 +25,7 @@ import { findOutdated, heldFromOf } from './outdated.ts';
 import { policyWarnings } from './policy.ts';
 import { settlingHold } from './quiet.ts';
 import type { Backoff } from './records.ts';
+import { earlyRepairAt } from './repair.ts';
 import { type Outdated, replaceOutdated } from './replace.ts';
 import { type Resumed, resumeMoves } from './resume.ts';
 import { type Rollouts, surveyRollouts } from './rollouts.ts';
@@ -120,7 +122,7 @@ export function decideDisruption(view: ClusterView, market: Market, at: Disrupti
     }),
     poolNotes: doubts.flatMap(({ policy, warnings }) => poolNote(policy, warnings) ?? []),
     rollouts,
-    imageNotes: standDown ? [] : imageNotes(fleet, rollouts.verdicts, changeOf, at),
+    imageNotes: standDown ? [] : imageNotes(fleet, rollouts.verdicts, at),
     fleet,
     nextSearchAt,
     lookAgainAt: nextLook(slate, kept, nextDueAt),
@@ -131,10 +133,12 @@ const keptAs = (node: string, { code, reason, holder, until }: Hold): Kept => ({
 
 const isStray = (member: Member, { holds }: Slate): boolean => holds.has(member) && !member.move && !isLeaving(member);
 
-function keepBusy({ fleet, keep }: Slate, standDownOf: (member: Member) => Hold | undefined): void {
+function keepBusy({ fleet, rollouts, now, keep }: Slate, standDownOf: (member: Member) => Hold | undefined): void {
   const liveMoves = new Set(fleet.members.map(({ move }) => move?.id));
   for (const member of fleet.members) {
-    const hold = busyHold(member, liveMoves) ?? standDownOf(member);
+    const isDead = now >= (earlyRepairAt(member) ?? repairOf(member)?.at ?? Number.POSITIVE_INFINITY);
+    const isBroken = isCandidate(member) && (isDead || rollouts.rollbackOf(member) !== undefined);
+    const hold = busyHold(member, liveMoves, isBroken) ?? standDownOf(member);
     if (hold) keep(member, hold);
   }
 }

@@ -1,7 +1,7 @@
-import { launchedAtOf } from '../../model/claim-records.ts';
+import { launchedAtOf, traitsOf } from '../../model/claim-records.ts';
 import type { NodeClassSummary } from '../../model/cluster-view.ts';
 import { groupBy } from '../../model/group-by.ts';
-import { classKey } from '../../model/market.ts';
+import { classKey, unacceptedTrait } from '../../model/market.ts';
 import { isReady } from '../../model/node.ts';
 import { podKey } from '../../model/pod.ts';
 import { FAILED_IMAGES, type FailedImages } from '../../model/rollout-records.ts';
@@ -12,7 +12,6 @@ import { backoffOf } from './backoff.ts';
 import { type Fleet, isCandidate, isInitialized, type Member, namesOf, podsOf, serves } from './fleet.ts';
 import type { Verdict } from './recovery.ts';
 import { patienceFor } from './recovery.ts';
-import type { ChangeOf } from './rollouts.ts';
 
 /** A machine that has not joined after this share of its deadline is unlikely to. */
 const HOPELESS_SHARE = 2 / 3;
@@ -38,12 +37,23 @@ const imagesOf = (members: readonly Member[]): string[] => [
   ...new Set(members.flatMap(({ claim }) => claim.status.imageID ?? [])),
 ];
 
-function failedPods({ members }: Fleet, verdicts: readonly Verdict[], changeOf: ChangeOf): Failure[] {
+/** Whether its class now gives another image. Any other drift says nothing about the image. */
+function hasEarlierImage({ market }: Fleet, member: Member): boolean {
+  const { claim, type } = member;
+  const offer = market.get(classOf(member));
+  const imageTraits = Object.entries(traitsOf(claim) ?? {}).filter(([, value]) => value === claim.status.imageID);
+  return offer !== undefined && unacceptedTrait(offer, type, Object.fromEntries(imageTraits)) !== undefined;
+}
+
+const withEarlierImage = (fleet: Fleet, like: Member): Member[] =>
+  fleet.members.filter((each) => classOf(each) === classOf(like) && isCandidate(each) && hasEarlierImage(fleet, each));
+
+function failedPods(fleet: Fleet, verdicts: readonly Verdict[]): Failure[] {
   return verdicts.flatMap(({ state, departure: { change, image }, overdue }) => {
     if (state !== 'failed' || change === undefined || image === undefined) return [];
-    return members.flatMap((node) => {
+    return fleet.members.flatMap((node) => {
       const pod = overdue.find(({ nodeName }) => nodeName === node.name);
-      const isNew = pod && isCandidate(node) && changeOf(node) === undefined && node.claim.status.imageID !== image;
+      const isNew = pod && isCandidate(node) && !hasEarlierImage(fleet, node) && node.claim.status.imageID !== image;
       return isNew ? { node, worked: [image], message: `Pod ${podKey(pod)} does not become Ready on it.` } : [];
     });
   });
@@ -53,11 +63,12 @@ function failedPods({ members }: Fleet, verdicts: readonly Verdict[], changeOf: 
  * New nodes get a new image without any move, as when they replace dead ones. It has failed if no pod is Ready on it,
  * and pods are overdue there whose siblings are Ready on the image before it, or went down with their node.
  */
-function failedStarts({ members, replicas }: Fleet, changeOf: ChangeOf, now: EpochMs): Failure[] {
+function failedStarts(fleet: Fleet, now: EpochMs): Failure[] {
+  const { members, replicas } = fleet;
   const byImage = groupBy(members.filter(isCandidate), ({ claim }) => claim.status.imageID);
   return [...byImage].flatMap(([image, [node, ...others]]) => {
-    if (!node || !image || [node, ...others].some(serves) || changeOf(node) !== undefined) return [];
-    const earlier = fleetOfClass(members, node).filter((each) => isCandidate(each) && changeOf(each) !== undefined);
+    if (!node || !image || [node, ...others].some(serves) || hasEarlierImage(fleet, node)) return [];
+    const earlier = withEarlierImage(fleet, node);
     const down = new Set(namesOf(earlier.filter((each) => each.node && !isReady(each.node))));
     const names = new Set(namesOf(earlier));
     const overdue = podsOf([node, ...others].filter((each) => isReady(each.node))).filter((pod) => {
@@ -75,11 +86,8 @@ function failedStarts({ members, replicas }: Fleet, changeOf: ChangeOf, now: Epo
 }
 
 /** An image that no node has joined on, while others of the class have on an image that it has replaced. */
-function failedJoins(
-  { members }: Fleet,
-  changeOf: ChangeOf,
-  { now, settings }: { now: EpochMs; settings: Settings },
-): Failure[] {
+function failedJoins(fleet: Fleet, { now, settings }: { now: EpochMs; settings: Settings }): Failure[] {
+  const { members } = fleet;
   const hopelessAt = ({ claim }: Member) => launchedAtOf(claim) + settings.registrationTimeout * HOPELESS_SHARE;
   const stuck = members.filter(
     (member) =>
@@ -90,7 +98,7 @@ function failedJoins(
   );
   return [...groupBy(stuck, ({ claim }) => claim.status.imageID)].flatMap(([image, [node, ...others]]) => {
     if (!node || imagesOf(members.filter(isInitialized)).includes(image ?? '')) return [];
-    const outdated = fleetOfClass(members, node).filter((each) => isCandidate(each) && changeOf(each) !== undefined);
+    const outdated = withEarlierImage(fleet, node);
     const earlier = outdated.filter((each) => backoffOf(each, 'Drifted')?.cause === 'launch');
     if (outdated.length === 0 || 1 + others.length + earlier.length < FAILURES_TO_JOIN) return [];
     return {
@@ -102,21 +110,14 @@ function failedJoins(
 }
 
 const classOf = ({ claim }: Member): string => classKey(claim.spec.nodeClassRef);
-const fleetOfClass = (members: readonly Member[], like: Member): Member[] =>
-  members.filter((each) => classOf(each) === classOf(like));
 
 export function imageNotes(
   fleet: Fleet,
   verdicts: readonly Verdict[],
-  changeOf: ChangeOf,
   at: { now: EpochMs; settings: Settings },
 ): ImageNote[] {
   const failures = groupBy(
-    [
-      ...failedPods(fleet, verdicts, changeOf),
-      ...failedStarts(fleet, changeOf, at.now),
-      ...failedJoins(fleet, changeOf, at),
-    ],
+    [...failedPods(fleet, verdicts), ...failedStarts(fleet, at.now), ...failedJoins(fleet, at)],
     ({ node }) => classOf(node),
   );
   return fleet.view.nodeClasses.flatMap((nodeClass) => {

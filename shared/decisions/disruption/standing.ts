@@ -24,7 +24,11 @@ export function strangerHold({ view }: Fleet, { providerId, labels }: Node): Hol
 }
 
 /** A node that is on its way out, or is part of a move, is no subject for another. */
-export function busyHold(member: Member, liveMoves: ReadonlySet<string | undefined>): Hold | undefined {
+export function busyHold(
+  member: Member,
+  liveMoves: ReadonlySet<string | undefined>,
+  isBroken: boolean,
+): Hold | undefined {
   const { claim, move } = member;
   const holder = { kind: 'NodeClaim', name: claim.metadata.name };
   if (isLeaving(member)) {
@@ -37,7 +41,8 @@ export function busyHold(member: Member, liveMoves: ReadonlySet<string | undefin
     return { code: 'Moving', reason, holder };
   }
   const replaces = replacesMove(member);
-  if (replaces === undefined || !liveMoves.has(replaces)) return undefined;
+  // The drain of the node that it replaces may be waiting for the very pods that fail here.
+  if (replaces === undefined || !liveMoves.has(replaces) || isBroken) return undefined;
   return { code: 'Replacement', reason: 'It was launched to take the pods of a node that has not yet gone.', holder };
 }
 
