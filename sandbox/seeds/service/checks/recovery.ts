@@ -3,6 +3,7 @@ import { type EpochMs, MINUTE_MS, SECOND_MS } from '../../../../shared/model/tim
 import { claimsOf, volumeOf } from '../../../memory/controllers/volumes.ts';
 import { conditionOf, isActive, isFinished, isReady, type Pod } from '../../../memory/kube/objects.ts';
 import type { Observer } from './observer.ts';
+import { appOf } from './observer.ts';
 
 export const RECOVERY_MS = 15 * MINUTE_MS;
 
@@ -17,12 +18,18 @@ function needsDeadZone({ world: { store }, injected }: Observer, pod: Pod): bool
   );
 }
 
+/** kube-scheduler put its sibling on a node with room for one, and no new node can mend that. */
+const mustJoinSibling = (observer: Observer, pod: Pod): boolean =>
+  observer.workloadOf(pod)?.trait === 'pods that share a volume' &&
+  !pod.spec.nodeName &&
+  observer.podsOf(appOf(pod)).some((sibling) => observer.isServing(sibling));
+
 /** Whether anything that Joiner could do would make it Ready. */
 function couldRun(observer: Observer, pod: Pod): boolean {
   const { isClassBroken, isEditBad } = observer.injected;
   // No machine can be had, or none that works.
   if (isClassBroken || isEditBad) return false;
-  return !needsDeadZone(observer, pod);
+  return !needsDeadZone(observer, pod) && !mustJoinSibling(observer, pod);
 }
 
 function describe(observer: Observer, pod: Pod): string {
