@@ -81,7 +81,8 @@ describe('the check can fail', () => {
 });
 
 describe('seeded hazards', () => {
-  it.each(range(3))('seed %i keeps every workload serving', async (seed) => {
+  // In 132, pods that must share a node lose their pool while another node has room for just one of them.
+  it.each([...range(3), 132])('seed %i keeps every workload serving', async (seed) => {
     const { failure } = await runServiceSeed(seed, { shortcut: true });
     expect(failure, `npm run seeds -- --kind service --seed ${seed} --shortcut`).toBeUndefined();
   });

@@ -2,6 +2,7 @@ import { awaitsMove, deletedAtOf, hasMachine } from '../../model/claim-records.t
 import type { Pod } from '../../model/pod.ts';
 import { type EpochMs, MINUTE_MS } from '../../model/time.ts';
 import { isPermanent } from '../../scheduling/codes.ts';
+import type { PlaceRequest } from '../../scheduling/planner.ts';
 import { replicasOf } from '../static-pools.ts';
 import { disruptionCost } from './disruption-cost.ts';
 import { type Due, expiryOf, lastChanceOf } from './expiry.ts';
@@ -21,14 +22,16 @@ export const abandonsAt = ({ claim }: Member): EpochMs | undefined =>
 /** Of a node whose pool was deleted, the pods that no other pool could ever take. */
 export function abandonedPods({ floor, now }: Slate, node: Member): Pod[] {
   if (node.movable.length === 0 || now < (abandonsAt(node) ?? Number.POSITIVE_INFINITY)) return [];
-  // The pool's other nodes are going too, so their room is no answer.
-  const { unschedulable } = floor().planner.place({
-    pods: node.movable,
-    leaving: [node.name],
-    avoid: floor().poolless,
-    maxSteps: 0,
-  });
-  return unschedulable.filter(isPermanent).map(({ pod }) => pod);
+  const refused = (where: Pick<PlaceRequest, 'avoid' | 'existing'>) =>
+    floor()
+      .planner.place({ pods: node.movable, leaving: [node.name], maxSteps: 0, ...where })
+      .unschedulable.filter(isPermanent)
+      .map(({ pod }) => pod);
+  // The pool's other nodes are going too, so their room does not count.
+  const unplaced = refused({ avoid: floor().poolless });
+  // Pods that must be together can be split by a gap that holds only one, and still fit on a new node.
+  const onNewNodes = new Set(unplaced.length > 0 ? refused({ existing: false }).map(({ shape }) => shape.id) : []);
+  return unplaced.filter(({ shape }) => onNewNodes.has(shape.id));
 }
 
 function forcedMove(slate: Slate, member: Member): Move | undefined {
