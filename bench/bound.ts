@@ -1,11 +1,10 @@
-import { groupBy } from '../shared/model/group-by.ts';
 import { LABEL } from '../shared/model/labels.ts';
 import { isDaemon, type Pod } from '../shared/model/pod.ts';
 import { sumBy } from '../shared/model/ranking.ts';
 import { type Resources, subtractResources } from '../shared/model/resources.ts';
-import { leastCostOf } from '../shared/scheduling/packing/least-cost.ts';
-import { type Column, Covering } from '../shared/scheduling/packing/simplex.ts';
-import { Axes, dominantShare, fits, type Vector } from '../shared/scheduling/problem/vector.ts';
+import { Axes, dominantShare, fits, type Vector } from '../shared/scheduling/snapshot/vector.ts';
+import { leastCostOf } from '../shared/scheduling/solver/packing/least-cost.ts';
+import { type Column, Covering } from '../shared/scheduling/solver/packing/simplex.ts';
 
 export interface Size {
   readonly pricePerHour: number;
@@ -52,7 +51,7 @@ export function lowerBound(pods: readonly Pod[], sizes: readonly Size[], daemons
   const axes = new Axes(Axes.namesIn(pods.map(({ shape }) => shape.requests)));
   const kindOf = (pod: Pod) => (keepsApart(pod) ? pod.shape.id : axes.ofRequests(pod.shape.requests).join());
   const rows = [
-    ...groupBy(
+    ...Map.groupBy(
       pods.filter((pod) => !isDaemon(pod)),
       kindOf,
     ).values(),

@@ -1,11 +1,12 @@
-import { offlineMarket } from '../shared/model/catalog/offline-market.ts';
 import type { KubeObject } from '../shared/model/kinds.ts';
-import { viewOf, withWorkloadPods } from '../shared/model/kubernetes/index.ts';
+import { withWorkloadPods } from '../shared/model/kubernetes/workload-pods.ts';
 import { seededRandom, shuffled } from '../shared/model/random.ts';
 import { sumResources } from '../shared/model/resources.ts';
 import { DEFAULT_SETTINGS as settings } from '../shared/model/settings.ts';
-import { daemonsOf } from '../shared/scheduling/cluster/daemons.ts';
+import { offlineMarket } from '../shared/providers/ec2/catalog/offline-market.ts';
 import { createPlanner } from '../shared/scheduling/planner.ts';
+import { daemonsOf } from '../shared/scheduling/snapshot/daemons.ts';
+import { viewOf } from '../shared/view/reader.ts';
 import { lowerBound } from './bound.ts';
 
 /**

@@ -2,8 +2,9 @@ import { type Census, ec2Fleet, type Lister, takeCensus } from '../sandbox/demo/
 import { listerOf } from '../sandbox/demo/live-stage.ts';
 import { startWorld, type World } from '../sandbox/live/sandbox.ts';
 import { KIND, type KubeObject } from '../shared/model/kinds.ts';
-import { viewOf, withWorkloadPods } from '../shared/model/kubernetes/index.ts';
+import { withWorkloadPods } from '../shared/model/kubernetes/workload-pods.ts';
 import { MINUTE_MS } from '../shared/model/time.ts';
+import { viewOf } from '../shared/view/reader.ts';
 import { type Case, objectsIn } from './cases.ts';
 
 /** As in the baseline. */

@@ -1,10 +1,11 @@
-import { LONGEST_REST_MS } from '../shared/decisions/disruption/consolidation/consolidate.ts';
-import { KEPT_CONDITION, VERDICTS } from '../shared/decisions/disruption/notes.ts';
-import { conditionOf } from '../shared/model/conditions.ts';
+import { LONGEST_REST_MS } from '../functions/disrupt/decide/consolidation/consolidate.ts';
+import { VERDICTS } from '../functions/disrupt/decide/notes.ts';
+import { conditionOf, KEPT_CONDITION } from '../shared/model/conditions.ts';
 import type { KubeObject } from '../shared/model/kinds.ts';
-import { readClaim, readPod } from '../shared/model/kubernetes/index.ts';
+import { readPod } from '../shared/model/kubernetes/pod.ts';
 import { isDaemon } from '../shared/model/pod.ts';
 import { MINUTE_MS, SECOND_MS } from '../shared/model/time.ts';
+import { readClaim } from '../shared/view/karpenter.ts';
 import type { ScaledUp } from './scale-up.ts';
 
 /** As in the baseline. */

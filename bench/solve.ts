@@ -1,10 +1,11 @@
-import { decideLaunches } from '../shared/decisions/provision.ts';
-import { offlineMarket } from '../shared/model/catalog/offline-market.ts';
+import { decideLaunches } from '../shared/demand/launch-plan.ts';
 import type { KubeObject } from '../shared/model/kinds.ts';
-import { viewOf, withWorkloadPods } from '../shared/model/kubernetes/index.ts';
+import { withWorkloadPods } from '../shared/model/kubernetes/workload-pods.ts';
 import type { Market } from '../shared/model/market.ts';
 import { DEFAULT_SETTINGS as settings } from '../shared/model/settings.ts';
+import { offlineMarket } from '../shared/providers/ec2/catalog/offline-market.ts';
 import type { Schedule } from '../shared/scheduling/schedule.ts';
+import { viewOf } from '../shared/view/reader.ts';
 import { objectsIn } from './cases.ts';
 
 /** Plans manifests as `joiner plan` does. The time runs from the view and market to the decisions. */

@@ -1,6 +1,6 @@
-import type { Connect } from '../shared/cluster/connect.ts';
-import type { AwsOverrides } from '../shared/runtime/aws.ts';
-import { type Clock, systemClock } from '../shared/runtime/clock.ts';
+import type { Connect } from '../shared/kube/connect.ts';
+import type { AwsOverrides } from '../shared/platform/aws.ts';
+import { type Clock, systemClock } from '../shared/platform/clock.ts';
 
 export const EXIT = {
   ok: 0,

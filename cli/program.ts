@@ -10,19 +10,19 @@ export interface CommandModule {
 
 /** Only the command that is asked for is loaded, so that none pays for another's imports. */
 const COMMANDS: readonly (readonly [name: string, summary: string, load: () => Promise<CommandModule>])[] = [
-  ['plan', 'Show what Joiner would buy and remove, for files or a live cluster', () => import('./commands/plan.ts')],
-  ['why', 'Explain why a pod waits, or why a node stays or went', () => import('./commands/why.ts')],
-  ['status', 'Show the mode, waiting pods, nodes and price of each cluster', () => import('./commands/status.ts')],
-  ['doctor', 'Find what would keep Joiner from working in a cluster', () => import('./commands/doctor.ts')],
-  ['snapshot', 'Save a cluster to a file that plan can replay', () => import('./commands/snapshot.ts')],
-  ['migrate', "Convert objects from Karpenter's older APIs to v1", () => import('./commands/migrate.ts')],
-  ['run', 'Scale clusters from this process, with no Lambda', () => import('./commands/run.ts')],
-  ['manifests', 'Print the CRDs, RBAC and policies that a cluster needs', () => import('./commands/manifests.ts')],
-  ['pause', 'Stop buying and moving nodes in a cluster', () => import('./commands/pause.ts')],
-  ['resume', 'Undo a pause, or go on with a stopped rollout', () => import('./commands/resume.ts')],
-  ['adopt', "Take over Karpenter's nodes in place", () => import('./commands/adopt.ts')],
-  ['release', 'Hand the nodes back to Karpenter', () => import('./commands/release.ts')],
-  ['uninstall', 'Drain the nodes or set them free, before removing Joiner', () => import('./commands/uninstall.ts')],
+  ['plan', 'Show what Joiner would buy and remove, for files or a live cluster', () => import('./plan/command.ts')],
+  ['why', 'Explain why a pod waits, or why a node stays or went', () => import('./why/command.ts')],
+  ['status', 'Show the mode, waiting pods, nodes and price of each cluster', () => import('./status/command.ts')],
+  ['doctor', 'Find what would keep Joiner from working in a cluster', () => import('./doctor/command.ts')],
+  ['snapshot', 'Save a cluster to a file that plan can replay', () => import('./snapshot/command.ts')],
+  ['migrate', "Convert objects from Karpenter's older APIs to v1", () => import('./migrate/command.ts')],
+  ['run', 'Scale clusters from this process, with no Lambda', () => import('./run/command.ts')],
+  ['manifests', 'Print the CRDs, RBAC and policies that a cluster needs', () => import('./manifests/command.ts')],
+  ['pause', 'Stop buying and moving nodes in a cluster', () => import('./pause/pause.ts')],
+  ['resume', 'Undo a pause, or go on with a stopped rollout', () => import('./pause/resume.ts')],
+  ['adopt', "Take over Karpenter's nodes in place", () => import('./handover/adopt.ts')],
+  ['release', 'Hand the nodes back to Karpenter', () => import('./handover/release.ts')],
+  ['uninstall', 'Drain the nodes or set them free, before removing Joiner', () => import('./handover/uninstall.ts')],
 ];
 
 async function createProgram(args: readonly string[], host: Host): Promise<Command> {

@@ -1,8 +1,8 @@
-import type { Kube } from '../shared/cluster/kube.ts';
+import { CONTROL, type Switches } from '../shared/cluster/control.ts';
+import type { Kube } from '../shared/kube/kube.ts';
 import { objectMeta } from '../shared/model/api/metadata.ts';
 import { InputError } from '../shared/model/input-error.ts';
 import { KIND } from '../shared/model/kinds.ts';
-import { CONTROL, type Switches } from '../shared/runtime/standing.ts';
 
 export async function requireInstalled(kube: Kube): Promise<void> {
   if (await kube.get(KIND.namespace, { name: CONTROL.namespace })) return;

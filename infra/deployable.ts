@@ -1,4 +1,4 @@
-import { type Cluster, type Deployment, isEks } from '../shared/config/schema.ts';
+import { type Cluster, type Deployment, isEks } from '../shared/deployment/schema.ts';
 import { InputError, type Problem } from '../shared/model/input-error.ts';
 import { type Place, placeOf, samePlace } from './sites.ts';
 

@@ -5,16 +5,16 @@ import type { IFunction } from 'aws-cdk-lib/aws-lambda';
 import { StringParameter } from 'aws-cdk-lib/aws-ssm';
 import { Construct } from 'constructs';
 import { clusterConfigOf } from '../shared/config/cluster-configs.ts';
-import { namesOf } from '../shared/config/names.ts';
 import { parseDeployment } from '../shared/config/parse.ts';
-import { type Deployment, isEks } from '../shared/config/schema.ts';
+import type { ClusterConfigInput } from '../shared/deployment/cluster-config.ts';
+import { byFunction, type FunctionName } from '../shared/deployment/functions.ts';
+import { namesOf } from '../shared/deployment/names.ts';
+import { type Deployment, isEks } from '../shared/deployment/schema.ts';
 import { InputError } from '../shared/model/input-error.ts';
-import type { ClusterConfigInput } from '../shared/runtime/cluster-config.ts';
-import { byFunction, type FunctionName } from '../shared/runtime/functions.ts';
 import { checkDeployable } from './deployable.ts';
 import { addFunction } from './hub/functions.ts';
 import { joinerMetric, Monitoring } from './hub/monitoring.ts';
-import { Queues } from './hub/queues.ts';
+import { HubQueues } from './hub/queues.ts';
 import { State } from './hub/state.ts';
 import { FunctionNetwork } from './network.ts';
 import { LocalNotices, SpokeNotices } from './notices.ts';
@@ -47,7 +47,7 @@ export class Joiner extends Construct {
       clusterConfigOf(deployment, cluster, { ...hub, partition: stack.partition }),
     );
     const network = deployment.network && new FunctionNetwork(this, 'Network', deployment.network);
-    const queues = new Queues(this, 'Queues', { names, relay: deployment.relay });
+    const queues = new HubQueues(this, 'Queues', { names, relay: deployment.relay });
     this.eventBus = new EventBus(this, 'Bus', { eventBusName: names.bus });
     const wiring = {
       deployment,

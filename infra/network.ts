@@ -1,6 +1,6 @@
 import { CfnSecurityGroup, CfnSecurityGroupIngress } from 'aws-cdk-lib/aws-ec2';
 import { Construct } from 'constructs';
-import type { Network } from '../shared/config/schema.ts';
+import type { Network } from '../shared/deployment/schema.ts';
 
 /** Subnets for functions to run in, and the security group that they share. Takes ids, so synth looks nothing up. */
 export class FunctionNetwork extends Construct {

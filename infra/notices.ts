@@ -5,7 +5,7 @@ import { PolicyStatement, Role, ServicePrincipal } from 'aws-cdk-lib/aws-iam';
 import type { IQueue } from 'aws-cdk-lib/aws-sqs';
 import { Construct } from 'constructs';
 import { NOTICE_PATTERNS } from '../events/notices/patterns.ts';
-import { type Names, roleArn } from '../shared/config/names.ts';
+import { type Names, roleArn } from '../shared/deployment/names.ts';
 import type { Place } from './sites.ts';
 
 function addRules(scope: Construct, target: IRuleTarget, eventBus?: IEventBus): Rule[] {

@@ -1,4 +1,4 @@
-import type { DeploymentInput } from '../shared/config/schema.ts';
+import type { DeploymentInput } from '../shared/deployment/schema.ts';
 
 /** The keys of `joiner.yaml`. Values other than names, accounts and regions may be CDK tokens. */
 export type JoinerProps = DeploymentInput;

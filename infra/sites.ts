@@ -1,5 +1,6 @@
-import type { Cluster, Deployment } from '../shared/config/schema.ts';
+import type { Cluster, Deployment } from '../shared/deployment/schema.ts';
 import { InputError } from '../shared/model/input-error.ts';
+import { providerOf } from '../shared/providers/registry.ts';
 
 export interface Place {
   readonly account: string;
@@ -32,7 +33,7 @@ export function sitesOf(deployment: Deployment, hub: Place): Site[] {
     if (!sites.includes(site)) sites.push(site);
     return site;
   };
-  for (const cluster of deployment.clusters.filter(({ clusterApi }) => !clusterApi)) {
+  for (const cluster of deployment.clusters.filter((each) => providerOf(each)?.permissions)) {
     const { region } = placeOf(cluster, hub);
     siteAt(placeOf(cluster, hub)).clusters.push(cluster);
     for (const [alias, { account, nodeRoles }] of Object.entries(cluster.accounts)) {

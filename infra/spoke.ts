@@ -1,7 +1,7 @@
 import { Stack, Token } from 'aws-cdk-lib';
 import { Construct } from 'constructs';
-import { namesOf } from '../shared/config/names.ts';
 import { parseDeployment } from '../shared/config/parse.ts';
+import { namesOf } from '../shared/deployment/names.ts';
 import { InputError } from '../shared/model/input-error.ts';
 import { checkDeployable } from './deployable.ts';
 import { NoticeForwarding } from './notices.ts';

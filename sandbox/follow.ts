@@ -1,9 +1,9 @@
-import { createExchange } from '../shared/cluster/exchange.ts';
-import type { KubeTransport } from '../shared/cluster/kube.ts';
-import { listPages } from '../shared/cluster/pages.ts';
-import { type WatchEvent, watch } from '../shared/cluster/watch.ts';
+import { createExchange } from '../shared/kube/exchange.ts';
+import type { KubeTransport } from '../shared/kube/kube.ts';
+import { listPages } from '../shared/kube/pages.ts';
+import { type WatchEvent, watch } from '../shared/kube/watch.ts';
 import type { Kind, KubeObject } from '../shared/model/kinds.ts';
-import type { Clock } from '../shared/runtime/clock.ts';
+import type { Clock } from '../shared/platform/clock.ts';
 
 export interface Following {
   readonly transport: KubeTransport;

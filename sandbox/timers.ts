@@ -1,5 +1,5 @@
 import { setMaxListeners } from 'node:events';
-import type { Clock } from '../shared/runtime/clock.ts';
+import type { Clock } from '../shared/platform/clock.ts';
 
 /** One-shot timers on any clock, which can all be cancelled at once. */
 export interface Timers {

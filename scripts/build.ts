@@ -34,7 +34,7 @@ await Promise.all([
   build({ ...library, entryPoints: ['infra/index.ts'], outdir: 'dist/lib' }),
   buildBundles(),
 ]);
-cpSync(join(PACKAGE_ROOT, 'cli/report/page'), join(PACKAGE_ROOT, 'dist/cli/page'), { recursive: true });
+cpSync(join(PACKAGE_ROOT, 'cli/plan/report/page'), join(PACKAGE_ROOT, 'dist/cli/page'), { recursive: true });
 
 const tsc = join(PACKAGE_ROOT, 'node_modules/typescript/bin/tsc');
 execFileSync(process.execPath, [tsc, '-p', 'infra/tsconfig.types.json'], { cwd: PACKAGE_ROOT, stdio: 'inherit' });

@@ -1,4 +1,4 @@
-import { FUNCTION_NAMES } from '../../shared/runtime/functions.ts';
+import { FUNCTION_NAMES } from '../../shared/deployment/functions.ts';
 import type { Usage } from './usage.ts';
 
 const HOURS_A_MONTH = 730;

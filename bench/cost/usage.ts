@@ -1,6 +1,6 @@
 import type { World } from '../../sandbox/memory/world.ts';
+import { FUNCTIONS } from '../../shared/deployment/functions.ts';
 import { DAY_MS, HOUR_MS, SECOND_MS } from '../../shared/model/time.ts';
-import { FUNCTIONS } from '../../shared/runtime/functions.ts';
 
 /** Lambda gives a whole core at this size, and a fraction below it. So CPU costs the same at any size. */
 const ONE_CORE_GB = 1769 / 1024;

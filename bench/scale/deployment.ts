@@ -5,9 +5,9 @@ import { LOOPS } from '../../events/wake.ts';
 import { createAws } from '../../sandbox/aws/aws.ts';
 import type { Instance } from '../../sandbox/aws/ec2/state.ts';
 import { serveAws } from '../../sandbox/live/aws-endpoint.ts';
-import { QueueClient } from '../../shared/runtime/backends/sqs.ts';
-import { systemClock } from '../../shared/runtime/clock.ts';
+import { systemClock } from '../../shared/platform/clock.ts';
 import { createPorts, type Ports } from '../../shared/runtime/ports.ts';
+import { QueueClient } from '../../shared/state/backends/sqs.ts';
 
 export const CLUSTER = 'sandbox';
 

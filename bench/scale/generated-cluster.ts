@@ -1,11 +1,11 @@
 import type { Instance } from '../../sandbox/aws/ec2/state.ts';
 import { Random } from '../../sandbox/memory/random.ts';
 import { simulate } from '../../sandbox/memory/world.ts';
-import { bundledCatalog } from '../../shared/model/catalog/bundled.ts';
 import type { KubeObject } from '../../shared/model/kinds.ts';
 import { LABEL } from '../../shared/model/labels.ts';
 import { DAY_MS, HOUR_MS, toTimestamp } from '../../shared/model/time.ts';
-import { TAG } from '../../shared/providers/ec2/tags.ts';
+import { TAG } from '../../shared/providers/ec2/api/tag-keys.ts';
+import { bundledCatalog } from '../../shared/providers/ec2/catalog/bundled.ts';
 import { deployment, nodePool } from '../../test/builders/index.ts';
 import { type App, controllerOf, MANAGED_FIELDS, podOf } from './generated-pods.ts';
 

@@ -2,9 +2,9 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { sampleNotice } from '../../events/notices/samples.ts';
 import { SHIFT_MS } from '../../functions/relay/handler.ts';
 import { until } from '../../sandbox/live/until.ts';
+import { FUNCTIONS, type FunctionName } from '../../shared/deployment/functions.ts';
 import { MINUTE_MS, SECOND_MS } from '../../shared/model/time.ts';
-import { FUNCTIONS, type FunctionName } from '../../shared/runtime/functions.ts';
-import { readLedger } from '../../shared/runtime/ledger.ts';
+import { readLeaseTable } from '../../shared/state/lease-table.ts';
 import { CLUSTER, deployBare } from './deployment.ts';
 import { type FunctionProcess, startFunction, type Usage } from './function-process.ts';
 import { generateCluster } from './generated-cluster.ts';
@@ -47,7 +47,7 @@ export async function measureScale(nodeCount: number): Promise<Scale> {
   const { environmentOf, ports, stop } = await deployBare(server.url, cluster.instances);
   const running: FunctionProcess[] = [];
   const steps: Record<string, Usage> = {};
-  const relayEntry = async () => (await readLedger(ports, CLUSTER)).relay;
+  const relayEntry = async () => (await readLeaseTable(ports, CLUSTER)).relay;
   const count = (request: RegExp): number => server.requests.filter((each) => request.test(each)).length;
 
   async function start(name: FunctionName, memoryMb = FUNCTIONS[name].memoryMb): Promise<FunctionProcess> {
@@ -121,9 +121,9 @@ export async function measureScale(nodeCount: number): Promise<Scale> {
     steps['relay, whole run'] = await first.usage();
 
     first.stop();
-    const ledger = await readLedger(ports, CLUSTER);
-    const snapshotBytes = (await ports.bucket.get(ledger.relay?.snapshot ?? ''))?.length ?? Number.NaN;
-    if (ledger.relay) await ledger.swap('relay', { ...ledger.relay, until: 0 });
+    const leaseTable = await readLeaseTable(ports, CLUSTER);
+    const snapshotBytes = (await ports.bucket.get(leaseTable.relay?.snapshot ?? ''))?.length ?? Number.NaN;
+    if (leaseTable.relay) await leaseTable.swap('relay', { ...leaseTable.relay, until: 0 });
     const listsBefore = count(/^list/);
     await startRelay('relay, hand-over');
     return { steps, snapshotBytes, claimsCreated, listsAtHandOver: count(/^list/) - listsBefore };

@@ -3,7 +3,7 @@ import { statSync } from 'node:fs';
 import { join } from 'node:path';
 import { buildBundles } from '../../infra/bundles/build.ts';
 import { bundleFolder } from '../../infra/bundles/location.ts';
-import { FUNCTION_NAMES, FUNCTIONS } from '../../shared/runtime/functions.ts';
+import { FUNCTION_NAMES, FUNCTIONS } from '../../shared/deployment/functions.ts';
 import { addedByStretchMs } from '../stretch.ts';
 import { type BenchOptions, type Figures, isChosen, median, printTable } from '../suite.ts';
 

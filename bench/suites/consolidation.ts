@@ -1,15 +1,15 @@
-import { billOf, totalOf } from '../../shared/decisions/bill.ts';
-import { playForward } from '../../shared/decisions/play-forward/play-forward.ts';
-import { offlineMarket } from '../../shared/model/catalog/offline-market.ts';
+import { lookAhead } from '../../cli/plan/decide/look-ahead.ts';
 import type { ClusterView } from '../../shared/model/cluster-view.ts';
-import { groupBy } from '../../shared/model/group-by.ts';
 import { KIND, type KubeObject } from '../../shared/model/kinds.ts';
-import { viewOf, withWorkloadPods } from '../../shared/model/kubernetes/index.ts';
+import { withWorkloadPods } from '../../shared/model/kubernetes/workload-pods.ts';
 import { isDaemon, type Pod } from '../../shared/model/pod.ts';
 import { seededRandom, shuffled } from '../../shared/model/random.ts';
 import { sumBy } from '../../shared/model/ranking.ts';
 import { DEFAULT_SETTINGS as settings } from '../../shared/model/settings.ts';
 import { HOUR_MS } from '../../shared/model/time.ts';
+import { offlineMarket } from '../../shared/providers/ec2/catalog/offline-market.ts';
+import { billOf, totalOf } from '../../shared/status/bill.ts';
+import { viewOf } from '../../shared/view/reader.ts';
 import { type Case, casesOf, isWhole, objectsIn } from '../cases.ts';
 import { type LiveBill, liveBillFigures, liveBillOf } from '../live-bill.ts';
 import { afterScaleUp } from '../scale-up.ts';
@@ -55,10 +55,10 @@ const freshPrice = (the: Case): number => totalOf(solve([...eagerPool(the), ...h
 
 /** As a ReplicaSet scales down: first from the nodes that have most of its pods. */
 function scaledTo(view: ClusterView, workload: readonly KubeObject[]): ClusterView {
-  const byOwner = (pods: readonly Pod[]) => groupBy(pods, ({ owner }) => owner?.name);
+  const byOwner = (pods: readonly Pod[]) => Map.groupBy(pods, ({ owner }) => owner?.name);
   const wanted = byOwner(withWorkloadPods(viewOf(workload, 0)).pods);
   const staying = [...byOwner(view.pods)].flatMap(([owner, pods]) => {
-    const byNode = shuffled([...groupBy(pods, ({ nodeName }) => nodeName).values()], seededRandom(pods.length + 1));
+    const byNode = shuffled([...Map.groupBy(pods, ({ nodeName }) => nodeName).values()], seededRandom(pods.length + 1));
     const loneliestFirst = byNode.sort((a, b) => a.length - b.length).flat();
     return pods.some(isDaemon) ? pods : loneliestFirst.slice(0, wanted.get(owner)?.length ?? 0);
   });
@@ -71,10 +71,10 @@ function onPaper(the: Case, halving: boolean): Run {
   const { market } = offlineMarket(objects, settings);
   const priceOf = (view: ClusterView) => totalOf(billOf(view, market));
   function played(start: ClusterView, hour: number) {
-    const { view, moves, atRest } = playForward(start, market, { now: hour * HOUR_MS, settings });
+    const { view, moves, atRest } = lookAhead(start, market, { now: hour * HOUR_MS, settings });
     return { view, atRest, pricePerHour: priceOf(view), evictions: sumBy(moves, ({ evictions }) => evictions) };
   }
-  const up = playForward(withWorkloadPods(viewOf(objects, 0)), market, { now: HOUR_MS, settings, maxPasses: 1 }).view;
+  const up = lookAhead(withWorkloadPods(viewOf(objects, 0)), market, { now: HOUR_MS, settings, maxPasses: 1 }).view;
   const settled = played(up, 2);
   const half = halving ? played(scaledTo(settled.view, halved(the)), 4) : undefined;
   console.error(`${the.name}: settled at $${show(settled.pricePerHour)} an hour.`);

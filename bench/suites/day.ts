@@ -1,13 +1,13 @@
 import { spotPriceOf } from '../../sandbox/aws/ec2/market.ts';
 import { simulate, type World } from '../../sandbox/memory/world.ts';
-import { totalOf } from '../../shared/decisions/bill.ts';
-import { decideLaunches } from '../../shared/decisions/provision.ts';
-import { bundledCatalog } from '../../shared/model/catalog/bundled.ts';
-import { offlineMarket } from '../../shared/model/catalog/offline-market.ts';
-import { viewOf } from '../../shared/model/kubernetes/index.ts';
+import { decideLaunches } from '../../shared/demand/launch-plan.ts';
 import type { Market } from '../../shared/model/market.ts';
 import { sumBy } from '../../shared/model/ranking.ts';
 import { DEFAULT_SETTINGS as settings } from '../../shared/model/settings.ts';
+import { bundledCatalog } from '../../shared/providers/ec2/catalog/bundled.ts';
+import { offlineMarket } from '../../shared/providers/ec2/catalog/offline-market.ts';
+import { totalOf } from '../../shared/status/bill.ts';
+import { viewOf } from '../../shared/view/reader.ts';
 import { busyDay } from '../busy-day.ts';
 import { type BenchOptions, type Figures, isChosen, printTable } from '../suite.ts';
 

@@ -7,7 +7,7 @@ import { KIND, type KubeObject } from '../../shared/model/kinds.ts';
 import { valueAt } from '../../shared/model/kubernetes/parse.ts';
 import { LABEL } from '../../shared/model/labels.ts';
 import type { EpochMs } from '../../shared/model/time.ts';
-import { systemClock } from '../../shared/runtime/clock.ts';
+import { systemClock } from '../../shared/platform/clock.ts';
 import { deployment, ec2NodeClass, nodePool, pod } from '../../test/builders/index.ts';
 import { solve } from '../solve.ts';
 import { addedByStretchMs } from '../stretch.ts';

@@ -1,21 +1,23 @@
 import { GetCallerIdentityCommand, STSClient } from '@aws-sdk/client-sts';
-import { messageOf } from '../../shared/cluster/kube-error.ts';
 import { clusterConfigOf } from '../../shared/config/cluster-configs.ts';
-import { type AwsAccess, createAwsAccess } from '../../shared/runtime/aws.ts';
-import { type ClusterConfig, clusterConfig } from '../../shared/runtime/cluster-config.ts';
-import { type Patient, Skipped } from './finding.ts';
+import { type ClusterConfig, clusterConfig } from '../../shared/deployment/cluster-config.ts';
+import { messageOf } from '../../shared/kube/kube-error.ts';
+import { type AwsAccess, createAwsAccess } from '../../shared/platform/aws.ts';
+import { providerOf } from '../../shared/providers/registry.ts';
+import { type DoctorContext, Skipped } from './finding.ts';
 
-export interface OwnAccess extends NonNullable<Patient['config']> {
+export interface OwnAccess extends NonNullable<DoctorContext['config']> {
   readonly aws: AwsAccess;
   /** As a process would have it: with the user's own credentials, and no role. */
   readonly resolved: ClusterConfig;
 }
 
 /** The user's own way into the cluster's account. Joiner's roles trust its functions alone. */
-export async function ownAccess({ host, config }: Patient): Promise<OwnAccess> {
+export async function ownAccess({ host, config }: DoctorContext): Promise<OwnAccess> {
   if (!config) throw new Skipped('There is no joiner.yaml here. Give one with --config.');
   const { deployment, cluster } = config;
-  if (cluster.clusterApi) throw new Skipped('This cluster scales through Cluster API.');
+  const provider = providerOf(cluster);
+  if (!provider?.accountsOf) throw new Skipped(`This cluster scales through ${provider?.title}.`);
   const region = cluster.region ?? deployment.region ?? host.env.AWS_REGION ?? host.env.AWS_DEFAULT_REGION;
   if (!region) throw new Skipped('No region is known. Give one in joiner.yaml, or set AWS_REGION.');
   const aws = createAwsAccess({ ...host.outside?.aws, region, sessionName: 'joiner-doctor' });

@@ -1,16 +1,16 @@
 import { Logger } from '@aws-lambda-powertools/logger';
-import { type ClassState, nodeClassCondition } from '../../shared/decisions/resolution/pool-status.ts';
+import { type ClassState, nodeClassCondition } from '../../functions/resolve/decide/pool-status.ts';
 import { ClassProblem } from '../../shared/model/class-problem.ts';
 import type { NodeClassSummary } from '../../shared/model/cluster-view.ts';
 import { type ConditionChange, conditionOf } from '../../shared/model/conditions.ts';
 import { InputError } from '../../shared/model/input-error.ts';
-import { classKindOf } from '../../shared/model/kinds.ts';
-import { createProviders } from '../../shared/providers/providers.ts';
-import { memoryBucket, memoryTable } from '../../shared/runtime/backends/memory.ts';
-import { createStore } from '../../shared/runtime/records.ts';
+import { createProviders } from '../../shared/providers/connect.ts';
+import { isServed } from '../../shared/providers/registry.ts';
+import { memoryBucket, memoryTable } from '../../shared/state/backends/memory.ts';
+import { createStore } from '../../shared/state/records.ts';
 import { progress } from '../terminal.ts';
 import { ownAccess } from './aws-access.ts';
-import { type Check, error, type Finding, type Patient, Skipped, warning } from './finding.ts';
+import { type Check, type DoctorContext, error, type Finding, Skipped, warning } from './finding.ts';
 
 /** A condition's message is a problem and then, in its last sentence, the fix. */
 function findingOf(where: string, { reason = 'NotReady', message = '' }: ConditionChange): Finding {
@@ -20,12 +20,12 @@ function findingOf(where: string, { reason = 'NotReady', message = '' }: Conditi
 }
 
 /** Resolves as Joiner would, with the user's credentials, making nothing. */
-async function resolverFor(patient: Patient): Promise<(summary: NodeClassSummary) => Promise<Finding[]>> {
-  const { host, clock, kube, objects } = patient;
-  const { aws, resolved: cluster } = await ownAccess(patient);
+async function resolverFor(context: DoctorContext): Promise<(summary: NodeClassSummary) => Promise<Finding[]>> {
+  const { host, clock, kube, objects } = context;
+  const { aws, resolved: cluster } = await ownAccess(context);
   const store = createStore({ table: memoryTable(clock), clock, newId: () => '' }, cluster.name);
   const logger = new Logger({ logLevel: 'SILENT' });
-  const providers = createProviders({ cluster, aws, store, blobs: memoryBucket(), clock, kube, logger });
+  const providers = await createProviders({ cluster, aws, store, blobs: memoryBucket(), clock, kube, logger });
   return async ({ ref }) => {
     const where = `${ref.kind}/${ref.name}`;
     const object = objects.find(({ kind, metadata }) => kind === ref.kind && metadata.name === ref.name);
@@ -53,19 +53,19 @@ const unresolved = ({ kind, name }: NodeClassSummary['ref'], why: string): Findi
 const isCurrent = ({ metadata }: NodeClassSummary, { observedGeneration }: ConditionChange): boolean =>
   observedGeneration === metadata.generation;
 
-async function classFindings(patient: Patient): Promise<Finding[]> {
+async function classFindings(context: DoctorContext): Promise<Finding[]> {
   const findings: Finding[] = [];
   let resolve: Awaited<ReturnType<typeof resolverFor>> | undefined;
-  for (const summary of patient.view.nodeClasses.filter(({ metadata }) => !metadata.deletionTimestamp)) {
+  for (const summary of context.view.nodeClasses.filter(({ metadata }) => !metadata.deletionTimestamp)) {
     const ready = conditionOf(summary, 'Ready');
-    if (patient.isServed && ready && isCurrent(summary, ready)) {
+    if (context.isServed && ready && isCurrent(summary, ready)) {
       const failing = summary.status.conditions.filter(
         (each) => each !== ready && each.status === 'False' && isCurrent(summary, each),
       );
       findings.push(...failing.map((each) => findingOf(`${summary.ref.kind}/${summary.ref.name}`, each)));
       continue;
     }
-    resolve ??= await resolverFor(patient).catch((cause: unknown) => {
+    resolve ??= await resolverFor(context).catch((cause: unknown) => {
       if (cause instanceof Skipped) return async ({ ref }: NodeClassSummary) => [unresolved(ref, cause.message)];
       throw cause;
     });
@@ -74,8 +74,8 @@ async function classFindings(patient: Patient): Promise<Finding[]> {
   return findings;
 }
 
-function poolFindings({ view }: Patient): Finding[] {
-  const pools = view.pools.filter(({ spec }) => classKindOf(spec.template.spec.nodeClassRef));
+function poolFindings({ view }: DoctorContext): Finding[] {
+  const pools = view.pools.filter(isServed);
   if (pools.length === 0) {
     return [
       warning('NoNodePool', {
@@ -99,8 +99,8 @@ function poolFindings({ view }: Patient): Finding[] {
 }
 
 /** Objects that cannot be read, selectors that match nothing, and pools with no class. */
-export const checkClasses: Check = async (patient) => [
-  ...patient.view.rejected.flatMap(({ problems }) => problems.map((problem) => error('InvalidObject', problem))),
-  ...(await classFindings(patient)),
-  ...poolFindings(patient),
+export const checkClasses: Check = async (context) => [
+  ...context.view.rejected.flatMap(({ problems }) => problems.map((problem) => error('InvalidObject', problem))),
+  ...(await classFindings(context)),
+  ...poolFindings(context),
 ];

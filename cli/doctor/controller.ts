@@ -1,5 +1,3 @@
-import { isLive } from '../../shared/cluster/lease.ts';
-import { KIND } from '../../shared/model/kinds.ts';
 import {
   CONTROL,
   isKarpenters,
@@ -7,7 +5,9 @@ import {
   karpenterAmong,
   listLeases,
   readSwitches,
-} from '../../shared/runtime/standing.ts';
+} from '../../shared/cluster/control.ts';
+import { isLive } from '../../shared/kube/lease.ts';
+import { KIND } from '../../shared/model/kinds.ts';
 import { type Check, error, type Finding, warning } from './finding.ts';
 
 const where = 'This cluster';

@@ -1,8 +1,10 @@
 import { z } from 'zod';
-import { CUSTOM_KINDS, type CustomKind } from '../../shared/manifests/crds.ts';
-import { openApiOf } from '../../shared/manifests/open-api.ts';
+import { CUSTOM_KINDS } from '../../shared/config/manifests/crds.ts';
+import { openApiOf } from '../../shared/config/manifests/open-api.ts';
+import type { CustomKind } from '../../shared/model/api/custom-kind.ts';
 import { KIND, type Kind } from '../../shared/model/kinds.ts';
-import { type Check, error, type Finding, type Patient, someOf, warning } from './finding.ts';
+import { providerOf } from '../../shared/providers/registry.ts';
+import { type Check, type DoctorContext, error, type Finding, someOf, warning } from './finding.ts';
 
 const definition = z.object({
   spec: z.object({
@@ -38,19 +40,19 @@ function lacking(wanted: unknown, installed: unknown, path: string): string[] {
   ];
 }
 
-function isNeeded(kind: Kind, { view, config }: Patient): boolean {
+function isNeeded(kind: Kind, { view, config }: DoctorContext): boolean {
   const inUse = view.pools.some(({ spec }) => spec.template.spec.nodeClassRef.kind === kind.kind);
-  const usual = config?.cluster.clusterApi ? KIND.clusterApiNodeClass : KIND.ec2NodeClass;
+  const usual = providerOf(config?.cluster)?.classKinds[0]?.kind;
   return inUse || kind === KIND.nodePool || kind === KIND.nodeClaim || (kind === usual && view.pools.length === 0);
 }
 
-async function checkKind({ kind, schema }: CustomKind, patient: Patient): Promise<Finding[]> {
+async function checkKind({ kind, schema }: CustomKind, context: DoctorContext): Promise<Finding[]> {
   const name = `${kind.plural}.${kind.group}`;
   const where = `CustomResourceDefinition/${name}`;
-  const object = await patient.kube.get(KIND.customResourceDefinition, { name });
+  const object = await context.kube.get(KIND.customResourceDefinition, { name });
   if (!object) {
     const fix = 'Deploy the stack, or run "joiner manifests | kubectl apply --server-side -f -".';
-    return isNeeded(kind, patient) ? [error('CrdMissing', { where, problem: 'It is not installed.', fix })] : [];
+    return isNeeded(kind, context) ? [error('CrdMissing', { where, problem: 'It is not installed.', fix })] : [];
   }
   const { versions, conversion } = definition.parse(object).spec;
   const served = versions.filter((version) => version.served);
@@ -58,7 +60,7 @@ async function checkKind({ kind, schema }: CustomKind, patient: Patient): Promis
   if (!version) {
     const problem = `It serves ${served.map((each) => each.name).join(' and ')}, and Joiner reads ${kind.version}.`;
     const fix = 'Convert the objects with "joiner migrate", then install the current CRD.';
-    return [(isNeeded(kind, patient) ? error : warning)('CrdTooOld', { where, problem, fix })];
+    return [(isNeeded(kind, context) ? error : warning)('CrdTooOld', { where, problem, fix })];
   }
   const findings: Finding[] = [];
   const missing = lacking(
@@ -79,5 +81,5 @@ async function checkKind({ kind, schema }: CustomKind, patient: Patient): Promis
   return findings;
 }
 
-export const checkCrds: Check = async (patient) =>
-  (await Promise.all(CUSTOM_KINDS.map((kind) => checkKind(kind, patient)))).flat();
+export const checkCrds: Check = async (context) =>
+  (await Promise.all(CUSTOM_KINDS.map((kind) => checkKind(kind, context)))).flat();

@@ -1,17 +1,18 @@
-import type { Kube } from '../../shared/cluster/kube.ts';
-import { hasStatus, messageOf } from '../../shared/cluster/kube-error.ts';
-import { getLease, isLive } from '../../shared/cluster/lease.ts';
-import { CLASS_KINDS, KIND } from '../../shared/model/kinds.ts';
-import { viewOf } from '../../shared/model/kubernetes/index.ts';
+import { CONTROL } from '../../shared/cluster/control.ts';
+import type { Kube } from '../../shared/kube/kube.ts';
+import { hasStatus, messageOf } from '../../shared/kube/kube-error.ts';
+import { getLease, isLive } from '../../shared/kube/lease.ts';
+import { KIND } from '../../shared/model/kinds.ts';
 import { codeOf, isAuthCode } from '../../shared/providers/ec2/aws-error.ts';
-import { CONTROL } from '../../shared/runtime/standing.ts';
+import { CLASS_KINDS } from '../../shared/providers/registry.ts';
+import { viewOf } from '../../shared/view/reader.ts';
 import { listCluster } from '../cluster.ts';
 import { clockOf, type Host } from '../host.ts';
 import { progress } from '../terminal.ts';
 import { checkClasses } from './classes.ts';
 import { checkController } from './controller.ts';
 import { checkCrds } from './crds.ts';
-import { type Check, error, type Finding, type Patient, Skipped, warning } from './finding.ts';
+import { type Check, type DoctorContext, error, type Finding, Skipped, warning } from './finding.ts';
 import { checkIam } from './iam.ts';
 import { checkRbac } from './rbac.ts';
 import { checkRisks } from './risks.ts';
@@ -49,13 +50,13 @@ function resultOf(name: string, findings: readonly Finding[]): CheckResult {
 
 const skipped = (name: string, reason: string): CheckResult => ({ name, status: 'skipped', reason, findings: [] });
 
-async function run({ name, check, ofPools }: CheckSpec, patient: Patient): Promise<CheckResult> {
-  if (ofPools && patient.config?.cluster.poolsKubeconfig) {
+async function run({ name, check, ofPools }: CheckSpec, context: DoctorContext): Promise<CheckResult> {
+  if (ofPools && context.config?.cluster.poolsKubeconfig) {
     return skipped(name, "Its pools are on another API server. Run doctor with that server's context.");
   }
-  progress(patient.host, `Checking ${name}...`);
+  progress(context.host, `Checking ${name}...`);
   try {
-    return resultOf(name, await check(patient));
+    return resultOf(name, await check(context));
   } catch (cause) {
     if (cause instanceof Skipped) return skipped(name, cause.message);
     if (hasStatus(cause, 403) || isAuthCode(codeOf(cause)))
@@ -65,11 +66,11 @@ async function run({ name, check, ofPools }: CheckSpec, patient: Patient): Promi
   }
 }
 
-async function admit(
+async function readCluster(
   host: Host,
   kube: Kube,
-  config: Patient['config'],
-): Promise<{ patient: Patient; blind: string[] }> {
+  config: DoctorContext['config'],
+): Promise<{ context: DoctorContext; unreadable: string[] }> {
   const clock = clockOf(host);
   const { objects, warnings } = await listCluster(host, kube, KINDS);
   const own = await getLease(kube, CONTROL).catch((cause: unknown) => {
@@ -77,8 +78,8 @@ async function admit(
   });
   const isServed = own ? isLive(own, clock.now()) : false;
   return {
-    patient: { host, clock, kube, config, objects, isServed, view: viewOf(objects, clock.now()) },
-    blind: warnings,
+    context: { host, clock, kube, config, objects, isServed, view: viewOf(objects, clock.now()) },
+    unreadable: warnings,
   };
 }
 
@@ -86,26 +87,26 @@ async function admit(
 export async function examine(
   host: Host,
   kube: Kube,
-  config: Patient['config'],
-): Promise<{ checks: CheckResult[]; patient?: Patient }> {
+  config: DoctorContext['config'],
+): Promise<{ checks: CheckResult[]; context?: DoctorContext }> {
   const where = 'The API server';
-  let admitted: Awaited<ReturnType<typeof admit>>;
+  let found: Awaited<ReturnType<typeof readCluster>>;
   try {
-    admitted = await admit(host, kube, config);
+    found = await readCluster(host, kube, config);
   } catch (cause) {
     const fix = hasStatus(cause, 401) ? 'Renew your credentials.' : 'Check --context, and your route to the endpoint.';
     const reach = resultOf('reach', [error('Unreachable', { where, problem: messageOf(cause), fix })]);
     return { checks: [reach, ...CHECKS.map(({ name }) => skipped(name, 'The cluster could not be read.'))] };
   }
-  const { patient, blind } = admitted;
+  const { context, unreadable } = found;
   const fix = 'Use a context with more rights.';
   const checks = [
     resultOf(
       'reach',
-      blind.map((problem) => warning('PartlyReadable', { where, problem, fix })),
+      unreadable.map((problem) => warning('PartlyReadable', { where, problem, fix })),
     ),
   ];
-  for (const spec of CHECKS) checks.push(await run(spec, patient));
+  for (const spec of CHECKS) checks.push(await run(spec, context));
   progress(host, '');
-  return { checks, patient };
+  return { checks, context };
 }

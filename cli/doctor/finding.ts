@@ -1,9 +1,9 @@
-import type { Kube } from '../../shared/cluster/kube.ts';
-import type { Cluster, Deployment } from '../../shared/config/schema.ts';
+import type { Cluster, Deployment } from '../../shared/deployment/schema.ts';
+import type { Kube } from '../../shared/kube/kube.ts';
 import type { ClusterView } from '../../shared/model/cluster-view.ts';
 import type { Problem } from '../../shared/model/input-error.ts';
 import type { KubeObject } from '../../shared/model/kinds.ts';
-import type { Clock } from '../../shared/runtime/clock.ts';
+import type { Clock } from '../../shared/platform/clock.ts';
 import type { Host } from '../host.ts';
 
 export interface Finding extends Problem {
@@ -19,7 +19,7 @@ export const warning = (code: string, problem: Problem): Finding => ({ level: 'w
 export class Skipped extends Error {}
 
 /** The cluster under examination. */
-export interface Patient {
+export interface DoctorContext {
   readonly host: Host;
   readonly clock: Clock;
   /** As the user. */
@@ -33,7 +33,7 @@ export interface Patient {
   readonly isServed: boolean;
 }
 
-export type Check = (patient: Patient) => Promise<Finding[]>;
+export type Check = (context: DoctorContext) => Promise<Finding[]>;
 
 /** The first few, and how many more. */
 export const someOf = (items: readonly string[], shown = 5): string =>

@@ -1,15 +1,15 @@
 import { DescribeClusterCommand, EKSClient, paginateListAccessEntries } from '@aws-sdk/client-eks';
 import { GetInstanceProfileCommand, GetRoleCommand, IAMClient } from '@aws-sdk/client-iam';
 import { firstBlocker } from '../../functions/install/preflight.ts';
-import { namesOf } from '../../shared/config/names.ts';
-import { clusterNameOf, isEks } from '../../shared/config/schema.ts';
+import { namesOf } from '../../shared/deployment/names.ts';
+import { clusterNameOf, isEks } from '../../shared/deployment/schema.ts';
 import { accountOf } from '../../shared/model/account.ts';
-import { type Ec2NodeClass, ec2NodeClass } from '../../shared/model/api/ec2-node-class.ts';
 import { KIND } from '../../shared/model/kinds.ts';
 import { everyItem } from '../../shared/providers/ec2/account.ts';
+import { EC2_NODE_CLASS, type Ec2NodeClass, ec2NodeClass } from '../../shared/providers/ec2/api/ec2-node-class.ts';
 import { unless } from '../../shared/providers/ec2/aws-error.ts';
 import { type OwnAccess, ownAccess } from './aws-access.ts';
-import { type Check, error, type Finding, type Patient, warning } from './finding.ts';
+import { type Check, type DoctorContext, error, type Finding, warning } from './finding.ts';
 
 const lastPart = (name: string): string => name.split('/').at(-1) ?? name;
 
@@ -58,7 +58,7 @@ function ungranted({ deployment, cluster }: OwnAccess, { metadata, spec }: Ec2No
 }
 
 /** Findings about the cluster itself, and a test of whether it lets a role in. */
-async function eksGate(access: OwnAccess, { kube }: Patient, isStack: boolean) {
+async function eksGate(access: OwnAccess, { kube }: DoctorContext, isStack: boolean) {
   const name = clusterNameOf(access.cluster);
   const client = access.aws.client(EKSClient);
   const { cluster } = (await unless(/^ResourceNotFound/, client.send(new DescribeClusterCommand({ name })))) ?? {};
@@ -80,18 +80,18 @@ async function eksGate(access: OwnAccess, { kube }: Patient, isStack: boolean) {
 const lockedOut = (code: string, role: string, problem: string, fix: string): Finding =>
   error(code, { where: `IAM role ${role}`, problem: `The cluster has no access entry for it, so ${problem}.`, fix });
 
-export const checkIam: Check = async (patient) => {
-  const access = await ownAccess(patient);
+export const checkIam: Check = async (context) => {
+  const access = await ownAccess(context);
   const { deployment, cluster, aws } = access;
   const RoleName = namesOf(deployment.name).clusterRole(cluster.name);
   const isStack =
     (await unless(/^NoSuchEntity/, aws.client(IAMClient).send(new GetRoleCommand({ RoleName })))) !== undefined;
-  const gate = isEks(cluster) ? await eksGate(access, patient, isStack) : { findings: [], admits: () => true };
+  const gate = isEks(cluster) ? await eksGate(access, context, isStack) : { findings: [], admits: () => true };
   const findings = [...gate.findings];
   if (!isStack && !cluster.interruptionQueue) {
     const fix = 'Run "cdk deploy". Under "joiner run" there is no such role, and none is needed.';
     findings.push(
-      (patient.isServed ? warning : error)('ClusterRoleMissing', {
+      (context.isServed ? warning : error)('ClusterRoleMissing', {
         where: `IAM role ${RoleName}`,
         problem: 'It does not exist.',
         fix,
@@ -108,7 +108,7 @@ export const checkIam: Check = async (patient) => {
     );
   }
   const roles = new Set<string>();
-  for (const object of patient.objects.filter((each) => each.kind === KIND.ec2NodeClass.kind && !accountOf(each))) {
+  for (const object of context.objects.filter((each) => each.kind === EC2_NODE_CLASS.kind && !accountOf(each))) {
     const nodeClass = ec2NodeClass.safeParse(object).data;
     const role = nodeClass && (await nodeRoleOf(access, nodeClass));
     if (nodeClass && isStack) findings.push(...ungranted(access, nodeClass, role));

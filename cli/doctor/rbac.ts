@@ -1,9 +1,9 @@
 import pMap from 'p-map';
 import { z } from 'zod';
-import { JOINER_GROUP } from '../../shared/manifests/manifest.ts';
-import { rbac } from '../../shared/manifests/rbac.ts';
+import { rbac } from '../../shared/config/manifests/rbac.ts';
+import { JOINER_GROUP } from '../../shared/deployment/manifest.ts';
 import { apiVersionOf, type Kind } from '../../shared/model/kinds.ts';
-import { type Check, error, type Patient, someOf } from './finding.ts';
+import { type Check, type DoctorContext, error, someOf } from './finding.ts';
 
 const REVIEW: Kind = {
   group: 'authorization.k8s.io',
@@ -31,7 +31,7 @@ const BINDING: Kind = {
 };
 
 /** Every request that Joiner's own roles allow. */
-function needsOf({ config }: Patient) {
+function needsOf({ config }: DoctorContext) {
   const holds = config?.cluster.poolsKubeconfig ? (['nodes'] as const) : undefined;
   return rbac({ holds, surge: config?.cluster.surge }).flatMap((manifest) => {
     const { metadata, rules = [] } = role.safeParse(manifest).data ?? {};
@@ -45,7 +45,7 @@ function needsOf({ config }: Patient) {
 }
 
 /** Whoever the installed binding names, since a pod that runs Joiner goes by a service account. */
-async function identityOf({ kube }: Patient): Promise<{ user: string; groups: string[] }> {
+async function identityOf({ kube }: DoctorContext): Promise<{ user: string; groups: string[] }> {
   const [subject] = binding.safeParse(await kube.get(BINDING, { name: 'joiner-nodes' })).data?.subjects ?? [];
   const { kind = 'Group', name = JOINER_GROUP, namespace } = subject ?? {};
   if (kind === 'Group') return { user: 'joiner-doctor', groups: [name] };
@@ -53,10 +53,10 @@ async function identityOf({ kube }: Patient): Promise<{ user: string; groups: st
 }
 
 /** Asks the API server's own authorizer, so any way of granting a right counts. */
-export const checkRbac: Check = async (patient) => {
-  const identity = await identityOf(patient);
+export const checkRbac: Check = async (context) => {
+  const identity = await identityOf(context);
   const refusals = await pMap(
-    needsOf(patient),
+    needsOf(context),
     async (resourceAttributes) => {
       const review = {
         apiVersion: apiVersionOf(REVIEW),
@@ -64,7 +64,7 @@ export const checkRbac: Check = async (patient) => {
         metadata: {},
         spec: { ...identity, resourceAttributes },
       };
-      const answer = await patient.kube.create(REVIEW, review);
+      const answer = await context.kube.create(REVIEW, review);
       if (answer.outcome === 'written' && verdict.parse(answer.object).status.allowed) return [];
       const { verb, resource, subresource } = resourceAttributes;
       return `${verb} ${resource}${subresource ? `/${subresource}` : ''}`;

@@ -1,11 +1,9 @@
-import { adviceOn } from '../../shared/decisions/advice.ts';
-import { policyWarnings, readPolicy } from '../../shared/decisions/disruption/policy.ts';
-import { type Ec2NodeClass, ec2NodeClass } from '../../shared/model/api/ec2-node-class.ts';
+import { policyWarnings, readPolicy } from '../../functions/disrupt/decide/policy.ts';
+import { adviceOn } from '../../functions/resolve/decide/advice.ts';
 import type { NodePool } from '../../shared/model/api/node-pool.ts';
-import { MINIMUM_IMAGE_AGE } from '../../shared/model/catalog/ec2-class.ts';
 import type { ClusterView } from '../../shared/model/cluster-view.ts';
-import { classKindOf, KIND } from '../../shared/model/kinds.ts';
-import { maxPricePerHourOf } from '../../shared/scheduling/limits.ts';
+import { classNamed, isServed } from '../../shared/providers/registry.ts';
+import { maxPricePerHourOf } from '../../shared/scheduling/snapshot/limits.ts';
 import { type Check, error, type Finding, warning } from './finding.ts';
 
 function* poolRisks(pool: NodePool): Generator<Finding> {
@@ -18,24 +16,6 @@ function* poolRisks(pool: NodePool): Generator<Finding> {
       where: `NodePool/${pool.metadata.name}: spec.limits`,
       problem: "It has none, so only the account's quotas cap what one mistyped replica count can buy.",
       fix: 'Set a limit, such as cpu: 1000.',
-    });
-  }
-}
-
-function* classRisks({ metadata, spec }: Ec2NodeClass): Generator<Finding> {
-  const where = `EC2NodeClass/${metadata.name}`;
-  if (spec.amiSelectorTerms[0]?.alias?.endsWith('@latest') && !(MINIMUM_IMAGE_AGE in metadata.annotations)) {
-    yield warning('UntestedImages', {
-      where: `${where}: spec.amiSelectorTerms`,
-      problem: 'A rollout over every node begins as soon as AWS publishes a new image.',
-      fix: `Pin a version, or add the annotation ${MINIMUM_IMAGE_AGE}: 168h.`,
-    });
-  }
-  if (spec.metadataOptions.httpEndpoint === 'enabled' && spec.metadataOptions.httpTokens === 'optional') {
-    yield warning('MetadataWithoutTokens', {
-      where: `${where}: spec.metadataOptions.httpTokens`,
-      problem: "It is optional, so a pod that can be made to fetch a URL can leak the node's credentials.",
-      fix: 'Set it to required.',
     });
   }
 }
@@ -53,13 +33,10 @@ const budgetRisks = ({ podDisruptionBudgets }: ClusterView): Finding[] =>
     );
 
 export const checkRisks: Check = async ({ view, objects }) => [
-  ...view.pools
-    .filter(({ spec }) => classKindOf(spec.template.spec.nodeClassRef))
-    .flatMap((pool) => [...poolRisks(pool)]),
+  ...view.pools.filter(isServed).flatMap((pool) => [...poolRisks(pool)]),
   ...objects
-    .filter(({ kind }) => kind === KIND.ec2NodeClass.kind)
-    .flatMap((object) => ec2NodeClass.safeParse(object).data ?? [])
-    .flatMap((nodeClass) => [...classRisks(nodeClass)]),
+    .flatMap((object) => classNamed(object.kind)?.risksOf?.(object) ?? [])
+    .map(({ code, ...problem }) => warning(code, problem)),
   ...budgetRisks(view),
   ...adviceOn(view).map(({ code, regarding: _, ...problem }) => warning(code, problem)),
 ];

@@ -2,9 +2,10 @@ import type { NodePool } from '../../shared/model/api/node-pool.ts';
 import type { ClusterView } from '../../shared/model/cluster-view.ts';
 import { isTrue } from '../../shared/model/conditions.ts';
 import { InputError } from '../../shared/model/input-error.ts';
-import { apiVersionOf, classKindOf, KIND, type KubeObject } from '../../shared/model/kinds.ts';
+import { apiVersionOf, KIND, type KubeObject } from '../../shared/model/kinds.ts';
 import { LABEL } from '../../shared/model/labels.ts';
 import { didYouMean } from '../../shared/model/suggestion.ts';
+import { isServed } from '../../shared/providers/registry.ts';
 
 const TRIAL_TAINT = 'joiner.sh/doctor';
 /** If doctor is killed, the pod ends by itself after this long, and Joiner removes the empty node. */
@@ -12,7 +13,7 @@ const POD_LIFE_SECONDS = 1800;
 
 /** The pool that was named, or else a ready one with the fewest taints, which is seldom a costly special one. */
 export function poolToCopy({ pools }: ClusterView, name: string | undefined): NodePool {
-  const served = pools.filter(({ spec }) => classKindOf(spec.template.spec.nodeClassRef));
+  const served = pools.filter(isServed);
   const taints = ({ spec }: NodePool): number => spec.template.spec.taints?.length ?? 0;
   const pool = name
     ? served.find(({ metadata }) => metadata.name === name)

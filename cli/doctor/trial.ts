@@ -1,16 +1,16 @@
 import { randomBytes } from 'node:crypto';
 import { z } from 'zod';
-import type { Named } from '../../shared/cluster/kube.ts';
-import { isOutage, messageOf } from '../../shared/cluster/kube-error.ts';
+import type { Named } from '../../shared/kube/kube.ts';
+import { isOutage, messageOf } from '../../shared/kube/kube-error.ts';
 import type { NodeClaim } from '../../shared/model/api/node-claim.ts';
 import type { NodePool } from '../../shared/model/api/node-pool.ts';
 import { conditionOf, isTrue } from '../../shared/model/conditions.ts';
 import { KIND, type Kind } from '../../shared/model/kinds.ts';
-import { readClaim } from '../../shared/model/kubernetes/index.ts';
 import { LABEL } from '../../shared/model/labels.ts';
 import { formatDuration, MINUTE_MS, SECOND_MS } from '../../shared/model/time.ts';
+import { readClaim } from '../../shared/view/karpenter.ts';
 import { progress } from '../terminal.ts';
-import type { Patient } from './finding.ts';
+import type { DoctorContext } from './finding.ts';
 import { trialPod, trialPool } from './trial-objects.ts';
 
 export interface TrialOptions {
@@ -40,7 +40,7 @@ const podStatus = z.object({
   containerStatuses: z.array(z.object({ state: z.object({ waiting: said.optional() }) })).default([]),
 });
 
-interface Sighting {
+interface TrialState {
   readonly claim?: NodeClaim;
   readonly pod?: z.infer<typeof podStatus>;
 }
@@ -48,9 +48,9 @@ interface Sighting {
 interface Step {
   readonly step: string;
   /** What to say of it once it has happened. */
-  done(seen: Sighting): string | false | undefined;
+  done(seen: TrialState): string | false | undefined;
   /** The latest word on why it has not. */
-  why?(seen: Sighting): string | undefined;
+  why?(seen: TrialState): string | undefined;
   readonly fix: string;
 }
 
@@ -100,20 +100,20 @@ const REMOVAL: Step = {
 
 /** One trial's objects share one name. */
 class Trial {
-  readonly #patient: Patient;
+  readonly #context: DoctorContext;
   readonly #options: TrialOptions;
   readonly #named: Required<Named>;
 
-  constructor(patient: Patient, options: TrialOptions) {
-    this.#patient = patient;
+  constructor(context: DoctorContext, options: TrialOptions) {
+    this.#context = context;
     this.#options = options;
     this.#named = { name: `joiner-doctor-${randomBytes(3).toString('hex')}`, namespace: options.namespace };
   }
 
   async start(source: NodePool): Promise<void> {
     const { name } = this.#named;
-    await this.#patient.kube.create(KIND.nodePool, trialPool(name, source));
-    await this.#patient.kube.create(KIND.pod, trialPod(name, source, this.#options));
+    await this.#context.kube.create(KIND.nodePool, trialPool(name, source));
+    await this.#context.kube.create(KIND.pod, trialPod(name, source, this.#options));
   }
 
   /** The pod goes first, so that nothing is bought for it again. */
@@ -124,7 +124,7 @@ class Trial {
   }
 
   async await({ step, done, why, fix }: Step, timeoutMs: number, signal?: AbortSignal): Promise<StepResult> {
-    const { host, clock } = this.#patient;
+    const { host, clock } = this.#context;
     const startedAt = clock.now();
     const seconds = () => Math.round((clock.now() - startedAt) / SECOND_MS);
     let lastWord: string | undefined;
@@ -145,11 +145,11 @@ class Trial {
 
   async #claims(): Promise<NodeClaim[]> {
     const labelSelector = `${LABEL.nodePool}=${this.#named.name}`;
-    return (await this.#patient.kube.list(KIND.nodeClaim, { labelSelector })).map(readClaim);
+    return (await this.#context.kube.list(KIND.nodeClaim, { labelSelector })).map(readClaim);
   }
 
-  async #look(): Promise<Sighting> {
-    const [claims, pod] = await Promise.all([this.#claims(), this.#patient.kube.get(KIND.pod, this.#named)]);
+  async #look(): Promise<TrialState> {
+    const [claims, pod] = await Promise.all([this.#claims(), this.#context.kube.get(KIND.pod, this.#named)]);
     const claim = claims.find(({ metadata }) => !metadata.deletionTimestamp) ?? claims[0];
     return { claim, pod: podStatus.safeParse(pod?.status).data };
   }
@@ -158,12 +158,12 @@ class Trial {
   async #lastEvent(): Promise<string> {
     const { name, namespace } = this.#named;
     const fieldSelector = `involvedObject.name=${name},source=joiner,type=Warning`;
-    const events = await this.#patient.kube.list(KIND.event, { namespace, fieldSelector }).catch(() => []);
+    const events = await this.#context.kube.list(KIND.event, { namespace, fieldSelector }).catch(() => []);
     return said.safeParse(events.at(-1)).data?.message ?? '';
   }
 
   async #delete(kind: Kind, named: Named): Promise<void> {
-    const { kube } = this.#patient;
+    const { kube } = this.#context;
     const uid = (await kube.get(kind, named))?.metadata.uid;
     if (uid) await kube.delete(kind, named, { uid });
   }
@@ -176,8 +176,8 @@ class Trial {
 }
 
 /** Has the deployed Joiner buy one node for one pod, and removes both whatever happens. It stops at the first failure. */
-export async function runTrial(patient: Patient, source: NodePool, options: TrialOptions): Promise<StepResult[]> {
-  const trial = new Trial(patient, options);
+export async function runTrial(context: DoctorContext, source: NodePool, options: TrialOptions): Promise<StepResult[]> {
+  const trial = new Trial(context, options);
   const results: StepResult[] = [];
   try {
     await trial.start(source);
@@ -191,6 +191,6 @@ export async function runTrial(patient: Patient, source: NodePool, options: Tria
   }
   const removal = trial.remove().then(() => trial.await(REMOVAL, Math.max(options.timeoutMs, LEAST_REMOVAL_MS)));
   results.push(await removal.catch((cause: unknown) => trial.failure(REMOVAL.step, cause)));
-  progress(patient.host, '');
+  progress(context.host, '');
   return results;
 }

@@ -1,8 +1,7 @@
 import { z } from 'zod';
 import { stringMap } from '../../shared/model/api/metadata.ts';
 import { KIND, type KubeObject } from '../../shared/model/kinds.ts';
-import { parseObject } from '../../shared/model/kubernetes/index.ts';
-import { isRecord, valueAt } from '../../shared/model/kubernetes/parse.ts';
+import { isRecord, parseObject, valueAt } from '../../shared/model/kubernetes/parse.ts';
 import { amounts } from '../../shared/model/kubernetes/pod-spec.ts';
 import { readLimitRange } from '../../shared/model/kubernetes/policies.ts';
 import { toResourceList } from '../../shared/model/resources.ts';

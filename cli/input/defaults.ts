@@ -1,9 +1,11 @@
 import type { ClusterView } from '../../shared/model/cluster-view.ts';
-import { apiVersionOf, CLASS_KINDS, KIND, type Kind, type KubeObject } from '../../shared/model/kinds.ts';
+import { apiVersionOf, KIND, type Kind, type KubeObject } from '../../shared/model/kinds.ts';
 import { isRecord, valueAt } from '../../shared/model/kubernetes/parse.ts';
 import { EBS_DRIVER } from '../../shared/model/kubernetes/storage.ts';
 import { LABEL } from '../../shared/model/labels.ts';
 import { didYouMean } from '../../shared/model/suggestion.ts';
+import { EC2_NODE_CLASS } from '../../shared/providers/ec2/api/ec2-node-class.ts';
+import { CLASS_KINDS } from '../../shared/providers/registry.ts';
 import type { Remarks } from './manifests.ts';
 
 const object = (kind: Kind, name: string, spec: object): KubeObject => ({
@@ -14,7 +16,7 @@ const object = (kind: Kind, name: string, spec: object): KubeObject => ({
 });
 
 export const plainClass = (name: string): KubeObject =>
-  object(KIND.ec2NodeClass, name, {
+  object(EC2_NODE_CLASS, name, {
     role: 'node',
     amiSelectorTerms: [{ alias: 'al2023@latest' }],
     subnetSelectorTerms: [{ tags: { 'karpenter.sh/discovery': '*' } }],
@@ -51,7 +53,7 @@ export function withDefaultPool(objects: readonly KubeObject[], remarks: Remarks
   const added = new Map<string, KubeObject>();
   for (const pool of pools) {
     const ref = valueAt(pool, ['spec', 'template', 'spec', 'nodeClassRef']);
-    if (!isRecord(ref) || ref.kind !== KIND.ec2NodeClass.kind) continue;
+    if (!isRecord(ref) || ref.kind !== EC2_NODE_CLASS.kind) continue;
     const name = String(ref.name);
     const names = classes.flatMap(({ kind, metadata }) => (kind === ref.kind && metadata.name) || []);
     if (names.includes(name)) continue;

@@ -1,8 +1,8 @@
 import { describeProblem, InputError } from '../../shared/model/input-error.ts';
 import { apiVersionOf } from '../../shared/model/kinds.ts';
-import { describeObject, VIEWED_KINDS } from '../../shared/model/kubernetes/index.ts';
-import { isRecord, valueAt } from '../../shared/model/kubernetes/parse.ts';
+import { describeObject, isRecord, valueAt } from '../../shared/model/kubernetes/parse.ts';
 import { nearest } from '../../shared/model/suggestion.ts';
+import { VIEWED_KINDS } from '../../shared/view/reader.ts';
 import type { FileObject } from './objects.ts';
 import { SNAPSHOT } from './snapshot-file.ts';
 

@@ -1,16 +1,9 @@
-import { CUSTOM_KINDS } from '../../shared/manifests/crds.ts';
 import { describeProblem, InputError, type Problem } from '../../shared/model/input-error.ts';
-import { CLASS_KINDS, KIND, type KubeObject } from '../../shared/model/kinds.ts';
+import { KIND, type KubeObject } from '../../shared/model/kinds.ts';
 import { essentialsOf } from '../../shared/model/kubernetes/essentials.ts';
-import {
-  createReader,
-  describeObject,
-  InvalidObject,
-  objectKey,
-  parseObject,
-  VIEWED_KINDS,
-} from '../../shared/model/kubernetes/index.ts';
-import { valueAt } from '../../shared/model/kubernetes/parse.ts';
+import { describeObject, InvalidObject, parseObject, valueAt } from '../../shared/model/kubernetes/parse.ts';
+import { NODE_CLASSES } from '../../shared/providers/registry.ts';
+import { createReader, objectKey, VIEWED_KINDS } from '../../shared/view/reader.ts';
 import type { Host } from '../host.ts';
 import { priorityClass, runtimeClass } from './admission.ts';
 import { recognise } from './known-kinds.ts';
@@ -30,9 +23,7 @@ const CLUSTER_SCOPED = new Set([
 
 /** Kinds that a view does not read in full. */
 const SCHEMAS = new Map([
-  ...CUSTOM_KINDS.filter(({ kind }) => CLASS_KINDS.includes(kind)).map(
-    ({ kind, schema }) => [kind.kind, schema] as const,
-  ),
+  ...NODE_CLASSES.map(({ kind, schema }) => [kind.kind, schema] as const),
   ['PriorityClass', priorityClass],
   ['RuntimeClass', runtimeClass],
 ]);

@@ -1,11 +1,10 @@
 import { z } from 'zod';
-import { ec2NodeClass } from '../../shared/model/api/ec2-node-class.ts';
 import { timestamp } from '../../shared/model/api/metadata.ts';
-import { ec2ClassHash } from '../../shared/model/catalog/class-traits.ts';
 import { KIND, type KubeObject } from '../../shared/model/kinds.ts';
 import { essentialsOf } from '../../shared/model/kubernetes/essentials.ts';
 import { isRecord, parseObject } from '../../shared/model/kubernetes/parse.ts';
 import { type EpochMs, toTimestamp } from '../../shared/model/time.ts';
+import { classNamed } from '../../shared/providers/registry.ts';
 
 /** The first item of a snapshot, which is otherwise a plain List. */
 export const SNAPSHOT = { apiVersion: 'joiner.sh/v1', kind: 'ClusterSnapshot' } as const;
@@ -25,16 +24,10 @@ function withoutUserData(object: KubeObject): KubeObject {
   return isRecord(spec) && spec.userData ? { ...object, spec: { ...spec, userData: USER_DATA_LEFT_OUT } } : object;
 }
 
-function hashOf(object: KubeObject): string | undefined {
-  const { data } = ec2NodeClass.safeParse(object);
-  return data && ec2ClassHash(data);
-}
-
 /** A claim records its class's hash, user data included. Left as it was, it would read as drift on replay. */
 function rehasher(objects: readonly KubeObject[]): (claimJson: string) => string {
-  const changes = objects
-    .filter(({ kind }) => kind === KIND.ec2NodeClass.kind)
-    .map((nodeClass) => [hashOf(nodeClass), hashOf(withoutUserData(nodeClass))]);
+  const hashOf = (object: KubeObject) => classNamed(object.kind)?.hashOf?.(object);
+  const changes = objects.filter(hashOf).map((nodeClass) => [hashOf(nodeClass), hashOf(withoutUserData(nodeClass))]);
   return (json) =>
     changes.reduce((text, [before, after]) => (before && after ? text.replaceAll(before, after) : text), json);
 }

@@ -1,8 +1,7 @@
 import type { ClusterView, PodDisruptionBudget } from '../../shared/model/cluster-view.ts';
 import { KIND, type KubeObject } from '../../shared/model/kinds.ts';
-import { parseObject, readPodDisruptionBudget } from '../../shared/model/kubernetes/index.ts';
-import { valueAt } from '../../shared/model/kubernetes/parse.ts';
-import { podDisruptionBudget, scaledTo } from '../../shared/model/kubernetes/policies.ts';
+import { parseObject, valueAt } from '../../shared/model/kubernetes/parse.ts';
+import { podDisruptionBudget, readPodDisruptionBudget, scaledTo } from '../../shared/model/kubernetes/policies.ts';
 import type { Node } from '../../shared/model/node.ts';
 import { isFinished, labelsOf, podKey } from '../../shared/model/pod.ts';
 import { selects } from '../../shared/model/requirements.ts';

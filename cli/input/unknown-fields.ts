@@ -1,5 +1,5 @@
 import * as models from '@kubernetes/client-node/dist/gen/models/all.js';
-import { CUSTOM_KINDS } from '../../shared/manifests/crds.ts';
+import { CUSTOM_KINDS } from '../../shared/config/manifests/crds.ts';
 import type { Problem } from '../../shared/model/input-error.ts';
 import type { KubeObject } from '../../shared/model/kinds.ts';
 import { type Outline, outlineOf } from '../../shared/model/kubernetes/outline.ts';

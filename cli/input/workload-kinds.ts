@@ -1,7 +1,8 @@
 import { z } from 'zod';
 import type { KubeObject } from '../../shared/model/kinds.ts';
-import { objectKey, parseObject } from '../../shared/model/kubernetes/index.ts';
+import { parseObject } from '../../shared/model/kubernetes/parse.ts';
 import { podTemplateSpec } from '../../shared/model/kubernetes/pod-spec.ts';
+import { objectKey } from '../../shared/view/reader.ts';
 
 const cronJob = z.object({
   spec: z.object({

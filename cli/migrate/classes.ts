@@ -1,6 +1,8 @@
-import { ALIAS_FAMILIES } from '../../shared/model/api/ec2-selectors.ts';
-import { apiVersionOf, KIND, type Kind, type KubeObject } from '../../shared/model/kinds.ts';
+import { apiVersionOf, type Kind, type KubeObject } from '../../shared/model/kinds.ts';
 import type { Labels } from '../../shared/model/labels.ts';
+import { EC2_NODE_CLASS } from '../../shared/providers/ec2/api/ec2-node-class.ts';
+import { ALIAS_FAMILIES } from '../../shared/providers/ec2/api/ec2-selectors.ts';
+import { LAUNCH_TEMPLATE_NODE_CLASS } from '../../shared/providers/ec2/api/launch-template-node-class.ts';
 import type { Context, Fields, NewClass } from './conversion.ts';
 import type { AwsNodeTemplateSpec, BetaClassSpec } from './old-schemas.ts';
 
@@ -82,7 +84,7 @@ export function fromBetaClass(metadata: Metadata, spec: BetaClassSpec, context: 
       "The default hop limit is now 1, which keeps pods from the node's credentials. The old default of 2 is written out; lower it if no pod needs them.",
     );
   }
-  return classOf(KIND.ec2NodeClass, metadata, {
+  return classOf(EC2_NODE_CLASS, metadata, {
     ...imagesOf({ amiFamily, amiSelectorTerms }, at, context),
     ...identityOf({ role, instanceProfile }, at, context),
     ...rest,
@@ -107,7 +109,7 @@ export function fromNodeTemplate(
     for (const [field, value] of Object.entries(unused)) {
       if (value !== undefined) context.changed(`${at}.${field}`, 'It is dropped: the launch template decides this.');
     }
-    return classOf(KIND.launchTemplateNodeClass, metadata, {
+    return classOf(LAUNCH_TEMPLATE_NODE_CLASS, metadata, {
       launchTemplateSelectorTerms: [{ name: launchTemplate }],
       subnetSelectorTerms,
       tags,

@@ -1,5 +1,5 @@
 import type { KubeObject } from '../../shared/model/kinds.ts';
-import { LAST_APPLIED } from '../../shared/model/kubernetes/karpenter.ts';
+import { LAST_APPLIED } from '../../shared/view/karpenter.ts';
 
 export type Fields = Record<string, unknown>;
 

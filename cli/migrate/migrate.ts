@@ -1,10 +1,9 @@
 import { z } from 'zod';
-import { CUSTOM_KINDS } from '../../shared/manifests/crds.ts';
+import { CUSTOM_KINDS } from '../../shared/config/manifests/crds.ts';
 import { InputError } from '../../shared/model/input-error.ts';
 import type { KubeObject } from '../../shared/model/kinds.ts';
-import { describeObject, InvalidObject, parseObject } from '../../shared/model/kubernetes/index.ts';
 import { outlineOf } from '../../shared/model/kubernetes/outline.ts';
-import { withoutNulls } from '../../shared/model/kubernetes/parse.ts';
+import { describeObject, InvalidObject, parseObject, withoutNulls } from '../../shared/model/kubernetes/parse.ts';
 import { nearest } from '../../shared/model/suggestion.ts';
 import type { FileObject } from '../input/objects.ts';
 import { unknownFields } from '../input/unknown-fields.ts';

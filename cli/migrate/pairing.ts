@@ -1,6 +1,6 @@
 import { canonicalJson } from '../../shared/model/digest.ts';
-import { groupBy } from '../../shared/model/group-by.ts';
 import { apiVersionOf, KIND, type KubeObject } from '../../shared/model/kinds.ts';
+import { EC2_NODE_CLASS } from '../../shared/providers/ec2/api/ec2-node-class.ts';
 import type { Context, NewClass, NewPool } from './conversion.ts';
 
 export interface Pairing {
@@ -34,7 +34,7 @@ export function pair(contexts: ReadonlyMap<NewPool, Context>, classes: readonly 
     const users = pools
       .filter((pool) => baseOf(pool) === base)
       .sort((a, b) => Number(hasKubelet(a)) - Number(hasKubelet(b)));
-    const groups = [...groupBy(users, ({ kubelet = {} }) => canonicalJson(kubelet)).values()];
+    const groups = [...Map.groupBy(users, ({ kubelet = {} }) => canonicalJson(kubelet)).values()];
     const made = groups.map((group, index) => {
       const [first] = group;
       const { name = '' } = base.metadata;
@@ -62,7 +62,7 @@ export function poolObject(pool: NewPool, nodeClass: NewClass | undefined, conte
       'Give its file too, with another -f.',
     );
   }
-  const { group, kind } = KIND.ec2NodeClass;
+  const { group, kind } = EC2_NODE_CLASS;
   const nodeClassRef = nodeClass
     ? { group: nodeClass.apiVersion.split('/')[0], kind: nodeClass.kind, name: nodeClass.metadata.name }
     : { group, kind, name: pool.className };

@@ -1,18 +1,18 @@
 import type { Logger } from '@aws-lambda-powertools/logger';
-import type { Kube } from '../../shared/cluster/kube.ts';
-import { hasStatus, messageOf } from '../../shared/cluster/kube-error.ts';
-import { getLease, holdLease } from '../../shared/cluster/lease.ts';
+import { CONTROL } from '../../shared/cluster/control.ts';
+import type { Kube } from '../../shared/kube/kube.ts';
+import { hasStatus, messageOf } from '../../shared/kube/kube-error.ts';
+import { getLease, holdLease } from '../../shared/kube/lease.ts';
 import { KIND } from '../../shared/model/kinds.ts';
 import { type EpochMs, SECOND_MS } from '../../shared/model/time.ts';
-import { type Clock, doze } from '../../shared/runtime/clock.ts';
-import { CONTROL } from '../../shared/runtime/standing.ts';
+import { type Clock, doze } from '../../shared/platform/clock.ts';
 
 const LEASE_MS = 30 * SECOND_MS;
 const BID_EVERY_MS = 3 * SECOND_MS;
 /** The rest of the Lease is for a write already on its way, and for clocks that disagree. */
 const WRITES_FOR_MS = 20 * SECOND_MS;
 
-export interface Candidate {
+export interface Contender {
   readonly kube: Kube;
   readonly deployment: string;
   readonly identity: string;
@@ -29,7 +29,7 @@ interface Term {
   end(): Promise<void>;
 }
 
-function beginTerm({ clock, lead }: Candidate, writesUntil: EpochMs): Term {
+function beginTerm({ clock, lead }: Contender, writesUntil: EpochMs): Term {
   const stopping = new AbortController();
   const term: Term = {
     writesUntil,
@@ -47,7 +47,7 @@ function beginTerm({ clock, lead }: Candidate, writesUntil: EpochMs): Term {
  * Bids for one cluster's leader Lease, and leads while it holds it, until the signal aborts. The Lease is in the
  * cluster itself, so that copies need share nothing else, and one that cannot reach it holds up no other cluster.
  */
-export async function standForElection(candidate: Candidate, signal: AbortSignal): Promise<void> {
+export async function standForElection(candidate: Contender, signal: AbortSignal): Promise<void> {
   const { kube, identity, clock, logger } = candidate;
   const name = { namespace: CONTROL.namespace, name: `${candidate.deployment.replace(/-+$/, '')}-leader` };
   let term: Term | undefined;

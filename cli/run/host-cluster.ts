@@ -9,14 +9,15 @@ import { relayCluster } from '../../functions/relay/relay.ts';
 import { takePost } from '../../functions/relay/shift.ts';
 import { createHandler as resolve } from '../../functions/resolve/handler.ts';
 import { createHandler as terminate } from '../../functions/terminate/handler.ts';
+import type { ClusterConfig } from '../../shared/deployment/cluster-config.ts';
+import { FUNCTIONS, type FunctionName } from '../../shared/deployment/functions.ts';
 import { MINUTE_MS, SECOND_MS } from '../../shared/model/time.ts';
-import { memoryTable } from '../../shared/runtime/backends/memory.ts';
-import { doze, withTimeout } from '../../shared/runtime/clock.ts';
-import type { ClusterConfig } from '../../shared/runtime/cluster-config.ts';
-import { FUNCTIONS, type FunctionName } from '../../shared/runtime/functions.ts';
-import { markTableLost } from '../../shared/runtime/ledger.ts';
+import { doze, withTimeout } from '../../shared/platform/clock.ts';
+import { accountsOf } from '../../shared/providers/registry.ts';
 import { createBasePorts, type Outside, type Ports } from '../../shared/runtime/ports.ts';
-import type { Blobs } from '../../shared/runtime/store.ts';
+import { memoryTable } from '../../shared/state/backends/memory.ts';
+import { markTableLost } from '../../shared/state/lease-table.ts';
+import type { Blobs } from '../../shared/state/store.ts';
 import { pollInterruptions } from './interruptions.ts';
 import { invokerOf } from './invoke.ts';
 import type { PrometheusMeter } from './prometheus.ts';
@@ -80,7 +81,7 @@ export async function hostCluster(hosting: Hosting, signal: AbortSignal, mayWrit
     const ports = portsOf('interrupt');
     const queue = {
       name: interruptionQueue,
-      region: cluster.ec2?.region,
+      region: accountsOf(cluster)[0]?.region,
       invoke: invokerOf('interrupt', ports, interrupt),
     };
     tasks.push(pollInterruptions(ports, { ...queue, signal, onMessage: (each) => meter.noticed(cluster.name, each) }));

@@ -1,9 +1,9 @@
 import { DeleteMessageCommand, GetQueueUrlCommand, type Message, ReceiveMessageCommand } from '@aws-sdk/client-sqs';
+import { FUNCTIONS, visibilitySeconds } from '../../shared/deployment/functions.ts';
 import { SECOND_MS } from '../../shared/model/time.ts';
-import { QueueClient } from '../../shared/runtime/backends/sqs.ts';
-import { doze } from '../../shared/runtime/clock.ts';
-import { FUNCTIONS, visibilitySeconds } from '../../shared/runtime/functions.ts';
+import { doze } from '../../shared/platform/clock.ts';
 import type { Ports } from '../../shared/runtime/ports.ts';
+import { QueueClient } from '../../shared/state/backends/sqs.ts';
 import type { Invoke } from './invoke.ts';
 
 const RETRY_MS = 5 * SECOND_MS;

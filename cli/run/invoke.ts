@@ -1,7 +1,7 @@
 import type { Context, SQSRecord } from 'aws-lambda';
+import { FUNCTIONS, type FunctionName } from '../../shared/deployment/functions.ts';
 import { SECOND_MS } from '../../shared/model/time.ts';
-import { withTimeout } from '../../shared/runtime/clock.ts';
-import { FUNCTIONS, type FunctionName } from '../../shared/runtime/functions.ts';
+import { withTimeout } from '../../shared/platform/clock.ts';
 import type { Ports } from '../../shared/runtime/ports.ts';
 import type { SqsHandler } from '../../shared/runtime/sqs-handler.ts';
 

@@ -2,12 +2,11 @@ import { Counter, Gauge, Histogram, Registry } from 'prom-client';
 import { z } from 'zod';
 import type { Outgoing } from '../../events/outgoing.ts';
 import manifest from '../../package.json' with { type: 'json' };
-import type { ClusterView } from '../../shared/model/cluster-view.ts';
-import type { ViewEntry } from '../../shared/model/kubernetes/view.ts';
+import type { ClusterView, ViewEntry } from '../../shared/model/cluster-view.ts';
 import { LABEL } from '../../shared/model/labels.ts';
 import { type EpochMs, SECOND_MS } from '../../shared/model/time.ts';
-import type { Clock } from '../../shared/runtime/clock.ts';
-import type { Meter, MetricName } from '../../shared/runtime/telemetry.ts';
+import type { Clock } from '../../shared/platform/clock.ts';
+import type { Meter, MetricName } from '../../shared/platform/telemetry.ts';
 
 const BUCKETS = [0.01, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 5, 10, 20, 30, 45, 60, 90, 120, 180, 300, 600];
 

@@ -1,6 +1,6 @@
 import type { LoopMessage, LoopName } from '../../events/wake.ts';
-import { MAX_DELAY_MS, type Queues } from '../../shared/runtime/backends/backends.ts';
-import { type Clock, doze } from '../../shared/runtime/clock.ts';
+import { type Clock, doze } from '../../shared/platform/clock.ts';
+import { MAX_DELAY_MS, type Queues } from '../../shared/state/backends/backends.ts';
 import type { Invoke } from './invoke.ts';
 
 /** Queues in memory. A message that fails is not kept: the loop's next tick makes up for it. */

@@ -1,9 +1,10 @@
 import { dirname, resolve } from 'node:path';
 import { clusterConfigOf } from '../../shared/config/cluster-configs.ts';
 import { readDeployment } from '../../shared/config/file.ts';
-import type { Cluster } from '../../shared/config/schema.ts';
+import { type ClusterConfig, clusterConfig } from '../../shared/deployment/cluster-config.ts';
+import type { Cluster } from '../../shared/deployment/schema.ts';
 import { InputError } from '../../shared/model/input-error.ts';
-import { type ClusterConfig, clusterConfig } from '../../shared/runtime/cluster-config.ts';
+import { providerOf } from '../../shared/providers/registry.ts';
 import type { Host } from '../host.ts';
 
 export interface RunConfig {
@@ -17,9 +18,13 @@ export interface RunConfig {
 const partitionOf = (region: string): string =>
   region.startsWith('cn-') ? 'aws-cn' : region.startsWith('us-gov-') ? 'aws-us-gov' : 'aws';
 
-const needsAws = ({ clusterApi, kubeconfig, poolsKubeconfig }: Cluster): boolean =>
-  !clusterApi ||
-  [kubeconfig, poolsKubeconfig, clusterApi.kubeconfig].some((each) => each && ('secretId' in each || 'eks' in each));
+const hasMachinesInAws = (cluster: Cluster): boolean => providerOf(cluster)?.accountsOf !== undefined;
+
+const needsAws = (cluster: Cluster): boolean =>
+  hasMachinesInAws(cluster) ||
+  [cluster.kubeconfig, cluster.poolsKubeconfig, cluster.clusterApi?.kubeconfig].some(
+    (each) => each && ('secretId' in each || 'eks' in each),
+  );
 
 /** Keys that only shape the CDK stacks, where they have been set. */
 function stackOnly(at: string, keys: Readonly<Record<string, unknown>>): string[] {
@@ -28,14 +33,15 @@ function stackOnly(at: string, keys: Readonly<Record<string, unknown>>): string[
 }
 
 function warningsOf(cluster: Cluster, index: number): string[] {
-  const { name, clusterApi, interruptionQueue, nodeRoles, privateEndpoint, kmsKeys, imageParameters, install } =
-    cluster;
+  const { name, interruptionQueue, nodeRoles, privateEndpoint, kmsKeys, imageParameters, install } = cluster;
   const at = `clusters[${index}].`;
-  const deaf = !clusterApi && !interruptionQueue && cluster.mode !== 'observe';
+  const missesNotices = hasMachinesInAws(cluster) && !interruptionQueue && cluster.mode !== 'observe';
   return [
     ...stackOnly(at, { nodeRoles, privateEndpoint, kmsKeys: kmsKeys[0], imageParameters: imageParameters[0] }),
     ...stackOnly(at, { install: typeof install === 'object' }),
-    ...(deaf ? [`${at}interruptionQueue is not set, so ${name}'s spot nodes will go without being drained.`] : []),
+    ...(missesNotices
+      ? [`${at}interruptionQueue is not set, so ${name}'s spot nodes will go without being drained.`]
+      : []),
   ];
 }
 

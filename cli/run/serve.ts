@@ -1,8 +1,8 @@
 import { hostname } from 'node:os';
-import { createKube } from '../../shared/cluster/client.ts';
-import { memoryBucket } from '../../shared/runtime/backends/memory.ts';
-import { systemClock } from '../../shared/runtime/clock.ts';
+import { createKube } from '../../shared/kube/client.ts';
+import { systemClock } from '../../shared/platform/clock.ts';
 import { createBasePorts, type Outside } from '../../shared/runtime/ports.ts';
+import { memoryBucket } from '../../shared/state/backends/memory.ts';
 import { standForElection } from './election.ts';
 import { type Address, serveEndpoints } from './endpoints.ts';
 import { hostCluster } from './host-cluster.ts';

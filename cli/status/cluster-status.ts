@@ -1,7 +1,7 @@
-import type { Vitals } from '../../shared/decisions/vitals.ts';
+import type { ClusterSummary } from '../../shared/status/summary.ts';
 
 /** One row of `joiner status`. Scripts rely on these fields. The figures are absent until a pass has seen the cluster. */
-export interface ClusterStatus extends Partial<Omit<Vitals, 'stalls'>> {
+export interface ClusterStatus extends Partial<Omit<ClusterSummary, 'stalls'>> {
   readonly cluster: string;
   readonly mode: string;
   readonly paused: boolean;

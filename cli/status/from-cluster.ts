@@ -1,16 +1,17 @@
-import type { Kube } from '../../shared/cluster/kube.ts';
-import { getLease, isLive } from '../../shared/cluster/lease.ts';
-import { vitalsOf } from '../../shared/decisions/vitals.ts';
-import { CLASS_KINDS, KIND } from '../../shared/model/kinds.ts';
-import { viewOf } from '../../shared/model/kubernetes/index.ts';
+import { CONTROL, isPaused, readSwitches } from '../../shared/cluster/control.ts';
+import type { Kube } from '../../shared/kube/kube.ts';
+import { getLease, isLive } from '../../shared/kube/lease.ts';
+import { KIND } from '../../shared/model/kinds.ts';
 import type { Market } from '../../shared/model/market.ts';
 import { DEFAULT_SETTINGS } from '../../shared/model/settings.ts';
 import type { EpochMs } from '../../shared/model/time.ts';
-import { CONTROL, isPaused, readSwitches } from '../../shared/runtime/standing.ts';
+import { CLASS_KINDS } from '../../shared/providers/registry.ts';
+import { summaryOf } from '../../shared/status/summary.ts';
+import { viewOf } from '../../shared/view/reader.ts';
 import { connectCluster, listCluster } from '../cluster.ts';
 import { clockOf, type Host } from '../host.ts';
+import { marketFor } from '../input/prices.ts';
 import type { ClusterOptions } from '../options.ts';
-import { marketFor } from '../prices.ts';
 import type { ClusterStatus } from './cluster-status.ts';
 
 const KINDS = [KIND.node, KIND.pod, KIND.nodeClaim, KIND.nodePool, KIND.nodeOverlay, ...CLASS_KINDS];
@@ -40,12 +41,12 @@ export function clusterReader(host: Host, options: ClusterOptions): () => Promis
         { warn: () => {}, assume: () => {} },
       );
     const { problems, ...standing } = await standingIn(kube, now);
-    const { stalls = [], ...vitals } = vitalsOf(view, market);
+    const { stalls = [], ...summary } = summaryOf(view, market);
     return [
       {
         cluster: options.context ?? '(current)',
         ...standing,
-        ...vitals,
+        ...summary,
         ageSeconds: 0,
         problems: [...problems, ...stalls, ...warnings],
       },

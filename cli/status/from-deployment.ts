@@ -1,16 +1,16 @@
 import { SSMClient } from '@aws-sdk/client-ssm';
 import pMap from 'p-map';
 import { LOOPS } from '../../events/wake.ts';
-import { namesOf } from '../../shared/config/names.ts';
+import type { ClusterConfig } from '../../shared/deployment/cluster-config.ts';
+import { namesOf } from '../../shared/deployment/names.ts';
 import { InputError } from '../../shared/model/input-error.ts';
 import { type EpochMs, formatDuration, SECOND_MS } from '../../shared/model/time.ts';
-import { dynamoTable } from '../../shared/runtime/backends/dynamodb.ts';
-import { ssmDirectory } from '../../shared/runtime/backends/ssm.ts';
-import { readBulletin } from '../../shared/runtime/bulletin.ts';
-import type { ClusterConfig } from '../../shared/runtime/cluster-config.ts';
-import { isRelayCurrent, peekLedger } from '../../shared/runtime/ledger.ts';
+import { readLastPass } from '../../shared/runtime/last-pass.ts';
 import { createBasePorts } from '../../shared/runtime/ports.ts';
-import { createStore } from '../../shared/runtime/records.ts';
+import { dynamoTable } from '../../shared/state/backends/dynamodb.ts';
+import { ssmDirectory } from '../../shared/state/backends/ssm.ts';
+import { isRelayCurrent, peekLeaseTable } from '../../shared/state/lease-table.ts';
+import { createStore } from '../../shared/state/records.ts';
 import type { Host } from '../host.ts';
 import type { ClusterStatus } from './cluster-status.ts';
 
@@ -38,32 +38,32 @@ export async function deploymentReader(
     at === undefined ? undefined : Math.max(0, Math.round((clock.now() - at) / SECOND_MS));
 
   async function statusOf({ name, mode }: ClusterConfig): Promise<ClusterStatus> {
-    const [ledger, bulletin] = await Promise.all([
-      peekLedger(table, name),
-      readBulletin(createStore({ table, clock, newId }, name)),
+    const [leaseTable, lastPass] = await Promise.all([
+      peekLeaseTable(table, name),
+      readLastPass(createStore({ table, clock, newId }, name)),
     ]);
     const {
       at,
       note,
       stalls = [],
       ...seen
-    } = bulletin ?? { mode, paused: false, at: undefined, stalls: [], note: 'No pass has seen it yet.' };
+    } = lastPass ?? { mode, paused: false, at: undefined, stalls: [], note: 'No pass has seen it yet.' };
     const failing = LOOPS.flatMap((loop) => {
-      const since = ledger.lease(loop).failingSince;
+      const since = leaseTable.lease(loop).failingSince;
       return since === undefined ? [] : `${loop} (${formatDuration(clock.now() - since)})`;
     });
     const problems = [
       note,
       failing.length > 0 && `Passes are failing: ${failing.join(', ')}. The functions' logs say why.`,
-      ledger.relay &&
-        !isRelayCurrent(ledger, clock.now()) &&
+      leaseTable.relay &&
+        !isRelayCurrent(leaseTable, clock.now()) &&
         'The relay is silent, so Joiner reacts only once a minute.',
       ...stalls,
     ].filter((each) => typeof each === 'string');
     return {
       cluster: name,
       ...seen,
-      relayAgeSeconds: secondsSince(ledger.relay?.currentAt),
+      relayAgeSeconds: secondsSince(leaseTable.relay?.currentAt),
       ageSeconds: secondsSince(at),
       problems,
     };

@@ -1,58 +1,58 @@
 import { z } from 'zod';
 import { defineReason } from '../reason.ts';
 
-const leaver = z.object({
+const leavingNode = z.object({
   nodeClaim: z.string().optional(),
   nodePool: z.string().optional(),
   node: z.string().optional(),
   /** The reason that the claim was removed for, or `Deleted` when someone else deleted it. */
   cause: z.string(),
 });
-const LEAVER = { nodeClaim: 'general-x7k2p', nodePool: 'general', node: 'ip-10-0-1-17.ec2.internal', cause: 'Empty' };
+const SAMPLE = { nodeClaim: 'general-x7k2p', nodePool: 'general', node: 'ip-10-0-1-17.ec2.internal', cause: 'Empty' };
 
-const withPods = leaver.extend({ pods: z.int() });
+const withPods = leavingNode.extend({ pods: z.int() });
 
 export const TERMINATE_REASONS = {
   Draining: defineReason({
     severity: 'Normal',
     meaning: 'A node is tainted and out of load balancers, and its pods are being evicted.',
-    facts: leaver.extend({ deadline: z.iso.datetime().optional() }),
-    sample: { ...LEAVER, cause: 'SpotInterrupted', deadline: '2026-07-20T12:02:00Z' },
+    facts: leavingNode.extend({ deadline: z.iso.datetime().optional() }),
+    sample: { ...SAMPLE, cause: 'SpotInterrupted', deadline: '2026-07-20T12:02:00Z' },
   }),
   Evicted: defineReason({
     severity: 'Normal',
     meaning: 'Pods were evicted from a node that is going.',
     facts: withPods,
-    sample: { ...LEAVER, cause: 'Drifted', pods: 6 },
+    sample: { ...SAMPLE, cause: 'Drifted', pods: 6 },
   }),
   Disrupted: defineReason({
     severity: 'Warning',
     meaning: "Pods were deleted whatever PDBs and do-not-disrupt say, because the node's deadline is near.",
     facts: withPods,
-    sample: { ...LEAVER, cause: 'SpotInterrupted', pods: 1 },
+    sample: { ...SAMPLE, cause: 'SpotInterrupted', pods: 1 },
   }),
   FailedDraining: defineReason({
     severity: 'Warning',
     meaning: "A pod, a PDB, a webhook or the cluster's pause is holding a drain.",
-    facts: leaver,
-    sample: { ...LEAVER, cause: 'Expired' },
+    facts: leavingNode,
+    sample: { ...SAMPLE, cause: 'Expired' },
   }),
   AwaitingVolumeDetachment: defineReason({
     severity: 'Normal',
     meaning: 'A drained node still has volumes attached.',
-    facts: leaver.extend({ volumes: z.array(z.string()) }),
-    sample: { ...LEAVER, volumes: ['pvc-3f1c'] },
+    facts: leavingNode.extend({ volumes: z.array(z.string()) }),
+    sample: { ...SAMPLE, volumes: ['pvc-3f1c'] },
   }),
   FailedTermination: defineReason({
     severity: 'Warning',
     meaning: 'The provider would not terminate a machine. It is tried again.',
-    facts: leaver,
-    sample: LEAVER,
+    facts: leavingNode,
+    sample: SAMPLE,
   }),
   Terminated: defineReason({
     severity: 'Normal',
     meaning: 'A machine is gone, and its Node and NodeClaim with it.',
-    facts: leaver.extend({ providerId: z.string().optional(), instanceType: z.string().optional() }),
-    sample: { ...LEAVER, providerId: 'aws:///us-east-1a/i-0123456789abcdef0', instanceType: 'c6a.xlarge' },
+    facts: leavingNode.extend({ providerId: z.string().optional(), instanceType: z.string().optional() }),
+    sample: { ...SAMPLE, providerId: 'aws:///us-east-1a/i-0123456789abcdef0', instanceType: 'c6a.xlarge' },
   }),
 };

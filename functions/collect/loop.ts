@@ -1,28 +1,32 @@
-import { patchClaim } from '../../shared/claims/claim-writes.ts';
-import { machineIdOf } from '../../shared/claims/find-machines.ts';
-import { interruptClaim } from '../../shared/claims/interrupt-claim.ts';
-import { messageOf } from '../../shared/cluster/kube-error.ts';
+import { messageOf } from '../../shared/kube/kube-error.ts';
+import { MAINTENANCE } from '../../shared/model/records/claims.ts';
+import { patchClaim } from '../../shared/nodeclaims/claim-writes.ts';
+import { machineIdOf } from '../../shared/nodeclaims/find-machines.ts';
+import { interruptClaim } from '../../shared/nodeclaims/interrupt-claim.ts';
+import type { Provider } from '../../shared/providers/provider.ts';
+import { isServed } from '../../shared/providers/registry.ts';
+import { eachAlone } from '../../shared/runtime/each-alone.ts';
+import type { Loop, Pass } from '../../shared/runtime/loop.ts';
+import type { RecordType } from '../../shared/state/store.ts';
+import { removeBereft, reportKept, terminateOrphans } from './apply/orphans.ts';
 import {
   type CollectionInput,
   decideCollection,
-  type Holding,
-  type Memory,
   memory,
+  type ProviderMachines,
   type Sweep,
-} from '../../shared/decisions/collection/decide.ts';
-import { isServed, MAINTENANCE } from '../../shared/model/claim-records.ts';
-import type { Provider } from '../../shared/providers/provider.ts';
-import { eachAlone } from '../../shared/runtime/each-alone.ts';
-import type { Loop, Pass } from '../../shared/runtime/loop.ts';
-import type { RecordType } from '../../shared/runtime/store.ts';
-import { removeBereft, reportKept, terminateOrphans } from './orphans.ts';
+  type SweepMemory,
+} from './decide/decide.ts';
 
-export const MEMORY: RecordType<Memory> = { name: 'collection', version: 1, schema: memory };
+export const MEMORY: RecordType<SweepMemory> = { name: 'collection', version: 1, schema: memory };
 
 const skipped = (pass: Pass, scope: string, message: string): void =>
   pass.report({ reason: 'CollectionSkipped', message, regarding: [], facts: { scope } });
 
-async function survey(pass: Pass, provider: Provider): Promise<(Omit<Holding, 'claims'> & { provider: Provider })[]> {
+async function survey(
+  pass: Pass,
+  provider: Provider,
+): Promise<(Omit<ProviderMachines, 'claims'> & { provider: Provider })[]> {
   const { scope, lagMs } = provider;
   const remembered = await pass.store.get(MEMORY, scope);
   try {
@@ -39,8 +43,8 @@ async function survey(pass: Pass, provider: Provider): Promise<(Omit<Holding, 'c
   }
 }
 
-async function treat(pass: Pass, { claim, ailment }: Sweep['ailing'][number]): Promise<boolean> {
-  if (ailment !== 'hold') return (await interruptClaim(pass, claim, ailment)) === 'going';
+async function treat(pass: Pass, { claim, action }: Sweep['unhealthy'][number]): Promise<boolean> {
+  if (action !== 'hold') return (await interruptClaim(pass, claim, action)) === 'going';
   const noted = MAINTENANCE.read(claim);
   if (noted) await patchClaim(pass, claim, { annotations: MAINTENANCE.write({ ...noted, held: true }) });
   return false;
@@ -49,8 +53,8 @@ async function treat(pass: Pass, { claim, ailment }: Sweep['ailing'][number]): P
 async function carryOut(pass: Pass, provider: Provider, sweep: Sweep): Promise<void> {
   const { scope } = sweep;
   const removals: boolean[] = [];
-  await eachAlone(pass, sweep.ailing, async (each) => removals.push(await treat(pass, each)));
-  await eachAlone(pass, sweep.bereft, async (each) => removals.push(await removeBereft(pass, each)));
+  await eachAlone(pass, sweep.unhealthy, async (each) => removals.push(await treat(pass, each)));
+  await eachAlone(pass, sweep.broken, async (each) => removals.push(await removeBereft(pass, each)));
   if (removals.includes(true)) await Promise.all([pass.wake('provision'), pass.wake('terminate')]);
 
   reportKept(pass, sweep);
@@ -78,15 +82,15 @@ export const collect: Loop<CollectionInput, ReturnType<typeof decideCollection>>
   async read(pass) {
     const surveys = (await Promise.all(pass.providers.all.map((provider) => survey(pass, provider)))).flat();
     const view = await pass.view();
-    const holdings = surveys.map(({ provider, ...holding }) => ({
-      ...holding,
+    const byProvider = surveys.map(({ provider, ...provided }) => ({
+      ...provided,
       claims: view.claims.flatMap((claim) => {
         const own = isServed(claim) && pass.providers.forClaim(claim)?.scope === provider.scope;
         const machineId = own ? machineIdOf(provider, claim) : undefined;
         return machineId === undefined ? [] : [{ claim, machineId }];
       }),
     }));
-    return { view, holdings, clusterUid: pass.clusterUid, paused: pass.paused, storeLostAt: pass.storeLostAt };
+    return { view, byProvider, clusterUid: pass.clusterUid, paused: pass.paused, storeLostAt: pass.storeLostAt };
   },
 
   decide: decideCollection,

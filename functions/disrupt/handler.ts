@@ -1,14 +1,14 @@
-import { decideDisruption } from '../../shared/decisions/disruption/decide.ts';
-import { silenceIn, standDownOf } from '../../shared/decisions/disruption/stand-down.ts';
-import { vitalsOf } from '../../shared/decisions/vitals.ts';
+import { viewWithMarket } from '../../shared/market/market.ts';
 import type { Pass } from '../../shared/runtime/loop.ts';
 import { createLoopHandler } from '../../shared/runtime/loop-handler.ts';
-import { viewWithMarket } from '../../shared/runtime/market.ts';
 import type { Ports } from '../../shared/runtime/ports.ts';
 import type { SqsHandler } from '../../shared/runtime/sqs-handler.ts';
-import { applyDisruption } from './apply.ts';
-import { readHistory } from './history.ts';
-import { plannedReport } from './reports.ts';
+import { summaryOf } from '../../shared/status/summary.ts';
+import { applyDisruption } from './apply/apply.ts';
+import { readHistory } from './apply/history.ts';
+import { plannedReport } from './apply/reports.ts';
+import { decideDisruption } from './decide/decide.ts';
+import { silenceIn, standDownOf } from './decide/stand-down.ts';
 
 async function read(pass: Pass) {
   const [{ view, market }, history] = await Promise.all([viewWithMarket(pass), readHistory(pass)]);
@@ -22,6 +22,6 @@ export const createHandler = (ports: Ports): SqsHandler =>
     read,
     decide: ({ view, market, history, standDown }, at) => decideDisruption(view, market, { ...at, history, standDown }),
     apply: (pass, decision, { history }) => applyDisruption(pass, decision, history),
-    vitals: ({ view, market }) => vitalsOf(view, market),
+    summary: ({ view, market }) => summaryOf(view, market),
     preview: ({ moves }) => moves.map((move) => plannedReport('DisruptionProposed', move)),
   });

@@ -2,11 +2,11 @@ import { DescribeClusterCommand, EKSClient, ResourceNotFoundException } from '@a
 import middy from '@middy/core';
 import type { Context } from 'aws-lambda';
 import { type Installation, type InstallRequest, installation, installRequest } from '../../events/installation.ts';
-import { createKube } from '../../shared/cluster/client.ts';
-import { hasStatus, KubeError, messageOf } from '../../shared/cluster/kube-error.ts';
+import { clusterUidOf } from '../../shared/cluster/identity.ts';
+import { createKube } from '../../shared/kube/client.ts';
+import { hasStatus, KubeError, messageOf } from '../../shared/kube/kube-error.ts';
 import { InputError } from '../../shared/model/input-error.ts';
 import { type EpochMs, SECOND_MS } from '../../shared/model/time.ts';
-import { clusterUidOf } from '../../shared/runtime/identity.ts';
 import type { Ports } from '../../shared/runtime/ports.ts';
 import { install, uninstall } from './manifests.ts';
 import { firstBlocker } from './preflight.ts';

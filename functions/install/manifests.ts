@@ -1,12 +1,12 @@
-import { applyManifests, removeManifests } from '../../shared/cluster/installation.ts';
-import type { Kube } from '../../shared/cluster/kube.ts';
-import { KubeError } from '../../shared/cluster/kube-error.ts';
-import { clusterManifests } from '../../shared/manifests/cluster-manifests.ts';
-import { JOINER_NAMESPACE, type ManifestOptions } from '../../shared/manifests/manifest.ts';
+import { clusterManifests } from '../../shared/config/manifests/cluster-manifests.ts';
+import { applyManifests, removeManifests } from '../../shared/config/manifests/installation.ts';
+import { JOINER_NAMESPACE, type ManifestOptions } from '../../shared/deployment/manifest.ts';
+import type { Kube } from '../../shared/kube/kube.ts';
+import { KubeError } from '../../shared/kube/kube-error.ts';
 import { objectMeta } from '../../shared/model/api/metadata.ts';
 import { digest } from '../../shared/model/digest.ts';
 import { KIND } from '../../shared/model/kinds.ts';
-import type { Clock } from '../../shared/runtime/clock.ts';
+import type { Clock } from '../../shared/platform/clock.ts';
 
 /** Joiner's namespace has one such annotation for each CloudFormation resource that relies on the manifests. */
 const OWNER_PREFIX = 'joiner.sh/installed-by-';

@@ -1,12 +1,12 @@
 import type { SQSRecord } from 'aws-lambda';
 import { z } from 'zod';
 import { awsNotice } from '../../events/notices/notice.ts';
-import { type Notice, noticeOf } from '../../shared/decisions/interruption.ts';
 import type { EpochMs } from '../../shared/model/time.ts';
+import { type Notice, noticeOf } from '../../shared/nodeclaims/decide/interruption.ts';
 import { openPass } from '../../shared/runtime/pass.ts';
 import type { Ports } from '../../shared/runtime/ports.ts';
 import { createSqsHandler, type SqsHandler } from '../../shared/runtime/sqs-handler.ts';
-import { locate, type Whereabouts } from './locate.ts';
+import { locate, type NoticeLocation } from './locate.ts';
 import { respond } from './respond.ts';
 
 function read({ body }: SQSRecord, now: EpochMs): Notice | Error | undefined {
@@ -25,7 +25,7 @@ async function handleAll(ports: Ports, notices: readonly Notice[], endsAt: Epoch
   const located = new Set(places.flatMap(({ machines = [] }) => machines.map(({ id }) => id)));
   const failures = new Map<Notice, unknown>();
 
-  async function visit(place: Whereabouts): Promise<void> {
+  async function visit(place: NoticeLocation): Promise<void> {
     const { cluster, machines } = place;
     const concerns = ({ machineIds }: Notice) =>
       machineIds.some((id) => (machines ? machines.some((machine) => machine.id === id) : !located.has(id)));

@@ -1,17 +1,18 @@
-import { machineIdOf } from '../../shared/claims/find-machines.ts';
-import { interruptClaim, reportInterruption } from '../../shared/claims/interrupt-claim.ts';
-import { getClaim, listClaims } from '../../shared/claims/list-claims.ts';
-import { type Notice, REPLACE_ON_REBALANCE } from '../../shared/decisions/interruption.ts';
+import { markShortages } from '../../shared/market/market.ts';
 import type { NodeClaim } from '../../shared/model/api/node-claim.ts';
-import { isDeleting } from '../../shared/model/claim-records.ts';
 import { KIND } from '../../shared/model/kinds.ts';
-import { readNode, readPool } from '../../shared/model/kubernetes/index.ts';
+import { readNode } from '../../shared/model/kubernetes/node.ts';
 import { DO_NOT_DISRUPT, LABEL } from '../../shared/model/labels.ts';
 import type { CapacityType, Shortage } from '../../shared/model/market.ts';
+import { isDeleting } from '../../shared/model/records/claims.ts';
 import { MINUTE_MS } from '../../shared/model/time.ts';
+import { type Notice, REPLACE_ON_REBALANCE } from '../../shared/nodeclaims/decide/interruption.ts';
+import { machineIdOf } from '../../shared/nodeclaims/find-machines.ts';
+import { interruptClaim, reportInterruption } from '../../shared/nodeclaims/interrupt-claim.ts';
+import { getClaim, listClaims } from '../../shared/nodeclaims/list-claims.ts';
 import type { Pass } from '../../shared/runtime/loop.ts';
-import { markShortages } from '../../shared/runtime/market.ts';
-import type { Whereabouts } from './locate.ts';
+import { readPool } from '../../shared/view/karpenter.ts';
+import type { NoticeLocation } from './locate.ts';
 
 const AVOID_FOR_MS = 3 * MINUTE_MS;
 const MAX_RACES = 4;
@@ -25,7 +26,7 @@ const RUNS_SHORT: Partial<Record<Notice['reason'], CapacityType>> = {
 /** By machine id. A tag spares the API server a list of every claim. */
 async function findClaims(
   pass: Pass,
-  { scope, machines }: Whereabouts,
+  { scope, machines }: NoticeLocation,
   byTag: boolean,
 ): Promise<Map<string, NodeClaim>> {
   const provider = pass.providers.all.find((each) => each.scope === scope);
@@ -72,7 +73,7 @@ async function act(pass: Pass, notice: Notice, first: NodeClaim): Promise<'going
 }
 
 /** Handles the notices for one account of one cluster, and gives the error of each that must come again. */
-export async function respond(pass: Pass, place: Whereabouts, byTag: boolean): Promise<Map<Notice, unknown>> {
+export async function respond(pass: Pass, place: NoticeLocation, byTag: boolean): Promise<Map<Notice, unknown>> {
   const claims = await findClaims(pass, place, byTag);
   const failures = new Map<Notice, unknown>();
   const cases = place.notices.flatMap((notice) =>

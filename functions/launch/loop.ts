@@ -1,38 +1,33 @@
-import { patchClaim } from '../../shared/claims/claim-writes.ts';
-import { eachProvider, findMachines } from '../../shared/claims/find-machines.ts';
-import { giveUpClaims } from '../../shared/claims/give-up-claims.ts';
-import { MOVE_ANNOTATION } from '../../shared/decisions/disruption/records.ts';
-import {
-  decideLaunch,
-  isBooting,
-  isHalfRecorded,
-  type LaunchDecision,
-  type LaunchInput,
-} from '../../shared/decisions/launch/decide.ts';
-import { openLaunches, type Sighting } from '../../shared/decisions/launch/orders.ts';
+import { viewWithMarket } from '../../shared/market/market.ts';
 import type { NodeClaim } from '../../shared/model/api/node-claim.ts';
 import {
   CLAIM_ANNOTATION,
   isDeleting,
-  isServed,
   LAUNCH,
   type LaunchRecord,
   MACHINE,
-} from '../../shared/model/claim-records.ts';
+  openLaunches,
+} from '../../shared/model/records/claims.ts';
+import { MOVE_ANNOTATION } from '../../shared/model/records/moves.ts';
 import { type EpochMs, earliest, SECOND_MS } from '../../shared/model/time.ts';
+import { patchClaim } from '../../shared/nodeclaims/claim-writes.ts';
+import { eachProvider, findMachines } from '../../shared/nodeclaims/find-machines.ts';
+import { isServed } from '../../shared/providers/registry.ts';
 import { eachAlone } from '../../shared/runtime/each-alone.ts';
 import type { Loop, Pass } from '../../shared/runtime/loop.ts';
-import { viewWithMarket } from '../../shared/runtime/market.ts';
-import { adopt, bind, handOut, launchRecordOf } from './bind.ts';
-import { join } from './join.ts';
-import { placeOrders } from './place-order.ts';
-import { unreadableClaimReports } from './reports.ts';
+import { adopt, bind, handOut, launchRecordOf } from './apply/bind.ts';
+import { giveUpClaims } from './apply/give-up-claims.ts';
+import { join } from './apply/join.ts';
+import { placeOrders } from './apply/place-order.ts';
+import { unreadableClaimReports } from './apply/reports.ts';
+import { decideLaunch, isBooting, isHalfRecorded, type LaunchDecision, type LaunchInput } from './decide/decide.ts';
+import type { LaunchLookup } from './decide/orders.ts';
 
 /** Tags can wait, and the provider's rate limit for them is shared with the whole account. */
 const TAGGING = { perPass: 20, everyMs: 2 * SECOND_MS, retryMs: 30 * SECOND_MS };
 
-async function lookByLaunchId(pass: Pass, claims: readonly NodeClaim[]): Promise<Map<string, Sighting>> {
-  const sightings = new Map<string, Sighting>();
+async function lookByLaunchId(pass: Pass, claims: readonly NodeClaim[]): Promise<Map<string, LaunchLookup>> {
+  const lookups = new Map<string, LaunchLookup>();
   await eachProvider(pass, [...openLaunches(claims).values()].flat(), async (provider, own) => {
     const launchIds = [...openLaunches(own).keys()];
     const at = pass.clock.now();
@@ -42,10 +37,10 @@ async function lookByLaunchId(pass: Pass, claims: readonly NodeClaim[]): Promise
     const machines = await provider.list({ launchIds });
     for (const id of launchIds) {
       const lagMs = owed?.includes(id) ? Number.POSITIVE_INFINITY : (provider.startLagMs ?? provider.lagMs);
-      sightings.set(id, { at, lagMs, machines: machines.filter(({ launchId }) => launchId === id) });
+      lookups.set(id, { at, lagMs, machines: machines.filter(({ launchId }) => launchId === id) });
     }
   });
-  return sightings;
+  return lookups;
 }
 
 async function tag(pass: Pass, { claim, names }: LaunchDecision['tag'][number]): Promise<void> {
@@ -80,12 +75,12 @@ export const launch: Loop<LaunchInput, LaunchDecision> = {
     const claims = view.claims.filter(isServed);
     // EC2 sends a notice when a booting machine dies. A provider whose reads never lag can simply be asked.
     const watched = claims.filter((claim) => isBooting(claim) && pass.providers.forClaim(claim)?.lagMs === 0);
-    const [sightings, machines] = await Promise.all([
+    const [lookups, machines] = await Promise.all([
       lookByLaunchId(pass, claims),
       findMachines(pass, [...new Set([...claims.filter(isHalfRecorded), ...watched])]),
     ]);
     const vanished = new Set(watched.filter(({ metadata }) => machines.get(metadata.name) === 'absent'));
-    return { view: { ...view, claims }, market, sightings, machines, vanished, paused: pass.paused };
+    return { view: { ...view, claims }, market, lookups, machines, vanished, paused: pass.paused };
   },
 
   decide: decideLaunch,

@@ -1,16 +1,16 @@
-import { createClaims } from '../../shared/claims/create-claims.ts';
-import { DISPLACED } from '../../shared/claims/displaced.ts';
-import { recordStrikes, STREAK } from '../../shared/claims/streaks.ts';
-import { withForeseenPods } from '../../shared/decisions/foreseen-pods.ts';
-import { decidePurchases, type PurchaseInput, type Purchases } from '../../shared/decisions/purchases.ts';
-import { vitalsOf } from '../../shared/decisions/vitals.ts';
+import { withForeseenPods } from '../../shared/demand/foreseen-pods.ts';
+import { viewWithMarket } from '../../shared/market/market.ts';
 import { KIND } from '../../shared/model/kinds.ts';
 import { type EpochMs, earliest, SECOND_MS } from '../../shared/model/time.ts';
+import { createClaims } from '../../shared/nodeclaims/create-claims.ts';
+import { DISPLACED } from '../../shared/nodeclaims/displaced.ts';
+import { recordStrikes, STREAK } from '../../shared/nodeclaims/streaks.ts';
 import { eachAlone } from '../../shared/runtime/each-alone.ts';
 import type { Loop, Pass } from '../../shared/runtime/loop.ts';
-import { viewWithMarket } from '../../shared/runtime/market.ts';
 import type { Launch } from '../../shared/scheduling/schedule.ts';
-import { avoidedPlaces, braked, failedScheduling, nominated, wouldLaunch } from './reports.ts';
+import { summaryOf } from '../../shared/status/summary.ts';
+import { avoidedPlaces, braked, failedScheduling, nominated, wouldLaunch } from './apply/reports.ts';
+import { decidePurchases, type PurchaseInput, type Purchases } from './decide/purchases.ts';
 
 async function readDisplaced(pass: Pass): Promise<Map<string, number>> {
   const records = await pass.store.list(DISPLACED);
@@ -40,7 +40,7 @@ export const provision: Loop<PurchaseInput, Purchases> = {
   },
 
   decide: decidePurchases,
-  vitals: ({ view, market }) => vitalsOf(view, market),
+  summary: ({ view, market }) => summaryOf(view, market),
 
   async apply(pass, decision, input) {
     const times = [

@@ -1,4 +1,4 @@
-import { canForesee } from '../../shared/decisions/foreseen-pods.ts';
+import { canForesee } from '../../shared/demand/foreseen-pods.ts';
 import type { Workload } from '../../shared/model/cluster-view.ts';
 import { KIND } from '../../shared/model/kinds.ts';
 import { type Pod, podKey } from '../../shared/model/pod.ts';

@@ -1,14 +1,13 @@
 import { LOOPS, type LoopName } from '../../events/wake.ts';
 import type { NodeClaim } from '../../shared/model/api/node-claim.ts';
 import type { NodePool } from '../../shared/model/api/node-pool.ts';
-import { isDeleting, isInterrupted } from '../../shared/model/claim-records.ts';
-import type { NodeClassSummary } from '../../shared/model/cluster-view.ts';
+import type { NodeClassSummary, ViewEntry, ViewList } from '../../shared/model/cluster-view.ts';
 import { isTrue } from '../../shared/model/conditions.ts';
-import type { ViewEntry, ViewList } from '../../shared/model/kubernetes/view.ts';
 import { LABEL } from '../../shared/model/labels.ts';
 import type { Node } from '../../shared/model/node.ts';
-import { PLANNED_PODS } from '../../shared/model/planned-pods.ts';
 import { isDaemon, isFinished, type Pod } from '../../shared/model/pod.ts';
+import { isDeleting, isInterrupted } from '../../shared/model/records/claims.ts';
+import { PLANNED_PODS } from '../../shared/model/records/planned-pods.ts';
 import { DISRUPTED_TAINT, sameTaint } from '../../shared/model/taints.ts';
 import type { Change } from './mirror.ts';
 

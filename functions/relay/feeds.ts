@@ -1,13 +1,13 @@
-import { createKube } from '../../shared/cluster/client.ts';
-import { isInScope, mapServers, roleOf, selectionOf } from '../../shared/cluster/servers.ts';
+import { CONTROL } from '../../shared/cluster/control.ts';
+import { checkIdentity } from '../../shared/cluster/identity.ts';
+import { isInScope, mapServers, roleOf, scopeOf, selectionOf } from '../../shared/cluster/servers.ts';
+import type { ClusterConfig } from '../../shared/deployment/cluster-config.ts';
+import { createKube } from '../../shared/kube/client.ts';
 import { KIND, type Kind, type KubeObject } from '../../shared/model/kinds.ts';
 import { type EpochMs, SECOND_MS } from '../../shared/model/time.ts';
-import { createCache } from '../../shared/runtime/cached.ts';
-import { type ClusterConfig, scopeOf } from '../../shared/runtime/cluster-config.ts';
-import { checkIdentity } from '../../shared/runtime/identity.ts';
+import { createCache } from '../../shared/platform/cached.ts';
 import type { Ports } from '../../shared/runtime/ports.ts';
-import { CONTROL } from '../../shared/runtime/standing.ts';
-import { viewedKindsOf } from '../../shared/runtime/viewed-kinds.ts';
+import { viewedKindsOf } from '../../shared/view/reader.ts';
 import { type Following, follow, type Progress } from './follow.ts';
 import type { Mirror } from './mirror.ts';
 

@@ -1,13 +1,13 @@
 import type { Logger } from '@aws-lambda-powertools/logger';
-import { createExchange } from '../../shared/cluster/exchange.ts';
-import type { KubeTransport, ListOptions } from '../../shared/cluster/kube.ts';
-import { hasStatus, KubeError, messageOf } from '../../shared/cluster/kube-error.ts';
-import { listPages } from '../../shared/cluster/pages.ts';
-import { type WatchEvent, watch } from '../../shared/cluster/watch.ts';
+import { createExchange } from '../../shared/kube/exchange.ts';
+import type { KubeTransport, ListOptions } from '../../shared/kube/kube.ts';
+import { hasStatus, KubeError, messageOf } from '../../shared/kube/kube-error.ts';
+import { listPages } from '../../shared/kube/pages.ts';
+import { type WatchEvent, watch } from '../../shared/kube/watch.ts';
 import { KIND, type Kind, type KubeObject } from '../../shared/model/kinds.ts';
-import { OPTIONAL_KINDS } from '../../shared/model/kubernetes/view.ts';
 import { type EpochMs, MINUTE_MS, SECOND_MS } from '../../shared/model/time.ts';
-import { type Clock, doze, withTimeout } from '../../shared/runtime/clock.ts';
+import { type Clock, doze, withTimeout } from '../../shared/platform/clock.ts';
+import { OPTIONAL_KINDS } from '../../shared/view/reader.ts';
 
 /** Stands in for a version while a kind's CRD is not installed. */
 const NOT_SERVED = 'none';

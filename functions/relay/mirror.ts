@@ -1,9 +1,10 @@
 import { isDeepStrictEqual } from 'node:util';
+import type { ViewEntry } from '../../shared/model/cluster-view.ts';
 import { KIND, type KubeObject } from '../../shared/model/kinds.ts';
 import { compact } from '../../shared/model/kubernetes/metadata.ts';
 import { createInterner } from '../../shared/model/kubernetes/shape.ts';
-import { createReader, type ViewEntry } from '../../shared/model/kubernetes/view.ts';
-import { decodeSnapshot, encodeSnapshot } from '../../shared/runtime/snapshot.ts';
+import { decodeSnapshot, encodeSnapshot } from '../../shared/state/snapshot.ts';
+import { createReader } from '../../shared/view/reader.ts';
 
 /** An object came, went, or changed in a way that a view shows. */
 export interface Change {

@@ -2,10 +2,10 @@ import { setMaxListeners } from 'node:events';
 import { isDeepStrictEqual } from 'node:util';
 import type { Logger } from '@aws-lambda-powertools/logger';
 import { type EpochMs, earliest, HOUR_MS, SECOND_MS } from '../../shared/model/time.ts';
-import { doze } from '../../shared/runtime/clock.ts';
-import { readPin } from '../../shared/runtime/identity.ts';
-import { RELAY_HEARTBEAT_MS, type RelayEntry } from '../../shared/runtime/ledger.ts';
+import { doze } from '../../shared/platform/clock.ts';
 import type { Ports } from '../../shared/runtime/ports.ts';
+import { RELAY_HEARTBEAT_MS, type RelayEntry } from '../../shared/state/lease-table.ts';
+import { readPin } from '../../shared/state/pinned-identity.ts';
 import { Agenda } from './agenda.ts';
 import { EVERY_LOOP, type Woken } from './concerns.ts';
 import { type Feeds, startFeeds } from './feeds.ts';
@@ -135,7 +135,7 @@ class ClusterRelay {
     return undefined;
   }
 
-  /** Snapshot, then ledger, then wakes: a loop that is woken finds what it was woken for. False if the post is lost. */
+  /** Snapshot, then lease table, then wakes: a loop that is woken finds what it was woken for. False if the post is lost. */
   async #publish(feeds: Feeds, { handingOver }: { handingOver: boolean }): Promise<boolean> {
     const { clock, queues } = this.#ports;
     const now = clock.now();

@@ -1,8 +1,8 @@
 import pMap from 'p-map';
+import type { ClusterConfig } from '../../shared/deployment/cluster-config.ts';
 import type { EpochMs } from '../../shared/model/time.ts';
-import type { ClusterConfig } from '../../shared/runtime/cluster-config.ts';
-import { type Ledger, RELAY_SILENCE_MS, type RelayEntry, readLedger } from '../../shared/runtime/ledger.ts';
 import type { Ports } from '../../shared/runtime/ports.ts';
+import { type LeaseTable, RELAY_SILENCE_MS, type RelayEntry, readLeaseTable } from '../../shared/state/lease-table.ts';
 
 /** Some two dozen watches a cluster, and 1,024 file descriptors a function. */
 export const MAX_CLUSTERS_A_RELAY = 35;
@@ -20,7 +20,7 @@ export interface Post {
   write(changes: Partial<RelayEntry>): Promise<boolean>;
 }
 
-const isFree = ({ relay }: Ledger, now: EpochMs): boolean =>
+const isFree = ({ relay }: LeaseTable, now: EpochMs): boolean =>
   !relay?.holder || relay.until <= now || now - relay.heartbeatAt >= RELAY_SILENCE_MS;
 
 /** Undefined if another relay has the cluster. */
@@ -28,22 +28,22 @@ export async function takePost(
   ports: Ports,
   cluster: ClusterConfig,
   until: EpochMs,
-  justRead?: Ledger,
+  justRead?: LeaseTable,
 ): Promise<Post | undefined> {
-  let ledger = justRead ?? (await readLedger(ports, cluster.name));
-  const inherited = ledger.relay;
+  let leaseTable = justRead ?? (await readLeaseTable(ports, cluster.name));
+  const inherited = leaseTable.relay;
   const holder = ports.newId(12);
   const heartbeatAt = ports.clock.now();
-  if (!isFree(ledger, heartbeatAt)) return undefined;
+  if (!isFree(leaseTable, heartbeatAt)) return undefined;
   let entry: RelayEntry = { versions: {}, objects: 0, wokeAt: {}, ...inherited, holder, until, heartbeatAt };
-  if (!(await ledger.swap('relay', entry))) return takePost(ports, cluster, until);
+  if (!(await leaseTable.swap('relay', entry))) return takePost(ports, cluster, until);
 
   async function write(changes: Partial<RelayEntry>): Promise<boolean> {
     entry = { ...entry, ...changes, heartbeatAt: ports.clock.now() };
-    if (await ledger.swap('relay', entry)) return true;
+    if (await leaseTable.swap('relay', entry)) return true;
     // An emptied table, or a write whose reply was lost, leaves the post still this relay's.
-    ledger = await readLedger(ports, cluster.name);
-    return (!ledger.relay || ledger.relay.holder === holder) && ledger.swap('relay', entry);
+    leaseTable = await readLeaseTable(ports, cluster.name);
+    return (!leaseTable.relay || leaseTable.relay.holder === holder) && leaseTable.swap('relay', entry);
   }
   return { cluster, until, inherited, write };
 }
@@ -53,18 +53,18 @@ export async function takeClusters(
   ports: Ports,
   { until, memoryMb }: { readonly until: EpochMs; readonly memoryMb: number },
 ): Promise<{ posts: Post[]; someLeft: boolean }> {
-  const read = async (cluster: ClusterConfig) => ({ cluster, ledger: await readLedger(ports, cluster.name) });
+  const read = async (cluster: ClusterConfig) => ({ cluster, leaseTable: await readLeaseTable(ports, cluster.name) });
   const all = await pMap(await ports.clusters.all(), read, { concurrency: 20 });
   const posts: Post[] = [];
   let roomMb = memoryMb - BASE_MB;
   let someLeft = false;
-  for (const { cluster, ledger } of all.filter((each) => isFree(each.ledger, ports.clock.now()))) {
-    const needsMb = MB_PER_CLUSTER + (ledger.relay?.objects ?? 0) / OBJECTS_PER_MB;
+  for (const { cluster, leaseTable } of all.filter((each) => isFree(each.leaseTable, ports.clock.now()))) {
+    const needsMb = MB_PER_CLUSTER + (leaseTable.relay?.objects ?? 0) / OBJECTS_PER_MB;
     if (posts.length > 0 && (needsMb > roomMb || posts.length === MAX_CLUSTERS_A_RELAY)) {
       someLeft = true;
       continue;
     }
-    const post = await takePost(ports, cluster, until, ledger);
+    const post = await takePost(ports, cluster, until, leaseTable);
     // Another successor is one step ahead on the same list. Leaving it all to that one saves a relay.
     if (!post && posts.length === 0) break;
     if (!post) continue;

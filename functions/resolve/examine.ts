@@ -1,22 +1,23 @@
 import { z } from 'zod';
-import { messageOf } from '../../shared/cluster/kube-error.ts';
-import type { ExaminedClass, Verdict } from '../../shared/decisions/resolution/decide.ts';
-import { withReady } from '../../shared/decisions/resolution/status-write.ts';
+import { messageOf } from '../../shared/kube/kube-error.ts';
+import { publishOffer } from '../../shared/market/market.ts';
+import type { StoredOffer } from '../../shared/market/stored-offer.ts';
 import { accountOf } from '../../shared/model/account.ts';
 import { condition } from '../../shared/model/api/metadata.ts';
 import { ClassProblem } from '../../shared/model/class-problem.ts';
 import type { ConditionChange } from '../../shared/model/conditions.ts';
 import { digest } from '../../shared/model/digest.ts';
 import { InputError } from '../../shared/model/input-error.ts';
-import { KIND, type KubeObject } from '../../shared/model/kinds.ts';
+import type { KubeObject } from '../../shared/model/kinds.ts';
 import { LABEL } from '../../shared/model/labels.ts';
 import { type ClassOffer, classKey, unusableOffer } from '../../shared/model/market.ts';
 import { didYouMean } from '../../shared/model/suggestion.ts';
 import { MINUTE_MS, SECOND_MS } from '../../shared/model/time.ts';
+import { providerOfClass } from '../../shared/providers/registry.ts';
 import type { Pass } from '../../shared/runtime/loop.ts';
-import { publishOffer } from '../../shared/runtime/market.ts';
-import type { RecordType } from '../../shared/runtime/store.ts';
-import type { StoredOffer } from '../../shared/runtime/stored-offer.ts';
+import type { RecordType } from '../../shared/state/store.ts';
+import type { ClassResult, ExaminedClass } from './decide/decide.ts';
+import { withReady } from './decide/status-write.ts';
 
 /** A little under a tick, so that every tick finds a class due. Wakes in between cost no calls. */
 const FRESH_FOR_MS = 50 * SECOND_MS;
@@ -37,10 +38,10 @@ const kept = z.object({
   failure: z.string().optional(),
   retryAt: z.number().optional(),
 });
-export type KeptVerdict = z.infer<typeof kept>;
+export type StoredClassResult = z.infer<typeof kept>;
 
 /** By `classKey`. */
-export const VERDICTS: RecordType<KeptVerdict> = { name: 'class-verdict', version: 1, schema: kept };
+export const VERDICTS: RecordType<StoredClassResult> = { name: 'class-verdict', version: 1, schema: kept };
 
 export interface LiveClass extends ExaminedClass {
   readonly object: KubeObject;
@@ -50,24 +51,27 @@ export interface LiveClass extends ExaminedClass {
 const editionOf = ({ cluster, mode }: Pass, { metadata }: LiveClass): string =>
   digest([metadata.uid, metadata.generation, metadata.annotations, metadata.labels, cluster, mode === 'observe']);
 
-function unserved({ cluster }: Pass, { ref, kind, object }: LiveClass): ClassProblem {
+function unserved({ cluster }: Pass, { ref, object }: LiveClass): ClassProblem {
   const where = `${ref.kind}/${ref.name}`;
   const alias = accountOf(object);
-  if (alias && cluster.ec2 && kind !== KIND.clusterApiNodeClass) {
+  const provider = providerOfClass(ref.kind);
+  const accounts = provider?.accountsOf?.(cluster) ?? [];
+  if (alias && accounts.length > 0) {
+    const known = accounts.flatMap((account) => account.alias ?? []);
     return new ClassProblem('AccountNotConfigured', {
       where: `${where}: ${LABEL.account}`,
-      problem: `Cluster ${cluster.name} has no account "${alias}".${didYouMean(alias, Object.keys(cluster.ec2.accounts))}`,
+      problem: `Cluster ${cluster.name} has no account "${alias}".${didYouMean(alias, known)}`,
       fix: "Add it to the cluster's accounts in Joiner's config. A class names an account by its alias there, never by id or ARN.",
     });
   }
   return new ClassProblem('ProviderNotConfigured', {
     where,
-    problem: `Cluster ${cluster.name} is not set up for ${kind === KIND.clusterApiNodeClass ? 'Cluster API' : 'EC2'}.`,
+    problem: `Cluster ${cluster.name} is not set up for ${provider?.title}.`,
     fix: "Set it up in Joiner's config, or use another kind of node class.",
   });
 }
 
-interface Answer extends Verdict {
+interface Answer extends ClassResult {
   readonly offer: ClassOffer;
   readonly isPolled?: boolean;
 }
@@ -101,14 +105,14 @@ function offerToPublish(
 }
 
 /** After a fault that may pass, what was known stands. If nothing was, the class waits. */
-function afterFailure(pass: Pass, { ref }: LiveClass, error: unknown, last: Verdict | undefined): Verdict {
+function afterFailure(pass: Pass, { ref }: LiveClass, error: unknown, last: ClassResult | undefined): ClassResult {
   const failure = `${ref.kind} ${ref.name} could not be resolved, and is tried again. ${messageOf(error)}`;
   pass.logger.warn(failure, { error });
   return { status: {}, conditions: [], warnings: [], ...last, failure, retryAt: pass.clock.now() + RETRY_MS };
 }
 
 export interface Examination {
-  readonly verdict: Verdict;
+  readonly verdict: ClassResult;
   /** Set if it differs from the one before. */
   readonly published?: ClassOffer;
 }
@@ -120,12 +124,12 @@ export interface Examination {
 export async function examine(
   pass: Pass,
   nodeClass: LiveClass,
-  known: { readonly verdict?: KeptVerdict; readonly stored?: StoredOffer },
+  known: { readonly verdict?: StoredClassResult; readonly stored?: StoredOffer },
 ): Promise<Examination> {
   const edition = editionOf(pass, nodeClass);
   const last = known.verdict?.edition === edition ? known.verdict : undefined;
   if (last && pass.clock.now() < last.dueAt) return { verdict: last };
-  let verdict: Verdict;
+  let verdict: ClassResult;
   let published: ClassOffer | undefined;
   try {
     const { offer: fresh, isPolled, ...answer } = await ask(pass, nodeClass);

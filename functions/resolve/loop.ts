@@ -1,10 +1,10 @@
-import { decideResolution, type Resolution, type Update } from '../../shared/decisions/resolution/decide.ts';
+import { forgetClass } from '../../shared/market/market.ts';
 import { objectMeta } from '../../shared/model/api/metadata.ts';
 import { classKey } from '../../shared/model/market.ts';
 import { earliest, SECOND_MS } from '../../shared/model/time.ts';
 import { eachAlone } from '../../shared/runtime/each-alone.ts';
 import type { Loop, Pass } from '../../shared/runtime/loop.ts';
-import { forgetClass } from '../../shared/runtime/market.ts';
+import { decideResolution, type Resolution, type Update } from './decide/decide.ts';
 import { VERDICTS } from './examine.ts';
 import { type Reading, readResolution } from './read.ts';
 

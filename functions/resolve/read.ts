@@ -1,14 +1,14 @@
 import { z } from 'zod';
-import { listIfServed } from '../../shared/cluster/client.ts';
-import type { LiveObject, ResolutionInput } from '../../shared/decisions/resolution/decide.ts';
+import { listIfServed } from '../../shared/kube/client.ts';
+import { publishedOffers } from '../../shared/market/market.ts';
 import { conditions, objectMeta } from '../../shared/model/api/metadata.ts';
 import type { ClusterView } from '../../shared/model/cluster-view.ts';
-import { groupBy } from '../../shared/model/group-by.ts';
-import { CLASS_KINDS, classKindOf, KIND } from '../../shared/model/kinds.ts';
+import { KIND } from '../../shared/model/kinds.ts';
 import { classKey, classRefOf } from '../../shared/model/market.ts';
+import { CLASS_KINDS, classKindOf } from '../../shared/providers/registry.ts';
 import { hasTimeLeft } from '../../shared/runtime/each-alone.ts';
 import type { Pass } from '../../shared/runtime/loop.ts';
-import { publishedOffers } from '../../shared/runtime/market.ts';
+import type { LiveObject, ResolutionInput } from './decide/decide.ts';
 import { examine, type LiveClass, VERDICTS } from './examine.ts';
 
 const live = z.object({ metadata: objectMeta, status: z.looseObject({ conditions }).prefault({}) });
@@ -75,6 +75,8 @@ export async function readResolution(pass: Pass): Promise<Reading> {
     }
   }
   const lasting = found.filter(({ metadata }) => !metadata.deletionTimestamp);
-  await Promise.all([...groupBy(lasting, ({ object }) => pass.providers.forClass(object)).values()].map(examineInTurn));
+  await Promise.all(
+    [...Map.groupBy(lasting, ({ object }) => pass.providers.forClass(object)).values()].map(examineInTurn),
+  );
   return { view, invalidPools, offers, classes: [...classes.values()], ...flags };
 }

@@ -1,20 +1,20 @@
-import { patchClaim } from '../../shared/claims/claim-writes.ts';
-import { removeClaim } from '../../shared/claims/remove-claim.ts';
-import {
-  decideTermination,
-  type Step,
-  type TerminationDecision,
-  type TerminationInput,
-} from '../../shared/decisions/termination/decide.ts';
 import type { NodeClaim } from '../../shared/model/api/node-claim.ts';
-import { CLAIM_ANNOTATION, hasBegunDraining } from '../../shared/model/claim-records.ts';
+import { CLAIM_ANNOTATION, hasBegunDraining } from '../../shared/model/records/claims.ts';
 import { type EpochMs, earliest, SECOND_MS } from '../../shared/model/time.ts';
+import { patchClaim } from '../../shared/nodeclaims/claim-writes.ts';
+import { removeClaim } from '../../shared/nodeclaims/remove-claim.ts';
 import { eachAlone } from '../../shared/runtime/each-alone.ts';
 import type { Loop, Pass } from '../../shared/runtime/loop.ts';
-import { movePods } from './move-pods.ts';
+import { movePods } from './apply/move-pods.ts';
+import { about, nameOf } from './apply/reports.ts';
+import { fenceOff, letGo, noteDetaching, noteDraining, noteRefusal, terminateMachines } from './apply/stages.ts';
+import {
+  decideTermination,
+  type TerminationDecision,
+  type TerminationInput,
+  type TerminationStep,
+} from './decide/decide.ts';
 import { readTermination } from './read.ts';
-import { about, nameOf } from './reports.ts';
-import { fenceOff, letGo, noteDetaching, noteDraining, noteRefusal, terminateMachines } from './stages.ts';
 
 /** Disrupt takes it from here, and moves the pool's nodes a few at a time. */
 async function markPoolless(pass: Pass, claims: readonly NodeClaim[]): Promise<EpochMs | undefined> {
@@ -25,18 +25,18 @@ async function markPoolless(pass: Pass, claims: readonly NodeClaim[]): Promise<E
   return pass.clock.now() + SECOND_MS;
 }
 
-async function note(pass: Pass, step: Step): Promise<void> {
-  const held = (message: string) => pass.report({ reason: 'FailedDraining', message, ...about(step.leaver) });
-  if (step.stage === 'paused') held(`${nameOf(step.leaver)} is not being drained, because the cluster is paused.`);
-  if (step.stage === 'detaching') await noteDetaching(pass, step.leaver, step.volumes);
+async function note(pass: Pass, step: TerminationStep): Promise<void> {
+  const held = (message: string) => pass.report({ reason: 'FailedDraining', message, ...about(step.leavingNode) });
+  if (step.stage === 'paused') held(`${nameOf(step.leavingNode)} is not being drained, because the cluster is paused.`);
+  if (step.stage === 'detaching') await noteDetaching(pass, step.leavingNode, step.volumes);
   if (step.stage !== 'draining') return;
   await noteDraining(pass, step, step.waitingFor);
   if (step.blocked && step.waitingFor) held(step.waitingFor);
 }
 
 /** Wakes the loops that have something to do about these steps, in case no relay does. */
-async function wakeOthers(pass: Pass, steps: readonly Step[]): Promise<void> {
-  const affectsPods = ({ stage, leaver: { claim }, force }: Step) =>
+async function wakeOthers(pass: Pass, steps: readonly TerminationStep[]): Promise<void> {
+  const affectsPods = ({ stage, leavingNode: { claim }, force }: TerminationStep) =>
     stage === 'gone' || force.length > 0 || (stage === 'draining' && claim && !hasBegunDraining(claim));
   if (steps.some(affectsPods)) await pass.wake('provision');
   if (steps.some(({ stage }) => stage === 'gone')) await pass.wake('disrupt');
@@ -51,7 +51,7 @@ export const terminate: Loop<TerminationInput, TerminationDecision> = {
   async apply(pass, decision, { found, poolless }) {
     const times = [await markPoolless(pass, poolless)];
     const lostRace = () => times.push(pass.clock.now() + SECOND_MS);
-    const steps: Step[] = [];
+    const steps: TerminationStep[] = [];
 
     times.push(
       await eachAlone(pass, found.deletedNodes, ({ claim, node }) =>
@@ -61,16 +61,19 @@ export const terminate: Loop<TerminationInput, TerminationDecision> = {
     times.push(
       await eachAlone(pass, decision.steps, async (step) => {
         const untouched = step.stage === 'paused' || step.stage === 'gone';
-        if (!untouched && !(await fenceOff(pass, step.leaver))) return lostRace();
+        if (!untouched && !(await fenceOff(pass, step.leavingNode))) return lostRace();
         steps.push(step);
         return note(pass, step);
       }),
     );
     const { refusals, unfinished, retryAt } = await movePods(pass, steps);
-    const inStage = (stage: Step['stage']) => steps.filter((step) => step.stage === stage && !unfinished.has(step));
+    const inStage = (stage: TerminationStep['stage']) =>
+      steps.filter((step) => step.stage === stage && !unfinished.has(step));
     times.push(retryAt, await terminateMachines(pass, inStage('terminating')));
-    times.push(await eachAlone(pass, inStage('gone'), async ({ leaver }) => (await letGo(pass, leaver)) || lostRace()));
-    await eachAlone(pass, refusals, ([{ leaver }, refusal]) => noteRefusal(pass, leaver, refusal));
+    times.push(
+      await eachAlone(pass, inStage('gone'), async ({ leavingNode }) => (await letGo(pass, leavingNode)) || lostRace()),
+    );
+    await eachAlone(pass, refusals, ([{ leavingNode }, refusal]) => noteRefusal(pass, leavingNode, refusal));
     await wakeOthers(pass, steps);
     return { lookAgainAt: earliest(times) };
   },

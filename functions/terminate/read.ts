@@ -1,24 +1,24 @@
 import { z } from 'zod';
-import { findMachines } from '../../shared/claims/find-machines.ts';
-import { createPodRules, type PodRules } from '../../shared/decisions/blockers.ts';
-import type { Leaver, TerminationInput } from '../../shared/decisions/termination/decide.ts';
-import { type WorkloadAtRisk, workloadsAtRisk } from '../../shared/decisions/termination/last-ready.ts';
-import { findLeavers, hasLostPool, mayHaveLostPool } from '../../shared/decisions/termination/leavers.ts';
+import { viewWithMarket } from '../../shared/market/market.ts';
 import { objectMeta } from '../../shared/model/api/metadata.ts';
 import type { NodeClaim } from '../../shared/model/api/node-claim.ts';
-import { hasMachine, isRequested } from '../../shared/model/claim-records.ts';
 import { withPodsOn } from '../../shared/model/cluster-view.ts';
 import { isTrue } from '../../shared/model/conditions.ts';
-import { groupBy } from '../../shared/model/group-by.ts';
 import { KIND } from '../../shared/model/kinds.ts';
-import { readNode, readPod } from '../../shared/model/kubernetes/index.ts';
+import { readNode } from '../../shared/model/kubernetes/node.ts';
+import { readPod } from '../../shared/model/kubernetes/pod.ts';
 import { LABEL } from '../../shared/model/labels.ts';
 import { once } from '../../shared/model/memo.ts';
 import type { Pod } from '../../shared/model/pod.ts';
 import { isServing, isWorkloadPod } from '../../shared/model/pod.ts';
+import { hasMachine, isRequested } from '../../shared/model/records/claims.ts';
+import { findMachines } from '../../shared/nodeclaims/find-machines.ts';
 import { eachAlone } from '../../shared/runtime/each-alone.ts';
 import type { Pass } from '../../shared/runtime/loop.ts';
-import { viewWithMarket } from '../../shared/runtime/market.ts';
+import { createPodRules, type PodRules } from '../../shared/workloads/pod-rules.ts';
+import type { LeavingNode, TerminationInput } from './decide/decide.ts';
+import { type WorkloadAtRisk, workloadsAtRisk } from './decide/last-ready.ts';
+import { findLeavingNodes, hasLostPool, mayHaveLostPool } from './decide/leaving-nodes.ts';
 
 const volumeAttachment = z.object({
   spec: z.object({ nodeName: z.string(), source: z.object({ persistentVolumeName: z.string().optional() }) }),
@@ -27,7 +27,7 @@ const volumeAttachment = z.object({
 async function readAttachments(pass: Pass): Promise<TerminationInput['attachments']> {
   try {
     const specs = (await pass.kube.list(KIND.volumeAttachment)).map((object) => volumeAttachment.parse(object).spec);
-    const byNode = [...groupBy(specs, ({ nodeName }) => nodeName)];
+    const byNode = [...Map.groupBy(specs, ({ nodeName }) => nodeName)];
     return new Map(byNode.map(([node, own]) => [node, own.flatMap(({ source }) => source.persistentVolumeName ?? [])]));
   } catch (error) {
     pass.logger.warn('VolumeAttachments could not be listed, so drained nodes wait.', { error });
@@ -50,7 +50,7 @@ async function readNodeAndPods(
   pass: Pass,
   name: string | undefined,
   providerId: string | undefined,
-): Promise<Pick<Leaver, 'node' | 'pods'>> {
+): Promise<Pick<LeavingNode, 'node' | 'pods'>> {
   const object = name === undefined ? undefined : await pass.kube.get(KIND.node, { name });
   const node = object && readNode(object);
   // A reused address gives another machine's Node the same name.
@@ -86,7 +86,7 @@ async function readAtRisk(pass: Pass, workloads: readonly WorkloadAtRisk[], { re
 /** A snapshot says what is leaving. All that a termination rests on is then read live. */
 export async function readTermination(pass: Pass): Promise<TerminationInput> {
   const view = await pass.view();
-  const found = findLeavers(view, pass.clock.now());
+  const found = findLeavingNodes(view, pass.clock.now());
   const poolless = await findPoolless(
     pass,
     found.claims.map(({ claim }) => claim),
@@ -97,7 +97,7 @@ export async function readTermination(pass: Pass): Promise<TerminationInput> {
   const serving = once(
     () => new Set(view.pods.filter((pod) => isWorkloadPod(pod) && isServing(pod)).map(({ nodeName }) => nodeName)),
   );
-  const leavers: Leaver[] = [];
+  const leavingNodes: LeavingNode[] = [];
 
   async function readClaimed(claim: NodeClaim, nodeName: string | undefined): Promise<void> {
     const machine = machines.get(claim.metadata.name);
@@ -105,20 +105,22 @@ export async function readTermination(pass: Pass): Promise<TerminationInput> {
       isTrue(claim, 'InstanceTerminating') && machine !== 'absent' && machine?.state === 'terminating';
     const live =
       onlyWaiting && !serving().has(nodeName) ? {} : await readNodeAndPods(pass, nodeName, claim.status.providerID);
-    leavers.push({ claim, machine, lagMs: pass.providers.forClaim(claim)?.lagMs ?? 0, ...live });
+    leavingNodes.push({ claim, machine, lagMs: pass.providers.forClaim(claim)?.lagMs ?? 0, ...live });
   }
   await eachAlone(pass, going, ({ claim, nodeName }) => readClaimed(claim, nodeName));
   await eachAlone(pass, found.strays, async ({ name, providerId }) => {
     const live = await readNodeAndPods(pass, name, providerId);
-    if (live.node?.deletedAt !== undefined) leavers.push({ ...live, lagMs: 0 });
+    if (live.node?.deletedAt !== undefined) leavingNodes.push({ ...live, lagMs: 0 });
   });
-  const attachments = leavers.some(({ node }) => node) ? await readAttachments(pass) : new Map();
+  const attachments = leavingNodes.some(({ node }) => node) ? await readAttachments(pass) : new Map();
 
-  const pods = leavers.flatMap((leaver) => leaver.pods ?? []);
-  const read = leavers.flatMap((leaver) => (leaver.pods && leaver.node ? leaver.node.name : []));
+  const pods = leavingNodes.flatMap((leavingNode) => leavingNode.pods ?? []);
+  const read = leavingNodes.flatMap((leavingNode) =>
+    leavingNode.pods && leavingNode.node ? leavingNode.node.name : [],
+  );
   const rules = createPodRules(withPodsOn(view, read, pods), pass.clock.now());
   const atRisk = await readAtRisk(pass, pods.length > 0 ? workloadsAtRisk(pods, view, rules.replicas) : [], rules);
-  const needsMarket = atRisk.size > 0 && leavers.some(({ claim }) => !claim || isRequested(claim));
+  const needsMarket = atRisk.size > 0 && leavingNodes.some(({ claim }) => !claim || isRequested(claim));
   const market = needsMarket ? (await viewWithMarket({ ...pass, view: async () => view })).market : undefined;
-  return { view, rules, found, leavers, poolless, atRisk, market, attachments, paused: pass.paused };
+  return { view, rules, found, leavingNodes, poolless, atRisk, market, attachments, paused: pass.paused };
 }

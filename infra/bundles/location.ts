@@ -1,5 +1,5 @@
 import { fileURLToPath } from 'node:url';
-import { FUNCTION_NAMES } from '../../shared/runtime/functions.ts';
+import { FUNCTION_NAMES } from '../../shared/deployment/functions.ts';
 
 export const BUNDLE_NAMES = [...FUNCTION_NAMES, 'install'] as const;
 export type BundleName = (typeof BUNDLE_NAMES)[number];

@@ -4,19 +4,19 @@ import { RecursiveLoop } from 'aws-cdk-lib/aws-lambda';
 import { SqsEventSource } from 'aws-cdk-lib/aws-lambda-event-sources';
 import type { Construct } from 'constructs';
 import { LOOPS } from '../../events/wake.ts';
-import { namesOf } from '../../shared/config/names.ts';
-import type { Deployment } from '../../shared/config/schema.ts';
-import { FUNCTIONS, type FunctionName } from '../../shared/runtime/functions.ts';
+import { FUNCTIONS, type FunctionName } from '../../shared/deployment/functions.ts';
+import { namesOf } from '../../shared/deployment/names.ts';
+import type { Deployment } from '../../shared/deployment/schema.ts';
 import { BundledFunction } from '../bundled-function.ts';
 import type { FunctionNetwork } from '../network.ts';
 import { FUNCTION_TAG } from '../site/assumed-role.ts';
-import type { Queues } from './queues.ts';
+import type { HubQueues } from './queues.ts';
 import type { State } from './state.ts';
 
 export interface Wiring {
   readonly deployment: Deployment;
   readonly state: State;
-  readonly queues: Queues;
+  readonly queues: HubQueues;
   readonly bus: IEventBus;
   readonly network?: FunctionNetwork;
   readonly roleArns: readonly string[];

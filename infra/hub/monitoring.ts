@@ -5,19 +5,19 @@ import type { IFunction } from 'aws-cdk-lib/aws-lambda';
 import { Topic } from 'aws-cdk-lib/aws-sns';
 import { Construct } from 'constructs';
 import { LOOPS } from '../../events/wake.ts';
-import type { Deployment } from '../../shared/config/schema.ts';
-import type { FunctionName } from '../../shared/runtime/functions.ts';
+import type { FunctionName } from '../../shared/deployment/functions.ts';
+import type { Deployment } from '../../shared/deployment/schema.ts';
 import {
   CLUSTER_DIMENSION,
   METRIC_DIMENSION,
   METRIC_NAMESPACE,
   type MetricName,
-} from '../../shared/runtime/telemetry.ts';
-import type { Queues } from './queues.ts';
+} from '../../shared/platform/telemetry.ts';
+import type { HubQueues } from './queues.ts';
 
 export interface MonitoringProps {
   readonly deployment: Deployment;
-  readonly queues: Queues;
+  readonly queues: HubQueues;
   readonly functions: Readonly<Record<FunctionName, IFunction>>;
 }
 

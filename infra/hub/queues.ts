@@ -4,7 +4,6 @@ import { SqsQueue } from 'aws-cdk-lib/aws-events-targets';
 import { Queue, QueueEncryption } from 'aws-cdk-lib/aws-sqs';
 import { Construct } from 'constructs';
 import type { LoopMessage } from '../../events/wake.ts';
-import type { Names } from '../../shared/config/names.ts';
 import {
   byFunction,
   FUNCTION_NAMES,
@@ -12,13 +11,14 @@ import {
   type FunctionName,
   MAX_RECEIVES,
   visibilitySeconds,
-} from '../../shared/runtime/functions.ts';
+} from '../../shared/deployment/functions.ts';
+import type { Names } from '../../shared/deployment/names.ts';
 
 const TICK: LoopMessage = { version: 1, type: 'tick' };
 const PRIVATE = { encryption: QueueEncryption.SQS_MANAGED, enforceSSL: true };
 
 /** A queue for each function, and the schedules that wake the loops when nothing else does. */
-export class Queues extends Construct {
+export class HubQueues extends Construct {
   readonly deadLetters: Queue;
   readonly of: Readonly<Record<FunctionName, Queue>>;
 

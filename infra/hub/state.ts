@@ -2,7 +2,7 @@ import { Duration, RemovalPolicy } from 'aws-cdk-lib';
 import { AttributeType, BillingMode, Table } from 'aws-cdk-lib/aws-dynamodb';
 import { BlockPublicAccess, Bucket, BucketEncryption } from 'aws-cdk-lib/aws-s3';
 import { Construct } from 'constructs';
-import type { FunctionName } from '../../shared/runtime/functions.ts';
+import type { FunctionName } from '../../shared/deployment/functions.ts';
 import { acknowledge } from '../acknowledge.ts';
 import type { BundledFunction } from '../bundled-function.ts';
 

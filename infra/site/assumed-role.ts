@@ -1,22 +1,12 @@
 import { Stack } from 'aws-cdk-lib';
 import { AccountPrincipal, PolicyDocument, PolicyStatement, Role } from 'aws-cdk-lib/aws-iam';
 import type { Construct } from 'constructs';
-import { type Names, roleArn } from '../../shared/config/names.ts';
-import type { FunctionName } from '../../shared/runtime/functions.ts';
+import { type Names, roleArn } from '../../shared/deployment/names.ts';
+import type { Permission } from '../../shared/deployment/permissions.ts';
 import { acknowledge } from '../acknowledge.ts';
 
 /** On each function's role in the hub, with the function's name as its value. */
 export const FUNCTION_TAG = 'joiner:function';
-
-type Conditions = Record<string, Record<string, string | readonly string[]>>;
-
-export interface Permission {
-  /** Absent means every function. */
-  readonly to?: readonly FunctionName[];
-  readonly actions: readonly string[];
-  readonly resources: readonly string[];
-  readonly conditions?: Conditions;
-}
 
 export interface AssumedRoleProps {
   readonly roleName: string;

@@ -1,12 +1,13 @@
 import { CfnOutput, RemovalPolicy, Stack } from 'aws-cdk-lib';
 import { CfnAccessEntry } from 'aws-cdk-lib/aws-eks';
 import { Construct, type IConstruct } from 'constructs';
-import { type Names, namesOf } from '../../shared/config/names.ts';
-import { type Cluster, clusterNameOf, type Deployment, isEks } from '../../shared/config/schema.ts';
+import { type Names, namesOf } from '../../shared/deployment/names.ts';
+import type { Permission } from '../../shared/deployment/permissions.ts';
+import { type Cluster, clusterNameOf, type Deployment, isEks } from '../../shared/deployment/schema.ts';
+import { providerOf } from '../../shared/providers/registry.ts';
 import { FunctionNetwork } from '../network.ts';
 import type { Place, PoolAccount, Site } from '../sites.ts';
-import { addAssumedRole, type Permission } from './assumed-role.ts';
-import { ec2Permissions } from './ec2-permissions.ts';
+import { addAssumedRole } from './assumed-role.ts';
 import { eksClusterArn, Installer } from './installer.ts';
 import { addNodeRole } from './node-role.ts';
 
@@ -56,7 +57,7 @@ export class SiteAccess extends Construct {
       : [];
     const role = this.addRole(scope, this.names.clusterRole(cluster.name), [
       ...describe,
-      ...this.fleetPermissions(cluster, nodeRoles),
+      ...this.machinePermissions(cluster, nodeRoles),
     ]);
     new CfnOutput(scope, 'NodeRoleName', {
       value: nodeRole.roleName,
@@ -91,7 +92,7 @@ export class SiteAccess extends Construct {
     this.addRole(
       scope,
       this.names.poolsRole(cluster.name, alias),
-      this.fleetPermissions(cluster, [roleName, ...nodeRoles]),
+      this.machinePermissions(cluster, [roleName, ...nodeRoles]),
     );
     new CfnOutput(scope, 'NodeRoleName', {
       value: nodeRole.roleName,
@@ -108,10 +109,10 @@ export class SiteAccess extends Construct {
     });
   }
 
-  private fleetPermissions(cluster: Cluster, nodeRoles: readonly string[]): Permission[] {
+  private machinePermissions(cluster: Cluster, nodeRoles: readonly string[]): Permission[] {
     const { partition, account, region } = Stack.of(this);
     const { imageParameters, kmsKeys } = cluster;
-    return ec2Permissions({
+    const scope = {
       partition,
       account,
       region,
@@ -119,6 +120,7 @@ export class SiteAccess extends Construct {
       nodeRoles,
       imageParameters,
       kmsKeys,
-    });
+    };
+    return providerOf(cluster)?.permissions?.(scope) ?? [];
   }
 }

@@ -1,6 +1,6 @@
-import { bundledCatalog } from '../../shared/model/catalog/bundled.ts';
-import type { Catalog } from '../../shared/model/catalog/instance-spec.ts';
-import type { Clock } from '../../shared/runtime/clock.ts';
+import type { Clock } from '../../shared/platform/clock.ts';
+import { bundledCatalog } from '../../shared/providers/ec2/catalog/bundled.ts';
+import type { Catalog } from '../../shared/providers/ec2/catalog/instance-spec.ts';
 import { createTimers } from '../timers.ts';
 import { AwsError, type Call, type Place, type Principal, type Service } from './call.ts';
 import type { Behaviour } from './ec2/state.ts';

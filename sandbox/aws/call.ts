@@ -1,4 +1,4 @@
-import type { Clock } from '../../shared/runtime/clock.ts';
+import type { Clock } from '../../shared/platform/clock.ts';
 import type { RequestContext } from './policy.ts';
 import type { AwsRequest, AwsResponse } from './wire.ts';
 

@@ -1,4 +1,4 @@
-import type { Catalog } from '../../shared/model/catalog/instance-spec.ts';
+import type { Catalog } from '../../shared/providers/ec2/catalog/instance-spec.ts';
 import type { Place, Service } from './call.ts';
 import { createEc2, type Ec2 } from './ec2/ec2.ts';
 import type { Behaviour } from './ec2/state.ts';

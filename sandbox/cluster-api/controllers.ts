@@ -1,8 +1,8 @@
-import { createKube } from '../../shared/cluster/client.ts';
-import type { KubeTransport } from '../../shared/cluster/kube.ts';
+import { createKube } from '../../shared/kube/client.ts';
+import type { KubeTransport } from '../../shared/kube/kube.ts';
 import type { KubeObject } from '../../shared/model/kinds.ts';
+import type { Clock } from '../../shared/platform/clock.ts';
 import { clusterApiKind } from '../../shared/providers/cluster-api/api.ts';
-import type { Clock } from '../../shared/runtime/clock.ts';
 import { follow } from '../follow.ts';
 import { type Kubelet, startKubelets } from '../nodes/kubelets.ts';
 import { workQueue } from '../work-queue.ts';

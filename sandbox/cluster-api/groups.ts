@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import type { Kube } from '../../shared/cluster/kube.ts';
+import type { Kube } from '../../shared/kube/kube.ts';
 import { objectMeta } from '../../shared/model/api/metadata.ts';
 import { digest } from '../../shared/model/digest.ts';
 import type { Kind } from '../../shared/model/kinds.ts';

@@ -1,5 +1,5 @@
-import { clusterManifests } from '../../shared/manifests/cluster-manifests.ts';
-import type { Holding } from '../../shared/manifests/manifest.ts';
+import { clusterManifests } from '../../shared/config/manifests/cluster-manifests.ts';
+import type { ServerContents } from '../../shared/deployment/manifest.ts';
 import type { Cluster } from '../memory/cluster.ts';
 import type { Manifest } from '../memory/kube/store.ts';
 import { simulate, type World, type WorldOptions } from '../memory/world.ts';
@@ -39,8 +39,8 @@ export function simulateClusterApi(
     reactMs = 500,
     ...rest
   } = options;
-  const inHub: readonly Holding[] = LAYOUTS[layout];
-  const manifestsFor = (holds: readonly Holding[]) => [
+  const inHub: readonly ServerContents[] = LAYOUTS[layout];
+  const manifestsFor = (holds: readonly ServerContents[]) => [
     ...clusterManifests({ holds }),
     ...(holds.includes('clusterApi') ? crds : []),
   ];

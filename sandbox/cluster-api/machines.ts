@@ -1,7 +1,8 @@
 import { z } from 'zod';
-import type { Kube } from '../../shared/cluster/kube.ts';
+import type { Kube } from '../../shared/kube/kube.ts';
 import { KIND } from '../../shared/model/kinds.ts';
-import { readNode, readPod } from '../../shared/model/kubernetes/index.ts';
+import { readNode } from '../../shared/model/kubernetes/node.ts';
+import { readPod } from '../../shared/model/kubernetes/pod.ts';
 import { LABEL } from '../../shared/model/labels.ts';
 import { isDaemon, isFinished, isMirror } from '../../shared/model/pod.ts';
 import { GIB, MIB } from '../../shared/model/quantity.ts';

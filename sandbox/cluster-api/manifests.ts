@@ -1,4 +1,4 @@
-import type { Manifest } from '../../shared/manifests/manifest.ts';
+import type { Manifest } from '../../shared/deployment/manifest.ts';
 import { apiVersionOf, type Kind, type KubeObject } from '../../shared/model/kinds.ts';
 import type { Labels } from '../../shared/model/labels.ts';
 import { clusterApiKind } from '../../shared/providers/cluster-api/api.ts';

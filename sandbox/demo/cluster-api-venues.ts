@@ -1,13 +1,13 @@
-import { createKube } from '../../shared/cluster/client.ts';
-import { connect } from '../../shared/cluster/connect.ts';
-import { applyManifests } from '../../shared/cluster/installation.ts';
-import { clusterManifests } from '../../shared/manifests/cluster-manifests.ts';
-import { type Holding, JOINER_GROUP } from '../../shared/manifests/manifest.ts';
+import { clusterManifests } from '../../shared/config/manifests/cluster-manifests.ts';
+import { applyManifests } from '../../shared/config/manifests/installation.ts';
+import { JOINER_GROUP, type ServerContents } from '../../shared/deployment/manifest.ts';
+import { createKube } from '../../shared/kube/client.ts';
+import { connect } from '../../shared/kube/connect.ts';
 import type { KubeObject } from '../../shared/model/kinds.ts';
 import { valueAt } from '../../shared/model/kubernetes/parse.ts';
 import { LABEL } from '../../shared/model/labels.ts';
+import { systemClock as clock } from '../../shared/platform/clock.ts';
 import { clusterApiKind } from '../../shared/providers/cluster-api/api.ts';
-import { systemClock as clock } from '../../shared/runtime/clock.ts';
 import { startClusterApi } from '../cluster-api/controllers.ts';
 import { disagreements } from '../cluster-api/disagreements.ts';
 import { LAYOUTS, type Layout, outsideHub } from '../cluster-api/layouts.ts';
@@ -75,7 +75,7 @@ function withPoolsIn(management: ControlPlane, stage: Stage): Stage {
 }
 
 export const clusterApiLive: Opener = async ({ options: { crds, layout }, write, onEnd }) => {
-  const inHub: readonly Holding[] = LAYOUTS[layout];
+  const inHub: readonly ServerContents[] = LAYOUTS[layout];
   const [hasHub, hubHasPools] = [inHub.length > 0, inHub.includes('pools')];
   write(
     `Starting ${hasHub ? 'two real control planes' : 'a real control plane'}. Cluster API's controllers and the kubelets are simulated.`,
@@ -93,7 +93,8 @@ export const clusterApiLive: Opener = async ({ options: { crds, layout }, write,
   const management = hub ?? world.controlPlane;
   const transport = connect({ text: management.kubeconfig });
   if (crds) for (const each of new Set([management, world.controlPlane])) await mustRun(each, ['create', '-f', crds]);
-  const manifestsFor = (holds: readonly Holding[]) => clusterManifests({ holds, clusterApiNamespace: NAMESPACE });
+  const manifestsFor = (holds: readonly ServerContents[]) =>
+    clusterManifests({ holds, clusterApiNamespace: NAMESPACE });
   await applyManifests(createKube(transport), [...clusterApiCrds(), ...(hub ? manifestsFor(inHub) : [])], clock);
   await applyManifests(world.kube, manifestsFor(outsideHub(inHub)), clock);
   await mustRun(management, ['create', '-f', '-'], asList(GROUPS));

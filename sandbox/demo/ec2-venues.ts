@@ -1,4 +1,4 @@
-import { readPool } from '../../shared/model/kubernetes/index.ts';
+import { readPool } from '../../shared/view/karpenter.ts';
 import { furnish, grantsFor } from '../aws/furnish.ts';
 import type { NodeBehaviour } from '../nodes/ec2-nodes.ts';
 import { liveStage } from './live-stage.ts';

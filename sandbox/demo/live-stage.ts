@@ -1,5 +1,5 @@
 import { KIND, type KubeObject } from '../../shared/model/kinds.ts';
-import { systemClock } from '../../shared/runtime/clock.ts';
+import { systemClock } from '../../shared/platform/clock.ts';
 import { follow } from '../follow.ts';
 import type { Cluster } from '../live/cluster.ts';
 import { asList, mustRun } from '../live/kubectl.ts';

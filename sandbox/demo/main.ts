@@ -4,7 +4,7 @@ import { inspect } from 'node:util';
 import { Command, Option } from 'commander';
 import { filenameOption } from '../../cli/options.ts';
 import { complain, painter } from '../../cli/terminal.ts';
-import { messageOf } from '../../shared/cluster/kube-error.ts';
+import { messageOf } from '../../shared/kube/kube-error.ts';
 import { LAYOUTS } from '../cluster-api/layouts.ts';
 import { clusterApiInMemory, clusterApiLive } from './cluster-api-venues.ts';
 import { ec2InMemory, ec2Live } from './ec2-venues.ts';

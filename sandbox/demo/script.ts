@@ -7,8 +7,10 @@ import { applyFiles } from '../../cli/input/manifests.ts';
 import { readObjects } from '../../cli/input/objects.ts';
 import { complain } from '../../cli/terminal.ts';
 import { InputError } from '../../shared/model/input-error.ts';
-import { CLASS_KINDS, type KubeObject } from '../../shared/model/kinds.ts';
-import { viewOf, withWorkloadPods } from '../../shared/model/kubernetes/index.ts';
+import type { KubeObject } from '../../shared/model/kinds.ts';
+import { withWorkloadPods } from '../../shared/model/kubernetes/workload-pods.ts';
+import { CLASS_KINDS } from '../../shared/providers/registry.ts';
+import { viewOf } from '../../shared/view/reader.ts';
 
 /** The manifests that a story applies. */
 export interface Script {

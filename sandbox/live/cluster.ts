@@ -1,10 +1,10 @@
-import { createKube } from '../../shared/cluster/client.ts';
-import { connect } from '../../shared/cluster/connect.ts';
-import type { Kube, KubeTransport } from '../../shared/cluster/kube.ts';
-import type { DeploymentInput } from '../../shared/config/schema.ts';
-import { JOINER_GROUP } from '../../shared/manifests/manifest.ts';
+import { JOINER_GROUP } from '../../shared/deployment/manifest.ts';
+import type { DeploymentInput } from '../../shared/deployment/schema.ts';
+import { createKube } from '../../shared/kube/client.ts';
+import { connect } from '../../shared/kube/connect.ts';
+import type { Kube, KubeTransport } from '../../shared/kube/kube.ts';
 import type { KubeObject } from '../../shared/model/kinds.ts';
-import { systemClock } from '../../shared/runtime/clock.ts';
+import { systemClock } from '../../shared/platform/clock.ts';
 import { type Aws, NODE_ROLE } from '../aws/aws.ts';
 import type { Ec2 } from '../aws/ec2/ec2.ts';
 import { verifyEksToken } from '../aws/eks-token.ts';

@@ -1,10 +1,10 @@
 import { z } from 'zod';
-import { createKube } from '../../shared/cluster/client.ts';
-import type { KubeTransport } from '../../shared/cluster/kube.ts';
+import { createKube } from '../../shared/kube/client.ts';
+import type { KubeTransport } from '../../shared/kube/kube.ts';
 import { KIND } from '../../shared/model/kinds.ts';
-import { readNode } from '../../shared/model/kubernetes/index.ts';
+import { readNode } from '../../shared/model/kubernetes/node.ts';
 import { LABEL } from '../../shared/model/labels.ts';
-import { systemClock } from '../../shared/runtime/clock.ts';
+import { systemClock } from '../../shared/platform/clock.ts';
 import { follow } from '../follow.ts';
 import type { Timers } from '../timers.ts';
 import { workQueue } from '../work-queue.ts';

@@ -1,9 +1,9 @@
 import type { Outgoing } from '../../events/outgoing.ts';
-import type { Named } from '../../shared/cluster/kube.ts';
-import { clusterManifests } from '../../shared/manifests/cluster-manifests.ts';
+import { clusterManifests } from '../../shared/config/manifests/cluster-manifests.ts';
+import type { ClusterConfigInput } from '../../shared/deployment/cluster-config.ts';
+import type { Named } from '../../shared/kube/kube.ts';
 import { LABEL } from '../../shared/model/labels.ts';
 import { SECOND_MS } from '../../shared/model/time.ts';
-import type { ClusterConfigInput } from '../../shared/runtime/cluster-config.ts';
 import { ACCOUNT_ID, NODE_ROLE, REGION } from '../aws/aws.ts';
 import type { Ec2 } from '../aws/ec2/ec2.ts';
 import type { Instance } from '../aws/ec2/state.ts';

@@ -1,7 +1,7 @@
 import { AsyncLocalStorage } from 'node:async_hooks';
 import { setMaxListeners } from 'node:events';
-import type { Clock } from '../../shared/runtime/clock.ts';
-import type { FunctionName } from '../../shared/runtime/functions.ts';
+import type { FunctionName } from '../../shared/deployment/functions.ts';
+import type { Clock } from '../../shared/platform/clock.ts';
 import type { Random } from './random.ts';
 import type { Timer, VirtualClock } from './virtual-clock.ts';
 

@@ -6,7 +6,7 @@ import { createHandler as provision } from '../../functions/provision/handler.ts
 import { createHandler as relay } from '../../functions/relay/handler.ts';
 import { createHandler as resolve } from '../../functions/resolve/handler.ts';
 import { createHandler as terminate } from '../../functions/terminate/handler.ts';
-import type { FunctionName } from '../../shared/runtime/functions.ts';
+import type { FunctionName } from '../../shared/deployment/functions.ts';
 import type { Ports } from '../../shared/runtime/ports.ts';
 import type { SqsHandler } from '../../shared/runtime/sqs-handler.ts';
 

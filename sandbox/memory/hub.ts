@@ -1,9 +1,10 @@
 import { NOTICE_PATTERNS } from '../../events/notices/patterns.ts';
 import { EVENT_SOURCE, type Outgoing, outgoing } from '../../events/outgoing.ts';
-import type { Connect } from '../../shared/cluster/connect.ts';
+import type { ClusterConfigInput } from '../../shared/deployment/cluster-config.ts';
+import { FUNCTION_NAMES, type FunctionName } from '../../shared/deployment/functions.ts';
+import type { Connect } from '../../shared/kube/connect.ts';
 import { type EpochMs, SECOND_MS } from '../../shared/model/time.ts';
-import type { ClusterConfigInput } from '../../shared/runtime/cluster-config.ts';
-import { FUNCTION_NAMES, type FunctionName } from '../../shared/runtime/functions.ts';
+import { PROVIDER_MODULES } from '../../shared/providers/connect.ts';
 import { createPorts, type Outside, type Ports } from '../../shared/runtime/ports.ts';
 import { ACCOUNT_ID, type Aws, createAws, REGION } from '../aws/aws.ts';
 import type { Behaviour } from '../aws/ec2/state.ts';
@@ -20,6 +21,9 @@ import { Lambda } from './lambda.ts';
 import { connectionError, Network } from './network.ts';
 import { Random } from './random.ts';
 import { VirtualClock } from './virtual-clock.ts';
+
+// Virtual time would run on while Node read these from the disk.
+await PROVIDER_MODULES;
 
 const BUS = 'joiner';
 const CLUSTERS_PATH = '/joiner/clusters';

@@ -1,6 +1,6 @@
 import type { Context, SQSBatchResponse, SQSEvent, SQSRecord } from 'aws-lambda';
+import { FUNCTIONS, type FunctionName, visibilitySeconds } from '../../shared/deployment/functions.ts';
 import { type EpochMs, MINUTE_MS, SECOND_MS } from '../../shared/model/time.ts';
-import { FUNCTIONS, type FunctionName, visibilitySeconds } from '../../shared/runtime/functions.ts';
 import type { Message, Sqs } from './aws/sqs.ts';
 import { Container } from './container.ts';
 import type { Random } from './random.ts';

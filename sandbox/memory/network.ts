@@ -1,5 +1,5 @@
+import type { FunctionName } from '../../shared/deployment/functions.ts';
 import type { EpochMs } from '../../shared/model/time.ts';
-import type { FunctionName } from '../../shared/runtime/functions.ts';
 import type { Container } from './container.ts';
 import type { VirtualClock } from './virtual-clock.ts';
 

@@ -1,4 +1,4 @@
-import { MOVE_ANNOTATION } from '../../shared/decisions/disruption/records.ts';
+import { MOVE_ANNOTATION } from '../../shared/model/records/moves.ts';
 import { DISRUPTED_TAINT } from '../../shared/model/taints.ts';
 import type { Cluster } from './cluster.ts';
 import { conditionOf, isDeleting, type Stored } from './kube/objects.ts';

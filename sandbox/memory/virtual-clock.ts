@@ -1,5 +1,5 @@
 import type { EpochMs } from '../../shared/model/time.ts';
-import type { Clock } from '../../shared/runtime/clock.ts';
+import type { Clock } from '../../shared/platform/clock.ts';
 
 /** Node drains all promises between two immediates, so many steps can share one turn of its loop, and its system calls. */
 const MOST_STEPS_A_TURN = 64;

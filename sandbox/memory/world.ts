@@ -1,5 +1,5 @@
+import type { FunctionName } from '../../shared/deployment/functions.ts';
 import { type EpochMs, HOUR_MS, MINUTE_MS, SECOND_MS } from '../../shared/model/time.ts';
-import type { FunctionName } from '../../shared/runtime/functions.ts';
 import type { Aws } from '../aws/aws.ts';
 import type { Message } from './aws/sqs.ts';
 import { Cluster, type ClusterOptions } from './cluster.ts';

@@ -1,9 +1,10 @@
-import { ebsVolumeLimit } from '../../shared/model/catalog/allocatable.ts';
-import type { InstanceSpec } from '../../shared/model/catalog/instance-spec.ts';
 import { LABEL, type Labels } from '../../shared/model/labels.ts';
 import { GIB, MIB, parseQuantity } from '../../shared/model/quantity.ts';
 import { type Resources, subtractResources, sumResources, toResources } from '../../shared/model/resources.ts';
 import { TAINT_EFFECTS, type Taint } from '../../shared/model/taints.ts';
+import { ebsVolumeLimit } from '../../shared/providers/ec2/catalog/allocatable.ts';
+import type { InstanceSpec } from '../../shared/providers/ec2/catalog/instance-spec.ts';
+import { AWS_LABEL } from '../../shared/providers/ec2/catalog/type-labels.ts';
 import type { Instance } from '../aws/ec2/state.ts';
 import type { Boot } from './kubelet-config.ts';
 import type { NodeFacts } from './kubelets.ts';
@@ -118,7 +119,7 @@ export function nodeFactsOf(instance: Instance, boot: Boot, memoryMib: number): 
       [LABEL.instanceType]: spec.name,
       [LABEL.region]: zone.name.slice(0, -1),
       [LABEL.zone]: zone.name,
-      [LABEL.zoneId]: zone.id,
+      [AWS_LABEL.zoneId]: zone.id,
       'beta.kubernetes.io/instance-type': spec.name,
       'failure-domain.beta.kubernetes.io/region': zone.name.slice(0, -1),
       'failure-domain.beta.kubernetes.io/zone': zone.name,

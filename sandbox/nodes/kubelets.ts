@@ -1,12 +1,12 @@
 import { z } from 'zod';
-import { createKube } from '../../shared/cluster/client.ts';
-import type { KubeTransport } from '../../shared/cluster/kube.ts';
+import { createKube } from '../../shared/kube/client.ts';
+import type { KubeTransport } from '../../shared/kube/kube.ts';
 import { KIND } from '../../shared/model/kinds.ts';
 import type { Labels } from '../../shared/model/labels.ts';
 import { type Resources, toResourceList } from '../../shared/model/resources.ts';
 import type { Taint } from '../../shared/model/taints.ts';
 import { toTimestamp } from '../../shared/model/time.ts';
-import type { Clock } from '../../shared/runtime/clock.ts';
+import type { Clock } from '../../shared/platform/clock.ts';
 import { follow } from '../follow.ts';
 import { createTimers, type Timers } from '../timers.ts';
 import { workQueue } from '../work-queue.ts';

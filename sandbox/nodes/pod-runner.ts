@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import type { Kube } from '../../shared/cluster/kube.ts';
+import type { Kube } from '../../shared/kube/kube.ts';
 import { KIND } from '../../shared/model/kinds.ts';
 import { parseDurationMs, toTimestamp } from '../../shared/model/time.ts';
 import { type Following, follow } from '../follow.ts';

@@ -1,5 +1,5 @@
+import { FUNCTION_NAMES } from '../../shared/deployment/functions.ts';
 import { SECOND_MS } from '../../shared/model/time.ts';
-import { FUNCTION_NAMES } from '../../shared/runtime/functions.ts';
 import type { Call, Mishap } from '../memory/network.ts';
 import type { Random } from '../memory/random.ts';
 import type { World } from '../memory/world.ts';

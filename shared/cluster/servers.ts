@@ -1,6 +1,8 @@
-import { CLASS_KINDS, KIND, type Kind, type KubeObject } from '../model/kinds.ts';
+import type { ClusterConfig } from '../deployment/cluster-config.ts';
+import type { Kube, ListOptions } from '../kube/kube.ts';
+import { KIND, type Kind, type KubeObject } from '../model/kinds.ts';
 import { LABEL } from '../model/labels.ts';
-import type { Kube, ListOptions } from './kube.ts';
+import { CLASS_KINDS, PROVIDERS } from '../providers/registry.ts';
 
 export const SERVER_ROLES = ['nodes', 'pools', 'clusterApi'] as const;
 export type ServerRole = (typeof SERVER_ROLES)[number];
@@ -12,7 +14,7 @@ const POOL_GROUPS = new Set([KIND.nodePool, ...CLASS_KINDS].map(({ group }) => g
 
 export function roleOf({ group }: Pick<Kind, 'group'>): ServerRole {
   if (POOL_GROUPS.has(group)) return 'pools';
-  return group === 'cluster.x-k8s.io' || group.endsWith('.cluster.x-k8s.io') ? 'clusterApi' : 'nodes';
+  return PROVIDERS.some(({ management }) => management?.groups.test(group)) ? 'clusterApi' : 'nodes';
 }
 
 /** Which of the pools, classes and claims on an API server are one cluster's. */
@@ -79,3 +81,5 @@ export function mapServers<From, To>(servers: Servers<From>, make: (from: From) 
   const pools = servers.pools === servers.nodes ? nodes : make(servers.pools);
   return { nodes, pools, clusterApi: servers.clusterApi === servers.pools ? pools : make(servers.clusterApi) };
 }
+
+export const scopeOf = ({ name, connections }: ClusterConfig): Scope => ({ cluster: name, inHub: !!connections.pools });

@@ -1,9 +1,9 @@
 import { existsSync, readFileSync } from 'node:fs';
 import { parseAllDocuments } from 'yaml';
+import type { Deployment } from '../deployment/schema.ts';
 import { InputError } from '../model/input-error.ts';
 import { toUtf8 } from './encoding.ts';
 import { parseDeployment } from './parse.ts';
-import type { Deployment } from './schema.ts';
 
 export function readDeployment(path: string): Deployment {
   if (!existsSync(path))

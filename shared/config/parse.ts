@@ -1,8 +1,8 @@
 import { z } from 'zod';
+import { type Deployment, type DeploymentInput, deploymentSchema } from '../deployment/schema.ts';
 import { InputError, type Problem } from '../model/input-error.ts';
 import { didYouMean } from '../model/suggestion.ts';
 import { conflictsIn } from './rules.ts';
-import { type Deployment, type DeploymentInput, deploymentSchema } from './schema.ts';
 
 type Path = readonly PropertyKey[];
 type JsonSchema = z.core.JSONSchema.JSONSchema;

@@ -151,3 +151,38 @@ export function withPodsOn(view: ClusterView, nodeNames: readonly string[], pods
     ? view
     : { ...view, pods: view.pods.filter(({ nodeName }) => !read.has(nodeName)).concat(pods) };
 }
+
+export type ViewList = Exclude<keyof ClusterView, 'takenAt'>;
+
+/** One object as a view holds it, and the list that it belongs in. */
+export type ViewEntry = { [List in ViewList]: { readonly list: List; readonly item: ViewItem<List> } }[ViewList];
+
+export function viewOfEntries(entries: Iterable<ViewEntry | undefined>, takenAt: EpochMs): ClusterView {
+  const lists: { [List in ViewList]: ViewItem<List>[] } = {
+    pools: [],
+    claims: [],
+    nodeClasses: [],
+    overlays: [],
+    capacityBuffers: [],
+    podTemplates: [],
+    nodes: [],
+    pods: [],
+    daemonSets: [],
+    workloads: [],
+    podDisruptionBudgets: [],
+    namespaces: [],
+    limitRanges: [],
+    quotas: [],
+    volumeClaims: [],
+    volumes: [],
+    storageClasses: [],
+    csiNodes: [],
+    rejected: [],
+  };
+  const add = <List extends ViewList>(entry: { list: List; item: ViewItem<List> }) =>
+    lists[entry.list].push(entry.item);
+  for (const entry of entries) if (entry) add(entry);
+  return { takenAt, ...lists };
+}
+
+export type ViewItem<List extends ViewList> = ClusterView[List][number];

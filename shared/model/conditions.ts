@@ -36,3 +36,14 @@ export function withConditions(
   }
   return [...byType.values()];
 }
+
+/** Karpenter's condition for a pool whose nodes do not come up. It is False while pods wait on the pool's brake. */
+export const REGISTRATION_CONDITION = 'NodeRegistrationHealthy';
+
+/** On a claim that must go and is being kept from it. Its reason is why it must go. */
+export const HELD_CONDITION = 'Held';
+
+/** On a claim: its reason is the code, and its message the sentence, that `joiner plan` gives. */
+export const KEPT_CONDITION = 'Kept';
+
+export const POLICY_CONDITION = 'DisruptionPolicyValid';

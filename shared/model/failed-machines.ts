@@ -1,6 +1,5 @@
 import { z } from 'zod';
 import type { NodeClaim } from './api/node-claim.ts';
-import { hasMachine, isDeleting, launchedAtOf, removalOf, traitsOf } from './claim-records.ts';
 import type { ClusterView } from './cluster-view.ts';
 import { isTrue, trueSince } from './conditions.ts';
 import { LABEL } from './labels.ts';
@@ -9,6 +8,7 @@ import { memo } from './memo.ts';
 import type { Node } from './node.ts';
 import { isReady } from './node.ts';
 import { median } from './ranking.ts';
+import { hasMachine, isDeleting, launchedAtOf, removalOf, traitsOf } from './records/claims.ts';
 import type { Settings } from './settings.ts';
 import type { EpochMs } from './time.ts';
 import { HOUR_MS, MINUTE_MS } from './time.ts';

@@ -1,12 +1,11 @@
-import { launchedAtOf, traitsOf } from './claim-records.ts';
 import type { ClusterView } from './cluster-view.ts';
 import type { FailedMachine } from './failed-machines.ts';
-import { groupBy } from './group-by.ts';
 import type { Labels } from './labels.ts';
 import { LABEL } from './labels.ts';
 import type { ClassOffer, FailingPlace, InstanceType, Offering, Traits } from './market.ts';
 import { classKey, unacceptedTrait } from './market.ts';
 import { isReady } from './node.ts';
+import { launchedAtOf, traitsOf } from './records/claims.ts';
 import type { EpochMs } from './time.ts';
 import { MINUTE_MS } from './time.ts';
 
@@ -50,8 +49,8 @@ function blame(
 
   /** A machine that has joined there since clears a place. Deaths count only where they are half of its nodes. */
   function suspects(key: string, isEnough: (alike: readonly Failure[]) => boolean = () => true): FailingPlace[] {
-    return [...groupBy(failures, ({ place }) => place[key])].flatMap(([value, alike]) =>
-      [...groupBy(alike, ({ how }) => how)].flatMap(([how, all]) => {
+    return [...Map.groupBy(failures, ({ place }) => place[key])].flatMap(([value, alike]) =>
+      [...Map.groupBy(alike, ({ how }) => how)].flatMap(([how, all]) => {
         const there = (how === 'died' ? ready : own).filter(({ place }) => place[key] === value);
         const joinedAt = Math.max(0, ...there.map(({ launchedAt }) => launchedAt));
         const open = all.filter(({ launchedAt, at }) => joinedAt < (how === 'died' ? at : launchedAt - MINUTE_MS));

@@ -7,7 +7,7 @@ export const LABEL = {
   instanceType: 'node.kubernetes.io/instance-type',
   zone: 'topology.kubernetes.io/zone',
   region: 'topology.kubernetes.io/region',
-  zoneId: 'topology.k8s.aws/zone-id',
+
   nodePool: 'karpenter.sh/nodepool',
   capacityType: 'karpenter.sh/capacity-type',
   registered: 'karpenter.sh/registered',
@@ -39,3 +39,11 @@ export const LABEL_ALIASES: Labels = {
   'failure-domain.beta.kubernetes.io/region': LABEL.region,
   'topology.ebs.csi.aws.com/zone': LABEL.zone,
 };
+
+/** Labels that mean the same on every provider. Memory is in MiB. */
+export const NEUTRAL_LABEL = {
+  cpu: 'joiner.sh/instance-cpu',
+  memory: 'joiner.sh/instance-memory',
+  family: 'joiner.sh/instance-family',
+  gpuCount: 'joiner.sh/instance-gpu-count',
+} as const;

@@ -1,11 +1,11 @@
 import { z } from 'zod';
 import type { NodeClaim } from './api/node-claim.ts';
-import { traitsOf } from './claim-records.ts';
 import type { ClusterView } from './cluster-view.ts';
 import { LABEL } from './labels.ts';
 import { type AcceptedTraits, type ClassOffer, classKey, type InstanceType, type Market } from './market.ts';
 import { memo } from './memo.ts';
 import type { Node } from './node.ts';
+import { traitsOf } from './records/claims.ts';
 import type { Resources } from './resources.ts';
 
 /** Devices are left out: their plugins report them late, and a node without them is a fault, not a smaller size. */

@@ -1,6 +1,6 @@
 import type { NodeClassRef } from './api/node-claim.ts';
 import type { KubeObject } from './kinds.ts';
-import { LABEL, type Labels } from './labels.ts';
+import type { Labels } from './labels.ts';
 import type { Selector } from './requirements.ts';
 import type { Resources } from './resources.ts';
 import type { Taint } from './taints.ts';
@@ -121,14 +121,13 @@ export const unusableOffer = (nodeClass: KubeObject, notReady: string): ClassOff
   accepts: {},
 });
 
-/** What a node of this type with these labels costs. */
-export function priceOf(
-  { offerings }: InstanceType,
-  labels: Labels,
-  wanted: string = labels[LABEL.capacityType] ?? 'on-demand',
-): number | undefined {
-  const priceIn = (capacityType: string, zone?: string): number | undefined =>
-    offerings.find((each) => each.capacityType === capacityType && (zone ?? each.zone) === each.zone)?.pricePerHour;
-  // A zone that the class no longer selects has no offering, and prices differ little between zones.
-  return priceIn(wanted, labels[LABEL.zone]) ?? priceIn(wanted);
+/** The reason on an offering that an overlay's price can lift. */
+export const UNPRICED = 'AWS publishes no price for it. A NodeOverlay with a price makes it usable.';
+
+export interface LaunchChoice {
+  readonly instanceType: string;
+  readonly zone: string;
+  readonly capacityType: CapacityType;
+  /** The offering's, which tell two reservations in one zone apart. */
+  readonly labels?: Labels;
 }

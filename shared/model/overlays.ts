@@ -1,9 +1,8 @@
 import type { NodeOverlay } from './api/node-overlay.ts';
 import type { NodePool } from './api/node-pool.ts';
-import { UNPRICED } from './catalog/instance-types.ts';
 import type { ClusterView } from './cluster-view.ts';
 import { LABEL, type Labels } from './labels.ts';
-import { type ClassOffer, classKey, type InstanceType, type Market, type Offering } from './market.ts';
+import { type ClassOffer, classKey, type InstanceType, type Market, type Offering, UNPRICED } from './market.ts';
 import { selectsNode } from './requirements.ts';
 import { toResources } from './resources.ts';
 

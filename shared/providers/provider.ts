@@ -1,11 +1,17 @@
+import type { Logger } from '@aws-lambda-powertools/logger';
+import type { ClusterConfig } from '../deployment/cluster-config.ts';
+import type { Kube } from '../kube/kube.ts';
 import type { NodeClaim } from '../model/api/node-claim.ts';
 import type { ConditionChange } from '../model/conditions.ts';
 import type { KubeObject } from '../model/kinds.ts';
 import type { Labels } from '../model/labels.ts';
 import type { Machine, MachineFault } from '../model/machine.ts';
-import type { CapacityType, ClassOffer, FailingPlace, Shortage } from '../model/market.ts';
+import type { ClassOffer, FailingPlace, LaunchChoice, Shortage } from '../model/market.ts';
 import type { Resources } from '../model/resources.ts';
 import type { Taint } from '../model/taints.ts';
+import type { AwsAccess } from '../platform/aws.ts';
+import type { Clock } from '../platform/clock.ts';
+import type { Blobs, Store } from '../state/store.ts';
 
 export interface ResolvedClass {
   readonly offer: ClassOffer;
@@ -17,14 +23,6 @@ export interface ResolvedClass {
   readonly warnings?: readonly string[];
   /** It rests on something that can change at any time and that nothing watches, so it is resolved every minute. */
   readonly isPolled?: boolean;
-}
-
-export interface LaunchChoice {
-  readonly instanceType: string;
-  readonly zone: string;
-  readonly capacityType: CapacityType;
-  /** The offering's, which tell two reservations in one zone apart. */
-  readonly labels?: Labels;
 }
 
 export interface LaunchRequest {
@@ -108,3 +106,16 @@ export interface Providers {
   forClaim(claim: NodeClaim): Provider | undefined;
   readonly all: readonly Provider[];
 }
+
+export interface ProviderPorts {
+  readonly cluster: ClusterConfig;
+  readonly aws: AwsAccess;
+  readonly store: Store;
+  readonly blobs: Blobs;
+  readonly clock: Clock;
+  readonly kube: Kube;
+  readonly logger: Logger;
+}
+
+/** What each provider's `provider.ts` exports. It gives one provider for each of the cluster's accounts, or just one. */
+export type ConnectProvider = (ports: ProviderPorts) => Provider[];

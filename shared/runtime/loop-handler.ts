@@ -1,10 +1,10 @@
 import type { SQSRecord } from 'aws-lambda';
 import pMap from 'p-map';
 import { type LoopMessage, loopMessage } from '../../events/wake.ts';
+import type { ClusterConfig } from '../deployment/cluster-config.ts';
 import type { EpochMs } from '../model/time.ts';
+import { isRelayCurrent, readLeaseTable } from '../state/lease-table.ts';
 import { needsBackstop } from './backstop.ts';
-import type { ClusterConfig } from './cluster-config.ts';
-import { isRelayCurrent, readLedger } from './ledger.ts';
 import type { Loop, NextLook } from './loop.ts';
 import type { Ports } from './ports.ts';
 import { runPass } from './runner.ts';
@@ -41,13 +41,13 @@ export function createLoopHandler<Input, Decision extends NextLook>(
   async function tick(until: EpochMs): Promise<void> {
     const clusters = await ports.clusters.all();
     async function check(cluster: ClusterConfig): Promise<void> {
-      const ledger = await readLedger(ports, cluster.name);
+      const leaseTable = await readLeaseTable(ports, cluster.name);
       const now = ports.clock.now();
-      if (loop.loop === 'provision' && ports.relayOn && !isRelayCurrent(ledger, now)) {
+      if (loop.loop === 'provision' && ports.relayOn && !isRelayCurrent(leaseTable, now)) {
         ports.meter.measure(cluster.name, 'RelaySilent', 1);
       }
-      if (!needsBackstop(ledger, loop.loop, now)) return;
-      if (clusters.length === 1) await runPass(ports, loop, cluster, { until, ledger });
+      if (!needsBackstop(leaseTable, loop.loop, now)) return;
+      if (clusters.length === 1) await runPass(ports, loop, cluster, { until, leaseTable });
       else await ports.queues.send(loop.loop, { version: 1, type: 'wake', cluster: cluster.name });
     }
     await pMap(clusters, check, { concurrency: CLUSTERS_AT_ONCE, stopOnError: false });

@@ -1,23 +1,18 @@
 import type { Logger } from '@aws-lambda-powertools/logger';
 import type { Report } from '../../events/report.ts';
 import type { LoopName } from '../../events/wake.ts';
-import type { Kube, ListOptions } from '../cluster/kube.ts';
-import type { Vitals } from '../decisions/vitals.ts';
+import type { ClusterConfig, Mode } from '../deployment/cluster-config.ts';
+import type { Kube, ListOptions } from '../kube/kube.ts';
 import type { NodeClaim } from '../model/api/node-claim.ts';
-import type { ClusterView } from '../model/cluster-view.ts';
+import type { ClusterView, ViewEntry } from '../model/cluster-view.ts';
 import type { Kind } from '../model/kinds.ts';
-import type { ViewEntry } from '../model/kubernetes/index.ts';
 import type { Settings } from '../model/settings.ts';
 import type { EpochMs } from '../model/time.ts';
+import type { Clock } from '../platform/clock.ts';
 import type { Providers } from '../providers/provider.ts';
-import type { Clock } from './clock.ts';
-import type { ClusterConfig, Mode } from './cluster-config.ts';
-import type { Blobs, Store } from './store.ts';
-
-export interface HeldLease {
-  /** No one has held it since before this pass began, so no claim has been made that the pass's view lacks. */
-  readonly layIdle: boolean;
-}
+import type { HeldLease } from '../state/leases.ts';
+import type { Blobs, Store } from '../state/store.ts';
+import type { ClusterSummary } from '../status/summary.ts';
 
 /** One look at one cluster, whose identity has been checked. Every write fails once `deadline` has passed. */
 export interface Pass {
@@ -69,7 +64,7 @@ export interface Loop<Input, Decision extends NextLook> {
   /** May ask for an earlier look than the decision did. Never called in `observe` mode. */
   apply(pass: Pass, decision: Decision, input: Input): Promise<NextLook | undefined>;
   /** The figures that `joiner status` shows, from a loop that has them at hand. */
-  vitals?(input: Input): Vitals;
+  summary?(input: Input): ClusterSummary;
   /** What `observe` mode says in place of applying. */
   preview?(decision: Decision): readonly Report[];
 }

@@ -1,21 +1,21 @@
 import type { Report } from '../../events/report.ts';
-import { createKube } from '../cluster/client.ts';
-import { mapServers, routeKube } from '../cluster/servers.ts';
+import { controlOf, type OtherController, readSwitches } from '../cluster/control.ts';
+import { checkIdentity } from '../cluster/identity.ts';
+import { liveClaims } from '../cluster/live-claims.ts';
+import { mapServers, routeKube, scopeOf } from '../cluster/servers.ts';
+import { listEntries, readView } from '../cluster/view.ts';
+import type { ClusterConfig } from '../deployment/cluster-config.ts';
+import { createKube } from '../kube/client.ts';
 import { InputError } from '../model/input-error.ts';
 import { type EpochMs, SECOND_MS } from '../model/time.ts';
+import { createProviders } from '../providers/connect.ts';
 import type { Providers } from '../providers/provider.ts';
-import { createProviders } from '../providers/providers.ts';
-import { type ClusterConfig, scopeOf } from './cluster-config.ts';
-import { checkIdentity } from './identity.ts';
-import { withCapacityLease } from './leases.ts';
-import { type Ledger, readLedger } from './ledger.ts';
-import { liveClaims } from './live-claims.ts';
+import { type LeaseTable, readLeaseTable } from '../state/lease-table.ts';
+import { withCapacityLease } from '../state/leases.ts';
+import { createBlobs, createStore } from '../state/records.ts';
 import type { Pass } from './loop.ts';
 import type { Ports } from './ports.ts';
-import { createBlobs, createStore } from './records.ts';
 import { sendReports } from './reports.ts';
-import { type Rival, readSwitches, standingOf } from './standing.ts';
-import { listEntries, readView } from './view.ts';
 import { guardKube, guardProviders } from './write-guard.ts';
 
 /** Left between a pass's last write and its lease's end: for that write to land, and for letting go. */
@@ -23,7 +23,7 @@ const WIND_DOWN_MS = 3 * SECOND_MS;
 
 export interface OpenPass extends Pass {
   /** Why `mode` is lower than the configured one. */
-  readonly rival?: Rival;
+  readonly otherController?: OtherController;
   /** Sends the pass's reports. It never throws. */
   close(): Promise<void>;
 }
@@ -31,7 +31,7 @@ export interface OpenPass extends Pass {
 /** For work that needs no loop's lease. `endsAt` is when the caller will be stopped; writes end a little before. */
 export async function openPass(ports: Ports, clusterName: string, endsAt: EpochMs): Promise<OpenPass> {
   const cluster = await ports.clusters.find(clusterName);
-  if (cluster) return beginPass(ports, cluster, await readLedger(ports, clusterName), endsAt);
+  if (cluster) return beginPass(ports, cluster, await readLeaseTable(ports, clusterName), endsAt);
   const names = (await ports.clusters.all()).map(({ name }) => name);
   throw new InputError({
     where: `Cluster ${clusterName}`,
@@ -41,7 +41,7 @@ export async function openPass(ports: Ports, clusterName: string, endsAt: EpochM
 }
 
 /** For asking whose a machine is before a pass is opened. Nothing has checked the cluster, so write nothing with these. */
-export function providersOf(ports: Ports, cluster: ClusterConfig): Providers {
+export function providersOf(ports: Ports, cluster: ClusterConfig): Promise<Providers> {
   const { aws, clock, logger } = ports;
   const servers = mapServers(ports.connections.serversOf(cluster), (each) => createKube(each, { clock }));
   const [store, blobs] = [createStore(ports, cluster.name), createBlobs(ports.bucket, cluster.name)];
@@ -51,7 +51,7 @@ export function providersOf(ports: Ports, cluster: ClusterConfig): Providers {
 export async function beginPass(
   ports: Ports,
   cluster: ClusterConfig,
-  ledger: Ledger,
+  leaseTable: LeaseTable,
   endsAt: EpochMs,
 ): Promise<OpenPass> {
   const { clock, newId } = ports;
@@ -65,8 +65,8 @@ export async function beginPass(
     checkIdentity(ports, cluster.name, servers),
     readSwitches(unguarded),
   ]);
-  const standing = await standingOf(ports, cluster, unguarded, switches);
-  const observing = standing.mode === 'observe';
+  const control = await controlOf(ports, cluster, unguarded, switches);
+  const observing = control.mode === 'observe';
   function checkWrite(): void {
     if (observing) throw new Error(`Cluster ${cluster.name} is only observed, so nothing is written to it.`);
     if (ports.mayWrite?.() === false) throw new Error('This copy may no longer be the leader, so it writes nothing.');
@@ -76,15 +76,15 @@ export async function beginPass(
   const kube = guardKube(unguarded, checkWrite);
   const store = createStore(ports, cluster.name);
   const blobs = createBlobs(ports.bucket, cluster.name);
-  const providers = createProviders({ cluster, aws: ports.aws, store, blobs, clock, kube, logger });
+  const providers = await createProviders({ cluster, aws: ports.aws, store, blobs, clock, kube, logger });
   const reports: Report[] = [];
   const source = { cluster, transports, clock, deadline: endsAt - SECOND_MS };
   return {
-    ...standing,
+    ...control,
     cluster,
     clusterUid,
     deadline,
-    storeLostAt: ledger.lostAt,
+    storeLostAt: leaseTable.lostAt,
     kube,
     providers: guardProviders(providers, checkWrite),
     store,
@@ -92,7 +92,7 @@ export async function beginPass(
     clock,
     logger,
     newId,
-    view: () => readView(ports, { cluster, clusterUid, ledger, transports, deadline }),
+    view: () => readView(ports, { cluster, clusterUid, leaseTable, transports, deadline }),
     entries: (kind, options) => listEntries(source, kind, options),
     async claims() {
       const entries = await liveClaims(ports, source);
@@ -101,7 +101,8 @@ export async function beginPass(
     wake: (loop, at = clock.now()) =>
       ports.queues.send(loop, { version: 1, type: 'wake', cluster: cluster.name }, at - clock.now()),
     report: (report) => void reports.push(report),
-    withLease: (_name, work) => withCapacityLease(ports, { cluster: cluster.name, until: endsAt, since: ledger }, work),
+    withLease: (_name, work) =>
+      withCapacityLease(ports, { cluster: cluster.name, until: endsAt, since: leaseTable }, work),
     close() {
       const audience = { cluster: cluster.name, logger, observing, servers: observing ? undefined : servers };
       return sendReports(ports, audience, reports.splice(0));

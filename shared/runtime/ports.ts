@@ -1,43 +1,26 @@
 import { randomInt } from 'node:crypto';
-import type { Logger } from '@aws-lambda-powertools/logger';
 import { z } from 'zod';
-import { type Connect, connect } from '../cluster/connect.ts';
-import { type AwsAccess, type AwsOverrides, createAwsAccess } from './aws.ts';
-import type { Backends } from './backends/backends.ts';
-import { dynamoTable } from './backends/dynamodb.ts';
-import { eventBridgeBus } from './backends/eventbridge.ts';
-import { s3Bucket } from './backends/s3.ts';
-import { sqsQueues } from './backends/sqs.ts';
-import { ssmDirectory } from './backends/ssm.ts';
-import { type Cache, createCache } from './cached.ts';
-import { type Clock, systemClock } from './clock.ts';
-import { type Connections, createConnections } from './connections.ts';
-import { cloudWatchMeter, createLogger, type LogWriter, type Meter } from './telemetry.ts';
+import { type Connections, createConnections } from '../cluster/connections.ts';
+import { type Connect, connect } from '../kube/connect.ts';
+import { type AwsOverrides, createAwsAccess } from '../platform/aws.ts';
+import { type Cache, createCache } from '../platform/cached.ts';
+import { type Clock, systemClock } from '../platform/clock.ts';
+import type { CacheType } from '../platform/ports.ts';
+import { cloudWatchMeter, createLogger, type LogWriter } from '../platform/telemetry.ts';
+import type { StatePorts } from '../state/backends/backends.ts';
+import { dynamoTable } from '../state/backends/dynamodb.ts';
+import { eventBridgeBus } from '../state/backends/eventbridge.ts';
+import { s3Bucket } from '../state/backends/s3.ts';
+import { sqsQueues } from '../state/backends/sqs.ts';
+import { ssmDirectory } from '../state/backends/ssm.ts';
 
 /** All that a function reaches the world through. One value is one warm function, with its clients and caches. */
-export interface Ports extends Backends {
+export interface Ports extends StatePorts {
   readonly deployment: string;
-  /** Tells this deployment from any other of its name, in the Lease that marks a cluster as its own. */
-  readonly controllerId: string;
-  readonly functionName: string;
   readonly relayOn: boolean;
   /** Set by a host whose copies elect a leader. False while this copy cannot be sure that it is the one. */
   readonly mayWrite?: () => boolean;
-  readonly aws: AwsAccess;
   readonly connections: Connections;
-  readonly clock: Clock;
-  readonly logger: Logger;
-  readonly meter: Meter;
-  /** Unique lower-case letters and digits. */
-  newId(length: number): string;
-  cache<Value>(type: CacheType<Value>): Cache<Value>;
-}
-
-/** Names a cache by its own identity, so that the values live with the ports and not in a module. */
-export interface CacheType<Value> {
-  readonly lifeMs: number;
-  /** Only carries the type. */
-  readonly value?: Value;
 }
 
 /** What a host may supply in place of the real thing. */

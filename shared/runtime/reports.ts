@@ -4,13 +4,13 @@ import { z } from 'zod';
 import type { Outgoing } from '../../events/outgoing.ts';
 import { REASONS, type Report } from '../../events/report.ts';
 import { recordEvent } from '../cluster/events.ts';
-import type { Kube } from '../cluster/kube.ts';
 import type { Servers } from '../cluster/servers.ts';
+import type { Kube } from '../kube/kube.ts';
 import { digest } from '../model/digest.ts';
 import { MINUTE_MS } from '../model/time.ts';
+import { createStore } from '../state/records.ts';
+import type { RecordType } from '../state/store.ts';
 import type { Ports } from './ports.ts';
-import { createStore } from './records.ts';
-import type { RecordType } from './store.ts';
 
 /** Inside the hour for which the API server keeps an Event, so that a lasting finding stays visible. */
 const REPEAT_AFTER_MINUTES = 30;

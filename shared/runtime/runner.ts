@@ -1,11 +1,11 @@
 import type { Report } from '../../events/report.ts';
 import type { LoopName } from '../../events/wake.ts';
-import { isOutage, messageOf } from '../cluster/kube-error.ts';
+import { IdentityError } from '../cluster/identity.ts';
+import type { ClusterConfig } from '../deployment/cluster-config.ts';
+import { isOutage, messageOf } from '../kube/kube-error.ts';
 import { type EpochMs, earliest, MINUTE_MS, SECOND_MS } from '../model/time.ts';
-import { postBulletin } from './bulletin.ts';
-import type { ClusterConfig } from './cluster-config.ts';
-import { IdentityError } from './identity.ts';
-import { type TurnOutcome, type TurnRequest, takeTurn } from './leases.ts';
+import { type LeaseRequest, type PassOutcome, takeLoopLease } from '../state/leases.ts';
+import { recordLastPass } from './last-pass.ts';
 import type { Loop, NextLook } from './loop.ts';
 import { beginPass, type OpenPass } from './pass.ts';
 import type { Ports } from './ports.ts';
@@ -16,7 +16,7 @@ const MAX_RETRY_MS = 8 * SECOND_MS;
 const RETRY_FOR_MS = 15 * MINUTE_MS;
 
 /** Waits as long again as it has been failing, which doubles the gaps without a counter. */
-function retryOutcome(failingSince: EpochMs, now: EpochMs): TurnOutcome {
+function retryOutcome(failingSince: EpochMs, now: EpochMs): PassOutcome {
   const failingMs = now - failingSince;
   return { failingSince, lookAgainAt: failingMs < RETRY_FOR_MS ? now + Math.min(failingMs, MAX_RETRY_MS) : undefined };
 }
@@ -51,36 +51,36 @@ export async function runPass<Input, Decision extends NextLook>(
   ports: Ports,
   loop: Loop<Input, Decision>,
   cluster: ClusterConfig,
-  request: Omit<TurnRequest, 'loop' | 'cluster'>,
+  request: Omit<LeaseRequest, 'loop' | 'cluster'>,
 ): Promise<void> {
-  const turn = await takeTurn(ports, { ...request, loop: loop.loop, cluster: cluster.name });
-  if (!turn) return;
+  const lease = await takeLoopLease(ports, { ...request, loop: loop.loop, cluster: cluster.name });
+  if (!lease) return;
 
   let pass: OpenPass | undefined;
   let input: Input | undefined;
   let failure: Report | undefined;
-  let outcome: TurnOutcome;
+  let outcome: PassOutcome;
   try {
-    pass = await beginPass(ports, cluster, turn.ledger, request.until);
+    pass = await beginPass(ports, cluster, lease.leaseTable, request.until);
     // One loop says it for all of them.
-    if (pass.rival && loop.loop === 'provision') pass.report(pass.rival);
+    if (pass.otherController && loop.loop === 'provision') pass.report(pass.otherController);
     input = await loop.read(pass);
     outcome = { lookAgainAt: await look(ports, loop, pass, input) };
   } catch (error) {
     failure = reportOf(loop.loop, error);
     if (failure.reason === 'PassFailed') ports.logger.error(failure.message, { cluster: cluster.name, error });
-    outcome = retryOutcome(turn.failingSince ?? ports.clock.now(), ports.clock.now());
+    outcome = retryOutcome(lease.failingSince ?? ports.clock.now(), ports.clock.now());
   }
 
   // The lease goes first, so that the next pass need not wait for Events to be written.
   try {
-    await turn.end(outcome);
+    await lease.end(outcome);
   } finally {
     if (failure && pass) pass.report(failure);
     else if (failure) {
       const logger = ports.logger.createChild({ persistentKeys: { cluster: cluster.name } });
       await sendReports(ports, { cluster: cluster.name, logger, observing: cluster.mode === 'observe' }, [failure]);
     }
-    await Promise.all([pass?.close(), pass && input && loop.vitals && postBulletin(pass, loop.vitals(input))]);
+    await Promise.all([pass?.close(), pass && input && loop.summary && recordLastPass(pass, loop.summary(input))]);
   }
 }

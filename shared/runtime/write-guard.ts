@@ -1,4 +1,4 @@
-import type { Kube } from '../cluster/kube.ts';
+import type { Kube } from '../kube/kube.ts';
 import type { Provider, Providers } from '../providers/provider.ts';
 
 /** Throws when a write may not go ahead. */

@@ -27,6 +27,10 @@ export interface Refusal {
   readonly code: UnplacedCode;
   /** A sentence that names the rule, the pool and the nearest miss. */
   readonly reason: string;
+  /** The pool that came nearest to taking the pod. */
+  readonly nodePool?: string;
+  /** `<namespace>/<name>` of the PersistentVolumeClaim that is the cause. */
+  readonly volumeClaim?: string;
 }
 
 const PASSING: readonly UnplacedCode[] = [

@@ -24,7 +24,7 @@ export interface Launch {
 }
 
 /** Pods that fit on a node that is there or booting. One with no Node yet goes by its claim's name. */
-export interface Placement {
+export interface NodeAssignment {
   readonly node: string;
   readonly pods: readonly Pod[];
 }
@@ -35,6 +35,6 @@ export interface Unplaced extends Refusal {
 
 export interface Schedule {
   readonly launch: readonly Launch[];
-  readonly existing: readonly Placement[];
+  readonly existing: readonly NodeAssignment[];
   readonly unschedulable: readonly Unplaced[];
 }

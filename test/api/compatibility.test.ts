@@ -1,12 +1,12 @@
 import { existsSync, readdirSync, readFileSync } from 'node:fs';
 import { describe, expect, it } from 'vitest';
 import { parse } from 'yaml';
-import { UNSUPPORTED_LABELS } from '../../shared/decisions/advice.ts';
-import { crds } from '../../shared/manifests/crds.ts';
-import { AWS_LABELS } from '../../shared/model/api/label-rules.ts';
-import { AWS_LABEL } from '../../shared/model/catalog/type-labels.ts';
+import { UNSUPPORTED_LABELS } from '../../functions/resolve/decide/advice.ts';
+import { crds } from '../../shared/config/manifests/crds.ts';
 import { LABEL_ALIASES } from '../../shared/model/labels.ts';
 import { settings } from '../../shared/model/settings.ts';
+import { AWS_LABELS } from '../../shared/providers/ec2/api/label-domain.ts';
+import { AWS_LABEL } from '../../shared/providers/ec2/catalog/type-labels.ts';
 import { UPSTREAM } from '../upstream.ts';
 
 const page = readFileSync(new URL('../../docs/compatibility.md', import.meta.url), 'utf8');

@@ -1,6 +1,7 @@
 import { describe, expect, it } from 'vitest';
-import { createReader, readPod } from '../../shared/model/kubernetes/index.ts';
+import { readPod } from '../../shared/model/kubernetes/pod.ts';
 import { GIB } from '../../shared/model/quantity.ts';
+import { createReader } from '../../shared/view/reader.ts';
 import { pod } from '../builders/index.ts';
 
 const asks = (cpu: number, rest = {}) => ({ name: `c${cpu}`, resources: { requests: { cpu } }, ...rest });

@@ -1,6 +1,6 @@
 import { expect, it } from 'vitest';
-import { CUSTOM_KINDS } from '../../shared/manifests/crds.ts';
-import { InvalidObject, parseObject } from '../../shared/model/kubernetes/index.ts';
+import { CUSTOM_KINDS } from '../../shared/config/manifests/crds.ts';
+import { InvalidObject, parseObject } from '../../shared/model/kubernetes/parse.ts';
 import { CASES } from './validation-cases.ts';
 
 function problemsOf(object) {

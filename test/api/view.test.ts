@@ -1,6 +1,7 @@
 import { describe, expect, it } from 'vitest';
 import { essentialsOf } from '../../shared/model/kubernetes/essentials.ts';
-import { viewOf, withWorkloadPods } from '../../shared/model/kubernetes/index.ts';
+import { withWorkloadPods } from '../../shared/model/kubernetes/workload-pods.ts';
+import { viewOf } from '../../shared/view/reader.ts';
 import * as build from '../builders/index.ts';
 
 const { deployment, job, limitRange, nodePool, pdb, pod, replicaSet, statefulSet } = build;

@@ -1,7 +1,7 @@
 import { startClusterApi } from '../../sandbox/cluster-api/controllers.ts';
 import { clusterApiClass, clusterApiCrds, machineGroup } from '../../sandbox/cluster-api/manifests.ts';
 import { simulate } from '../../sandbox/memory/world.ts';
-import { createKube } from '../../shared/cluster/client.ts';
+import { createKube } from '../../shared/kube/client.ts';
 import { DEFAULT_SETTINGS } from '../../shared/model/settings.ts';
 import { createClusterApiProvider } from '../../shared/providers/cluster-api/provider.ts';
 import { launchRequest, providerContract } from '../contracts/provider.ts';

@@ -1,6 +1,5 @@
 import pMap from 'p-map';
 import { afterAll, beforeAll, describe, expect, it } from 'vitest';
-import { groupBy } from '../../shared/model/group-by.ts';
 import { sumBy } from '../../shared/model/ranking.ts';
 import { nodePool, pod, pods } from '../builders/index.ts';
 import { Input } from '../checker/input.ts';
@@ -16,7 +15,7 @@ const CASES_PER_CONTROL_PLANE = 100;
 const CASES_AT_ONCE = 20;
 
 const all = seedsOr('1-30');
-const batches = [...groupBy(all, (seed) => Math.floor((seed - all[0]) / CASES_PER_CONTROL_PLANE)).values()];
+const batches = [...Map.groupBy(all, (seed) => Math.floor((seed - all[0]) / CASES_PER_CONTROL_PLANE)).values()];
 
 describe.each(batches.map((seeds) => ({ seeds, first: seeds[0], last: seeds.at(-1) })))(
   'kube-scheduler, on seeds $first to $last',

@@ -9,8 +9,8 @@ import { listen } from '../../sandbox/live/loopback.ts';
 import { type Sandbox, startSandbox } from '../../sandbox/live/sandbox.ts';
 import { POD_ANNOTATION } from '../../sandbox/nodes/pod-runner.ts';
 import { KIND } from '../../shared/model/kinds.ts';
-import { readPod } from '../../shared/model/kubernetes/index.ts';
-import { systemClock } from '../../shared/runtime/clock.ts';
+import { readPod } from '../../shared/model/kubernetes/pod.ts';
+import { systemClock } from '../../shared/platform/clock.ts';
 import { deployment, ec2NodeClass, nodePool, pdb, pod } from '../builders/index.ts';
 
 const PATIENCE = { withinMs: 200_000 };

@@ -3,7 +3,7 @@ import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { afterAll, beforeAll, describe, expect, it } from 'vitest';
 import { type Sandbox, startSandbox } from '../../sandbox/live/sandbox.ts';
-import { clusterManifests } from '../../shared/manifests/cluster-manifests.ts';
+import { clusterManifests } from '../../shared/config/manifests/cluster-manifests.ts';
 import { KIND } from '../../shared/model/kinds.ts';
 import { ec2NodeClass, nodePool, pdb } from '../builders/index.ts';
 import { runJoiner } from '../cli/run-joiner.ts';

@@ -2,7 +2,7 @@ import { afterAll, beforeAll, describe, expect, it } from 'vitest';
 import { createHandler } from '../../functions/install/handler.ts';
 import { serve } from '../../sandbox/live/loopback.ts';
 import { startWorld, type World } from '../../sandbox/live/sandbox.ts';
-import { crds } from '../../shared/manifests/crds.ts';
+import { crds } from '../../shared/config/manifests/crds.ts';
 import { createBasePorts } from '../../shared/runtime/ports.ts';
 import { runJoiner } from '../cli/run-joiner.ts';
 

@@ -1,6 +1,6 @@
 import { startControlPlane } from '../../sandbox/live/control-plane.ts';
 import { until } from '../../sandbox/live/until.ts';
-import { connect } from '../../shared/cluster/connect.ts';
+import { connect } from '../../shared/kube/connect.ts';
 import { apiServerContract } from '../contracts/api-server.ts';
 import { controllersContract } from '../contracts/controllers.ts';
 import { useCluster } from '../contracts/kubernetes.ts';

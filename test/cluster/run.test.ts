@@ -9,9 +9,9 @@ import { afterAll, beforeAll, describe, expect, it } from 'vitest';
 import { readRunConfig } from '../../cli/run/run-config.ts';
 import { sampleNotice } from '../../events/notices/samples.ts';
 import { startWorld, type World } from '../../sandbox/live/sandbox.ts';
-import { clusterManifests } from '../../shared/manifests/cluster-manifests.ts';
+import { clusterManifests } from '../../shared/config/manifests/cluster-manifests.ts';
 import { KIND } from '../../shared/model/kinds.ts';
-import { QueueClient } from '../../shared/runtime/backends/sqs.ts';
+import { QueueClient } from '../../shared/state/backends/sqs.ts';
 import { deployment, ec2NodeClass, nodePool } from '../builders/index.ts';
 
 describe('joiner run, as a process, on a real control plane', () => {

@@ -4,7 +4,7 @@ import { join } from 'node:path';
 import { afterAll, beforeAll, expect, it } from 'vitest';
 import { censusOf } from '../../sandbox/demo/live-stage.ts';
 import { type Sandbox, startSandbox } from '../../sandbox/live/sandbox.ts';
-import { VIEWED_KINDS } from '../../shared/model/kubernetes/index.ts';
+import { VIEWED_KINDS } from '../../shared/view/reader.ts';
 import { deployment, ec2NodeClass, nodePool } from '../builders/index.ts';
 import { runJoiner } from '../cli/run-joiner.ts';
 

@@ -4,9 +4,9 @@ import { follow } from '../../sandbox/follow.ts';
 import { type Sandbox, startSandbox } from '../../sandbox/live/sandbox.ts';
 import { POD_ANNOTATION } from '../../sandbox/nodes/pod-runner.ts';
 import { KIND } from '../../shared/model/kinds.ts';
-import { readPod } from '../../shared/model/kubernetes/index.ts';
+import { readPod } from '../../shared/model/kubernetes/pod.ts';
 import { isServing } from '../../shared/model/pod.ts';
-import { systemClock } from '../../shared/runtime/clock.ts';
+import { systemClock } from '../../shared/platform/clock.ts';
 import { deployment, ec2NodeClass, nodePool } from '../builders/index.ts';
 
 const PATIENCE = { withinMs: 480_000 };

@@ -1,8 +1,8 @@
 import { describe, expect, it } from 'vitest';
-import { createExchange } from '../../shared/cluster/exchange.ts';
-import { listPages } from '../../shared/cluster/pages.ts';
+import { createExchange } from '../../shared/kube/exchange.ts';
+import { listPages } from '../../shared/kube/pages.ts';
 import { KIND } from '../../shared/model/kinds.ts';
-import { systemClock } from '../../shared/runtime/clock.ts';
+import { systemClock } from '../../shared/platform/clock.ts';
 import { limitRange, pod } from '../builders/index.ts';
 import { WIDGET } from './kubernetes.ts';
 

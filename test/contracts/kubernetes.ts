@@ -1,6 +1,6 @@
 import { beforeAll, beforeEach } from 'vitest';
-import { createKube } from '../../shared/cluster/client.ts';
-import { collectionPath } from '../../shared/cluster/paths.ts';
+import { createKube } from '../../shared/kube/client.ts';
+import { collectionPath } from '../../shared/kube/paths.ts';
 import { KIND } from '../../shared/model/kinds.ts';
 import { namespace } from '../builders/index.ts';
 

@@ -1,5 +1,5 @@
 import { expect, it } from 'vitest';
-import { decideLaunches } from '../../shared/decisions/provision.ts';
+import { decideLaunches } from '../../shared/demand/launch-plan.ts';
 import { pod } from '../builders/index.ts';
 import { MINUTE, machine, NOON, pool, situation } from '../disruption/cluster.ts';
 

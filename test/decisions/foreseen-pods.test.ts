@@ -1,6 +1,6 @@
 import { describe, expect, it } from 'vitest';
-import { withForeseenPods } from '../../shared/decisions/foreseen-pods.ts';
-import { viewOf } from '../../shared/model/kubernetes/view.ts';
+import { withForeseenPods } from '../../shared/demand/foreseen-pods.ts';
+import { viewOf } from '../../shared/view/reader.ts';
 import { job, pod, replicaSet, statefulSet } from '../builders/index.ts';
 
 const NOW = Date.UTC(2026, 6, 20, 12);

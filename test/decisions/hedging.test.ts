@@ -1,13 +1,13 @@
 import { expect, it } from 'vitest';
 import { objectsIn } from '../../bench/cases.ts';
 import { boundOf } from '../../bench/lookalikes.ts';
-import { totalOf } from '../../shared/decisions/bill.ts';
-import { offlineMarket } from '../../shared/model/catalog/offline-market.ts';
-import { groupBy } from '../../shared/model/group-by.ts';
-import { viewOf, withWorkloadPods } from '../../shared/model/kubernetes/index.ts';
+import { withWorkloadPods } from '../../shared/model/kubernetes/workload-pods.ts';
 import { sumBy } from '../../shared/model/ranking.ts';
 import { DEFAULT_SETTINGS as settings } from '../../shared/model/settings.ts';
+import { offlineMarket } from '../../shared/providers/ec2/catalog/offline-market.ts';
 import { createPlanner } from '../../shared/scheduling/planner.ts';
+import { totalOf } from '../../shared/status/bill.ts';
+import { viewOf } from '../../shared/view/reader.ts';
 
 const inputOf = (workload) =>
   ['pools/general.yaml', `${workload}.json`].flatMap((file) => objectsIn(`bench/workloads/${file}`));
@@ -20,7 +20,7 @@ function plans(objects) {
     const { launch, unschedulable } = planner.place({ pods, hedge });
     // Orders that the search itself never rehearses.
     const stranded = [101, 102, 103, 104, 105, 106].flatMap((seed) => planner.replay({ pods, launch, seed }).stranded);
-    const zones = [...groupBy(launch, ({ zone }) => zone).values()].map(totalOf);
+    const zones = [...Map.groupBy(launch, ({ zone }) => zone).values()].map(totalOf);
     return {
       price: totalOf(launch),
       zones,

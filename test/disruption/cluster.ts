@@ -1,8 +1,8 @@
-import { decideDisruption } from '../../shared/decisions/disruption/decide.ts';
-import { offlineMarket } from '../../shared/model/catalog/offline-market.ts';
-import { viewOf } from '../../shared/model/kubernetes/index.ts';
+import { decideDisruption } from '../../functions/disrupt/decide/decide.ts';
 import { toResourceList } from '../../shared/model/resources.ts';
 import { DEFAULT_SETTINGS } from '../../shared/model/settings.ts';
+import { offlineMarket } from '../../shared/providers/ec2/catalog/offline-market.ts';
+import { viewOf } from '../../shared/view/reader.ts';
 import { ec2NodeClass, managedNode, nodePool, pods } from '../builders/index.ts';
 
 /** A Monday. */

@@ -1,7 +1,7 @@
 import { describe, expect, it } from 'vitest';
-import { decideDisruption } from '../../shared/decisions/disruption/decide.ts';
-import { decideLaunches } from '../../shared/decisions/provision.ts';
-import { REMOVAL } from '../../shared/model/claim-records.ts';
+import { decideDisruption } from '../../functions/disrupt/decide/decide.ts';
+import { decideLaunches } from '../../shared/demand/launch-plan.ts';
+import { REMOVAL } from '../../shared/model/records/claims.ts';
 import {
   capacityBuffer,
   csiNode,

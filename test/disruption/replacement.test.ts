@@ -1,7 +1,7 @@
 import { describe, expect, it } from 'vitest';
-import { MACHINE } from '../../shared/model/claim-records.ts';
-import { readPool } from '../../shared/model/kubernetes/index.ts';
-import { poolHash } from '../../shared/model/pool-hash.ts';
+import { MACHINE } from '../../shared/model/records/claims.ts';
+import { poolHash } from '../../shared/model/records/pool-hash.ts';
+import { readPool } from '../../shared/view/karpenter.ts';
 import { daemonSet, pdb, pod } from '../builders/index.ts';
 import { decide, HOUR, MINUTE, machine, machines, marketWith, NOON, pool, running, TYPES, typesOf } from './cluster.ts';
 

@@ -1,10 +1,10 @@
 import * as fc from 'fast-check';
 import { expect, it } from 'vitest';
-import { billOf, totalOf } from '../../shared/decisions/bill.ts';
-import { decideDisruption } from '../../shared/decisions/disruption/decide.ts';
-import { playForward } from '../../shared/decisions/play-forward/play-forward.ts';
-import { withWorkloadPods } from '../../shared/model/kubernetes/index.ts';
+import { lookAhead } from '../../cli/plan/decide/look-ahead.ts';
+import { decideDisruption } from '../../functions/disrupt/decide/decide.ts';
+import { withWorkloadPods } from '../../shared/model/kubernetes/workload-pods.ts';
 import { isDaemon } from '../../shared/model/pod.ts';
+import { billOf, totalOf } from '../../shared/status/bill.ts';
 import { daemonSet, deployment } from '../builders/index.ts';
 import { HOUR, MINUTE, machine, machines, NOON, pool, running, situation } from './cluster.ts';
 
@@ -21,10 +21,10 @@ it('after any scale-down, every move saves, every pod keeps a place, and the clu
   const settles = (services, nodes) => {
     const workloads = services.map((options, index) => deployment(`app${index}`, options));
     const { view, market, at } = situation([pool({ budgets: [{ nodes }] }), daemonSet('agent'), ...workloads]);
-    const up = playForward(withWorkloadPods(view), market, at).view;
+    const up = lookAhead(withWorkloadPods(view), market, at).view;
     const halved = { ...up, pods: up.pods.filter((pod, index) => isDaemon(pod) || index % 2 === 0) };
 
-    const future = playForward(halved, market, { ...at, now: NOON + HOUR });
+    const future = lookAhead(halved, market, { ...at, now: NOON + HOUR });
 
     moved += future.moves.length;
     expect(future.atRest).toBe(true);
@@ -47,5 +47,5 @@ it('plays through budgets, windows and consolidateAfter, and stops at what would
     running('held', 1, { doNotDisrupt: true }),
   ]);
 
-  expect(playForward(view, market, at)).toMatchObject({ atRest: true, kept: [{ node: 'held', code: 'DoNotDisrupt' }] });
+  expect(lookAhead(view, market, at)).toMatchObject({ atRest: true, kept: [{ node: 'held', code: 'DoNotDisrupt' }] });
 });

@@ -1,11 +1,11 @@
 import { readFileSync } from 'node:fs';
 import { describe, expect, it } from 'vitest';
-import { KEPT_CODES } from '../../shared/decisions/disruption/kept.ts';
-import { BACKOFF, MOVE } from '../../shared/decisions/disruption/records.ts';
-import { standDownOf } from '../../shared/decisions/disruption/stand-down.ts';
-import { whyNode } from '../../shared/decisions/why/node.ts';
-import { REMOVAL } from '../../shared/model/claim-records.ts';
-import { ROLLOUT } from '../../shared/model/rollout-records.ts';
+import { whyNode } from '../../cli/why/decide/node.ts';
+import { KEPT_CODES } from '../../functions/disrupt/decide/kept.ts';
+import { standDownOf } from '../../functions/disrupt/decide/stand-down.ts';
+import { REMOVAL } from '../../shared/model/records/claims.ts';
+import { BACKOFF, MOVE } from '../../shared/model/records/moves.ts';
+import { ROLLOUT } from '../../shared/model/records/rollouts.ts';
 import {
   capacityBuffer,
   conditions,

@@ -1,6 +1,5 @@
 import { describe, expect, it } from 'vitest';
-import { BRAKED_REASON } from '../../shared/decisions/purchases.ts';
-import { whyPod } from '../../shared/decisions/why/pod.ts';
+import { whyPod } from '../../cli/why/decide/pod.ts';
 import { UNPLACED_CODES } from '../../shared/scheduling/codes.ts';
 import { daemonSet, pdb, pod, storageClass, volume, volumeClaim } from '../builders/index.ts';
 import { runJoiner } from '../cli/run-joiner.ts';
@@ -64,7 +63,11 @@ const CASES = {
   LaunchesBraked: [
     [pool(), web()],
     'NodePool/default',
-    { events: [{ at: NOON, reason: 'FailedScheduling', message: BRAKED_REASON }] },
+    {
+      events: [
+        { at: NOON, reason: 'FailedScheduling', code: 'LaunchesBraked', message: 'They are tried one at a time.' },
+      ],
+    },
   ],
   WouldLaunch: [[pool(), web()], 'NodePool/default'],
   NodeStarting: [[pool(), machine('a', 'm6i.large', { stage: 'Launched' })[1], web()], 'NodeClaim/a'],

@@ -1,7 +1,7 @@
 import { existsSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { describe, expect, it } from 'vitest';
-import { deploymentSchema } from '../../shared/config/schema.ts';
+import { deploymentSchema } from '../../shared/deployment/schema.ts';
 import { settings } from '../../shared/model/settings.ts';
 import { PAGES, textOf } from './pages.ts';
 

@@ -1,12 +1,12 @@
 import { existsSync, readFileSync } from 'node:fs';
 import { describe, expect, it } from 'vitest';
-import { sizeOf } from '../../shared/model/catalog/allocatable.ts';
-import { bundledCatalog } from '../../shared/model/catalog/bundled.ts';
-import { readEc2Class } from '../../shared/model/catalog/ec2-class.ts';
-import { offlineMarket } from '../../shared/model/catalog/offline-market.ts';
-import { typeLabels } from '../../shared/model/catalog/type-labels.ts';
 import { toResourceList, toResources } from '../../shared/model/resources.ts';
 import { DEFAULT_SETTINGS } from '../../shared/model/settings.ts';
+import { sizeOf } from '../../shared/providers/ec2/catalog/allocatable.ts';
+import { bundledCatalog } from '../../shared/providers/ec2/catalog/bundled.ts';
+import { readEc2Class } from '../../shared/providers/ec2/catalog/ec2-class.ts';
+import { offlineMarket } from '../../shared/providers/ec2/catalog/offline-market.ts';
+import { typeLabels } from '../../shared/providers/ec2/catalog/type-labels.ts';
 import { ec2NodeClass } from '../builders/index.ts';
 
 const REFERENCE = '../shared/data/ec2-us-east-1.jsonl';

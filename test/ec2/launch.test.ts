@@ -1,7 +1,7 @@
 import { describe, expect, it } from 'vitest';
 import { SPOT_SERVICE_ROLE } from '../../sandbox/aws/iam.ts';
 import { DISCOVERY_TAGS } from '../../sandbox/aws/region.ts';
-import { withShortages } from '../../shared/model/shortages.ts';
+import { withShortages } from '../../shared/market/decide/shortages.ts';
 import { DAY_MS, HOUR_MS } from '../../shared/model/time.ts';
 import { ec2NodeClass } from '../builders/index.ts';
 import { choice, ec2World } from './rig.ts';

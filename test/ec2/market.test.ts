@@ -1,10 +1,10 @@
 import { describe, expect, it } from 'vitest';
-import { bundledCatalog } from '../../shared/model/catalog/bundled.ts';
-import { offlineMarket } from '../../shared/model/catalog/offline-market.ts';
-import { viewOf } from '../../shared/model/kubernetes/index.ts';
+import { STORED_OFFER } from '../../shared/market/stored-offer.ts';
 import { overlayFaults } from '../../shared/model/overlays.ts';
 import { DEFAULT_SETTINGS } from '../../shared/model/settings.ts';
-import { STORED_OFFER } from '../../shared/runtime/stored-offer.ts';
+import { bundledCatalog } from '../../shared/providers/ec2/catalog/bundled.ts';
+import { offlineMarket } from '../../shared/providers/ec2/catalog/offline-market.ts';
+import { viewOf } from '../../shared/view/reader.ts';
 import { ec2NodeClass, nodePool } from '../builders/index.ts';
 
 const catalog = {

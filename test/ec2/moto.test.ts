@@ -4,13 +4,13 @@ import { CreateRoleCommand, IAMClient, ListInstanceProfilesCommand } from '@aws-
 import { PutParameterCommand, SSMClient } from '@aws-sdk/client-ssm';
 import { afterAll, beforeAll, describe, expect, it } from 'vitest';
 import { hasMoto, type Moto, startMoto } from '../../sandbox/moto/moto.ts';
+import { clusterConfig } from '../../shared/deployment/cluster-config.ts';
 import { DAY_MS } from '../../shared/model/time.ts';
-import { createProviders } from '../../shared/providers/providers.ts';
-import { createAwsAccess } from '../../shared/runtime/aws.ts';
-import { memoryBucket, memoryTable } from '../../shared/runtime/backends/memory.ts';
-import { systemClock } from '../../shared/runtime/clock.ts';
-import { clusterConfig } from '../../shared/runtime/cluster-config.ts';
-import { createStore } from '../../shared/runtime/records.ts';
+import { createAwsAccess } from '../../shared/platform/aws.ts';
+import { systemClock } from '../../shared/platform/clock.ts';
+import { connect } from '../../shared/providers/ec2/provider.ts';
+import { memoryBucket, memoryTable } from '../../shared/state/backends/memory.ts';
+import { createStore } from '../../shared/state/records.ts';
 import { ec2NodeClass } from '../builders/index.ts';
 import { launchRequest } from '../contracts/provider.ts';
 import { choice, withStatus } from './rig.ts';
@@ -41,8 +41,7 @@ describe.skipIf(!hasMoto())('against moto', () => {
   let imageId: string;
   const send = (command) => aws.client(ec2.EC2Client).send(command);
   const provider = () =>
-    createProviders({ cluster, aws, store, blobs, clock, kube: undefined, logger: new Logger({ logLevel: 'SILENT' }) })
-      .all[0];
+    connect({ cluster, aws, store, blobs, clock, kube: undefined, logger: new Logger({ logLevel: 'SILENT' }) })[0];
 
   async function launchFrom(nodeClass, launchId: string) {
     const resolved = await provider().resolve(nodeClass);

@@ -1,8 +1,8 @@
 import { describe, expect, it } from 'vitest';
-import { bundledCatalog } from '../../shared/model/catalog/bundled.ts';
-import { offlineMarket } from '../../shared/model/catalog/offline-market.ts';
 import { DEFAULT_SETTINGS } from '../../shared/model/settings.ts';
 import { DAY_MS, HOUR_MS, MINUTE_MS } from '../../shared/model/time.ts';
+import { bundledCatalog } from '../../shared/providers/ec2/catalog/bundled.ts';
+import { offlineMarket } from '../../shared/providers/ec2/catalog/offline-market.ts';
 import { ec2NodeClass } from '../builders/index.ts';
 import { choice, ec2World } from './rig.ts';
 

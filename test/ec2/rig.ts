@@ -1,12 +1,12 @@
+import { withReady } from '../../functions/resolve/decide/status-write.ts';
 import { AwsError } from '../../sandbox/aws/call.ts';
 import { Container } from '../../sandbox/memory/container.ts';
 import { Hub, type HubOptions } from '../../sandbox/memory/hub.ts';
-import { withReady } from '../../shared/decisions/resolution/status-write.ts';
+import { clusterConfig } from '../../shared/deployment/cluster-config.ts';
 import { withConditions } from '../../shared/model/conditions.ts';
+import { connect } from '../../shared/providers/ec2/provider.ts';
 import type { Provider, ResolvedClass } from '../../shared/providers/provider.ts';
-import { createProviders } from '../../shared/providers/providers.ts';
-import { clusterConfig } from '../../shared/runtime/cluster-config.ts';
-import { createBlobs, createStore } from '../../shared/runtime/records.ts';
+import { createBlobs, createStore } from '../../shared/state/records.ts';
 import { ec2NodeClass } from '../builders/index.ts';
 import { launchRequest } from '../contracts/provider.ts';
 
@@ -54,7 +54,7 @@ export function ec2World({ settings = {}, ec2Config = {}, ...options }: HubOptio
       settings,
     });
     const [store, blobs] = [createStore(ports, name), createBlobs(ports.bucket, name)];
-    return createProviders({ ...ports, cluster, store, blobs, kube: undefined }).all[0];
+    return connect({ ...ports, cluster, store, blobs, kube: undefined })[0];
   }
 
   function provider(name?: string): Provider {

@@ -6,7 +6,7 @@ import { describe, expect, it } from 'vitest';
 import { parse as parseYaml } from 'yaml';
 import { readUserData } from '../../sandbox/nodes/user-data.ts';
 import { UNREGISTERED_TAINT } from '../../shared/model/taints.ts';
-import { userDataFor } from '../../shared/model/user-data/user-data.ts';
+import { userDataFor } from '../../shared/providers/ec2/user-data/user-data.ts';
 
 const cluster = {
   name: 'shop',

@@ -6,25 +6,25 @@ import { installation } from '../../events/installation.ts';
 import { outgoingOf } from '../../events/outgoing.ts';
 import { loopMessage } from '../../events/wake.ts';
 import { Mirror } from '../../functions/relay/mirror.ts';
-import { BACKOFF, MOVE, PODS_SEEN } from '../../shared/decisions/disruption/records.ts';
-import { ec2NodeClass } from '../../shared/model/api/ec2-node-class.ts';
-import { caHash, ec2ClassHash } from '../../shared/model/catalog/class-traits.ts';
-import { LAUNCH, MACHINE, MAINTENANCE, REMOVAL } from '../../shared/model/claim-records.ts';
+import { clusterConfig } from '../../shared/deployment/cluster-config.ts';
 import { createInterner } from '../../shared/model/kubernetes/shape.ts';
-import { viewOf } from '../../shared/model/kubernetes/view.ts';
-import { plannedPodsOf } from '../../shared/model/planned-pods.ts';
-import { poolHash, recordedPoolHash } from '../../shared/model/pool-hash.ts';
-import { FAILED_IMAGES, ROLLOUT } from '../../shared/model/rollout-records.ts';
+import { LAUNCH, MACHINE, MAINTENANCE, REMOVAL } from '../../shared/model/records/claims.ts';
+import { BACKOFF, MOVE, PODS_SEEN } from '../../shared/model/records/moves.ts';
+import { plannedPodsOf } from '../../shared/model/records/planned-pods.ts';
+import { poolHash, recordedPoolHash } from '../../shared/model/records/pool-hash.ts';
+import { FAILED_IMAGES, ROLLOUT } from '../../shared/model/records/rollouts.ts';
+import { systemClock as clock } from '../../shared/platform/clock.ts';
 import { ledgerOf, ledgerPatch, toMachine } from '../../shared/providers/cluster-api/records.ts';
-import { TAG } from '../../shared/providers/ec2/tags.ts';
-import { memoryBucket, memoryTable } from '../../shared/runtime/backends/memory.ts';
-import { systemClock as clock } from '../../shared/runtime/clock.ts';
-import { clusterConfig } from '../../shared/runtime/cluster-config.ts';
-import { readPin } from '../../shared/runtime/identity.ts';
-import { peekLedger } from '../../shared/runtime/ledger.ts';
-import { createBlobs, createStore } from '../../shared/runtime/records.ts';
-import { unshelve } from '../../shared/runtime/shelf.ts';
-import { decodeSnapshot } from '../../shared/runtime/snapshot.ts';
+import { ec2NodeClass } from '../../shared/providers/ec2/api/ec2-node-class.ts';
+import { TAG } from '../../shared/providers/ec2/api/tag-keys.ts';
+import { caHash, ec2ClassHash } from '../../shared/providers/ec2/catalog/class-traits.ts';
+import { memoryBucket, memoryTable } from '../../shared/state/backends/memory.ts';
+import { getBlob } from '../../shared/state/blob-cache.ts';
+import { peekLeaseTable } from '../../shared/state/lease-table.ts';
+import { readPin } from '../../shared/state/pinned-identity.ts';
+import { createBlobs, createStore } from '../../shared/state/records.ts';
+import { decodeSnapshot } from '../../shared/state/snapshot.ts';
+import { viewOf } from '../../shared/view/reader.ts';
 import { runJoiner } from '../cli/run-joiner.ts';
 
 // The samples are what the first release stored, and deployments still hold the like. Never edit one to make a test
@@ -70,7 +70,7 @@ describe('the table and the bucket', () => {
     const key = path.slice(prefix.length).replace(/\.json\.gz$/, '');
     const value = await (path in stored.table
       ? createStore(ports, 'sandbox').get(type, key)
-      : unshelve(blobs, type, { key }));
+      : getBlob(blobs, type, { key }));
     const sample = stored.table[path] ?? stored.bucket[path];
     // Labels are shared by index, which a parse undoes.
     if (type.name === 'offers') expect(value.offer.types[0].offerings[0].labels).toEqual(sample.labelSets[0]);
@@ -78,9 +78,9 @@ describe('the table and the bucket', () => {
   });
 
   it('give the ledger and the pinned identity', async () => {
-    const ledger = await peekLedger(ports.table, 'sandbox');
-    expect(ledger.relay).toMatchObject(stored.table['ledger/v1/relay']);
-    expect(ledger.lease('provision')).toMatchObject(stored.table['ledger/v1/provision']);
+    const leaseTable = await peekLeaseTable(ports.table, 'sandbox');
+    expect(leaseTable.relay).toMatchObject(stored.table['ledger/v1/relay']);
+    expect(leaseTable.lease('provision')).toMatchObject(stored.table['ledger/v1/provision']);
     expect(await readPin(ports, 'sandbox')).toEqual(stored.bucket['identity.json']);
   });
 

@@ -1,7 +1,7 @@
 import { describe, expect, it } from 'vitest';
 import { clusterConfigOf } from '../../shared/config/cluster-configs.ts';
 import { deploymentJsonSchema, parseDeployment } from '../../shared/config/parse.ts';
-import { clusterConfig } from '../../shared/runtime/cluster-config.ts';
+import { clusterConfig } from '../../shared/deployment/cluster-config.ts';
 
 const parse = (value) => parseDeployment(value, 'joiner.yaml');
 const one = (cluster) => ({ clusters: [{ name: 'main', ...cluster }] });

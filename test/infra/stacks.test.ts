@@ -3,8 +3,8 @@ import { describe, expect, it } from 'vitest';
 import { NOTICE_PATTERNS } from '../../events/notices/patterns.ts';
 import { addJoinerStacks, Joiner, JoinerSpoke } from '../../infra/index.ts';
 import { readDeployment } from '../../shared/config/file.ts';
-import { clusterConfig } from '../../shared/runtime/cluster-config.ts';
-import { FUNCTION_NAMES } from '../../shared/runtime/functions.ts';
+import { clusterConfig } from '../../shared/deployment/cluster-config.ts';
+import { FUNCTION_NAMES } from '../../shared/deployment/functions.ts';
 import { inspect, synthesize } from './synth.ts';
 
 const granting = (statements, action) =>

@@ -1,7 +1,8 @@
 import { describe, expect, it } from 'vitest';
-import { reviewBrakes, withStrike } from '../../shared/decisions/brake.ts';
-import { readPod, viewOf } from '../../shared/model/kubernetes/index.ts';
-import { formatPlannedPods, PLANNED_PODS } from '../../shared/model/planned-pods.ts';
+import { readPod } from '../../shared/model/kubernetes/pod.ts';
+import { formatPlannedPods, PLANNED_PODS } from '../../shared/model/records/planned-pods.ts';
+import { reviewBrakes, withStrike } from '../../shared/nodeclaims/decide/brake.ts';
+import { viewOf } from '../../shared/view/reader.ts';
 import { managedNode, nodePool, pod } from '../builders/index.ts';
 
 const MINUTE = 60_000;

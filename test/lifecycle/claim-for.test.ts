@@ -1,7 +1,7 @@
 import { describe, expect, it } from 'vitest';
-import { claimFor } from '../../shared/decisions/claim-for.ts';
-import { nodePool as poolSchema } from '../../shared/model/api/node-pool.ts';
-import { poolHash } from '../../shared/model/pool-hash.ts';
+import { poolHash } from '../../shared/model/records/pool-hash.ts';
+import { claimFor } from '../../shared/nodeclaims/decide/claim-for.ts';
+import { nodePool as poolSchema } from '../../shared/view/karpenter.ts';
 import { nodePool } from '../builders/index.ts';
 
 const GENERATION = 'karpenter.k8s.aws/instance-generation';

@@ -2,7 +2,7 @@ import { describe, expect, it } from 'vitest';
 import { awsNotice } from '../../events/notices/notice.ts';
 import { NOTICE_PATTERNS } from '../../events/notices/patterns.ts';
 import { sampleNotice } from '../../events/notices/samples.ts';
-import { noticeOf } from '../../shared/decisions/interruption.ts';
+import { noticeOf } from '../../shared/nodeclaims/decide/interruption.ts';
 
 const NOW = Date.parse('2026-07-20T12:00:00Z');
 const read = (kind, detail = {}) => {

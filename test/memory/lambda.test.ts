@@ -3,7 +3,7 @@ import { Sqs } from '../../sandbox/memory/aws/sqs.ts';
 import { Lambda } from '../../sandbox/memory/lambda.ts';
 import { Random } from '../../sandbox/memory/random.ts';
 import { VirtualClock } from '../../sandbox/memory/virtual-clock.ts';
-import { FUNCTIONS, MAX_RECEIVES, visibilitySeconds } from '../../shared/runtime/functions.ts';
+import { FUNCTIONS, MAX_RECEIVES, visibilitySeconds } from '../../shared/deployment/functions.ts';
 
 function host(handle) {
   const [clock, random] = [new VirtualClock(0), new Random(1)];

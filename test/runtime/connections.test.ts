@@ -5,12 +5,12 @@ import { join } from 'node:path';
 import { gzipSync } from 'node:zlib';
 import { afterEach, describe, expect, it } from 'vitest';
 import { listen } from '../../sandbox/live/loopback.ts';
-import { createKube } from '../../shared/cluster/client.ts';
-import { connect } from '../../shared/cluster/connect.ts';
-import { watch } from '../../shared/cluster/watch.ts';
+import { createConnections } from '../../shared/cluster/connections.ts';
+import { createKube } from '../../shared/kube/client.ts';
+import { connect } from '../../shared/kube/connect.ts';
+import { watch } from '../../shared/kube/watch.ts';
 import { KIND } from '../../shared/model/kinds.ts';
-import { systemClock } from '../../shared/runtime/clock.ts';
-import { createConnections } from '../../shared/runtime/connections.ts';
+import { systemClock } from '../../shared/platform/clock.ts';
 
 const cleanUps = [];
 afterEach(() => Promise.all(cleanUps.splice(0).map((cleanUp) => cleanUp())));

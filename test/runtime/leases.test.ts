@@ -115,7 +115,7 @@ describe('the capacity lease', () => {
   it('tells its holder whether anyone has held it since the pass began', async () => {
     const world = simulate();
     const idle = [];
-    const take = (pass) => pass.withLease('capacity', async ({ layIdle }) => idle.push(layIdle));
+    const take = (pass) => pass.withLease('capacity', async ({ wasUnused }) => idle.push(wasUnused));
     const passes = probe(world, 'provision', { apply: (pass) => take(pass).then(() => take(pass)) });
     await warmUp(world, passes);
     idle.length = 0;

@@ -2,12 +2,13 @@ import { describe, expect, it } from 'vitest';
 import { createControlPlane } from '../../sandbox/memory/control-plane.ts';
 import { Random } from '../../sandbox/memory/random.ts';
 import { VirtualClock } from '../../sandbox/memory/virtual-clock.ts';
-import { createKube } from '../../shared/cluster/client.ts';
-import { crds } from '../../shared/manifests/crds.ts';
+import { liveClaims } from '../../shared/cluster/live-claims.ts';
+import { crds } from '../../shared/config/manifests/crds.ts';
+import { createKube } from '../../shared/kube/client.ts';
+import { viewOfEntries } from '../../shared/model/cluster-view.ts';
 import { KIND } from '../../shared/model/kinds.ts';
-import { viewOf, viewOfEntries } from '../../shared/model/kubernetes/view.ts';
-import { liveClaims } from '../../shared/runtime/live-claims.ts';
 import { createBasePorts } from '../../shared/runtime/ports.ts';
+import { viewOf } from '../../shared/view/reader.ts';
 import { nodeClaim } from '../builders/index.ts';
 
 /** A function that has already read a cluster's claims once. */

@@ -3,8 +3,8 @@ import { expect, it } from 'vitest';
 import { PrometheusMeter } from '../../cli/run/prometheus.ts';
 import { outgoingOf } from '../../events/outgoing.ts';
 import { REASONS } from '../../events/report.ts';
-import { systemClock } from '../../shared/runtime/clock.ts';
-import { METRIC_UNITS } from '../../shared/runtime/telemetry.ts';
+import { systemClock } from '../../shared/platform/clock.ts';
+import { METRIC_UNITS } from '../../shared/platform/telemetry.ts';
 
 const PATH = '../../docs/monitoring.md';
 const page = readFileSync(new URL(PATH, import.meta.url), 'utf8');

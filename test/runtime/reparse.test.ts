@@ -1,5 +1,5 @@
 import { expect, it } from 'vitest';
-import { reparse } from '../../shared/runtime/reparse.ts';
+import { reparse } from '../../shared/state/reparse.ts';
 
 it('parses only the texts that were not there last time', () => {
   const parsed = [];

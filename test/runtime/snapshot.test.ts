@@ -1,9 +1,10 @@
 import { gzipSync } from 'node:zlib';
 import { describe, expect, it } from 'vitest';
 import { Mirror } from '../../functions/relay/mirror.ts';
+import { viewOfEntries } from '../../shared/model/cluster-view.ts';
 import { createInterner } from '../../shared/model/kubernetes/shape.ts';
-import { viewOf, viewOfEntries } from '../../shared/model/kubernetes/view.ts';
-import { decodeNextSnapshot, decodeSnapshot, SNAPSHOT_VERSION } from '../../shared/runtime/snapshot.ts';
+import { decodeNextSnapshot, decodeSnapshot, SNAPSHOT_VERSION } from '../../shared/state/snapshot.ts';
+import { viewOf } from '../../shared/view/reader.ts';
 import * as build from '../builders/index.ts';
 
 const NOON = Date.UTC(2026, 6, 20, 12);

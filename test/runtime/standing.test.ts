@@ -1,6 +1,6 @@
 import { describe, expect, it } from 'vitest';
 import { simulate } from '../../sandbox/memory/world.ts';
-import { toMicroTime } from '../../shared/cluster/lease.ts';
+import { toMicroTime } from '../../shared/kube/lease.ts';
 import { KIND } from '../../shared/model/kinds.ts';
 import { deployment, nodeClaim, nodePool } from '../builders/index.ts';
 import { probe, wake, warmUp } from './probe.ts';

@@ -1,10 +1,10 @@
 import { expect, it } from 'vitest';
 import { createAws } from '../../sandbox/aws/aws.ts';
 import { verifyEksToken } from '../../sandbox/aws/eks-token.ts';
-import { eksToken } from '../../shared/cluster/eks.ts';
+import { eksToken } from '../../shared/kube/eks.ts';
 import { MINUTE_MS } from '../../shared/model/time.ts';
-import { createAwsAccess } from '../../shared/runtime/aws.ts';
-import { systemClock } from '../../shared/runtime/clock.ts';
+import { createAwsAccess } from '../../shared/platform/aws.ts';
+import { systemClock } from '../../shared/platform/clock.ts';
 
 const NOW = Date.UTC(2026, 6, 20);
 const { sts } = createAws({ clock: systemClock, instanceTypes: [] });

@@ -1,6 +1,6 @@
 import { describe, expect, it } from 'vitest';
 import { simulate } from '../../sandbox/memory/world.ts';
-import { clusterManifests } from '../../shared/manifests/cluster-manifests.ts';
+import { clusterManifests } from '../../shared/config/manifests/cluster-manifests.ts';
 import { deployment, pdb, pod, storageClass, volumeClaim } from '../builders/index.ts';
 import { runJoiner } from '../cli/run-joiner.ts';
 import { conditionOf, evictions, general, moving, nameOf, oversized, tainted, typesIn } from './disruption-world.ts';

@@ -3,8 +3,8 @@ import { setImmediate } from 'node:timers/promises';
 import { describe, expect, it } from 'vitest';
 import { parse } from 'yaml';
 import { simulate } from '../../sandbox/memory/world.ts';
-import { toMicroTime } from '../../shared/cluster/lease.ts';
-import { clusterManifests } from '../../shared/manifests/cluster-manifests.ts';
+import { clusterManifests } from '../../shared/config/manifests/cluster-manifests.ts';
+import { toMicroTime } from '../../shared/kube/lease.ts';
 import { deployment, ec2NodeClass, nodePool, pdb } from '../builders/index.ts';
 import { runJoiner } from '../cli/run-joiner.ts';
 

@@ -1,11 +1,12 @@
-import { claimFor } from '../../shared/decisions/claim-for.ts';
-import { decideLaunches } from '../../shared/decisions/provision.ts';
-import { bundledCatalog } from '../../shared/model/catalog/bundled.ts';
-import { offlineMarket } from '../../shared/model/catalog/offline-market.ts';
-import { viewOf, withWorkloadPods } from '../../shared/model/kubernetes/index.ts';
-import { formatPlannedPods, PLANNED_PODS } from '../../shared/model/planned-pods.ts';
+import { decideLaunches } from '../../shared/demand/launch-plan.ts';
+import { withWorkloadPods } from '../../shared/model/kubernetes/workload-pods.ts';
 import { podKey } from '../../shared/model/pod.ts';
+import { formatPlannedPods, PLANNED_PODS } from '../../shared/model/records/planned-pods.ts';
 import { DEFAULT_SETTINGS } from '../../shared/model/settings.ts';
+import { claimFor } from '../../shared/nodeclaims/decide/claim-for.ts';
+import { bundledCatalog } from '../../shared/providers/ec2/catalog/bundled.ts';
+import { offlineMarket } from '../../shared/providers/ec2/catalog/offline-market.ts';
+import { viewOf } from '../../shared/view/reader.ts';
 import { ec2NodeClass } from '../builders/index.ts';
 
 export const ZONE = 'topology.kubernetes.io/zone';

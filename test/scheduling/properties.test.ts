@@ -1,9 +1,9 @@
 import { describe, expect, it } from 'vitest';
-import { decidePlan } from '../../shared/decisions/plan.ts';
-import { viewOf } from '../../shared/model/kubernetes/index.ts';
+import { decidePlan } from '../../cli/plan/decide/plan.ts';
 import { once } from '../../shared/model/memo.ts';
 import { toResourceList } from '../../shared/model/resources.ts';
 import { DEFAULT_SETTINGS as settings } from '../../shared/model/settings.ts';
+import { viewOf } from '../../shared/view/reader.ts';
 import { ec2NodeClass, managedNode, nodeClaim } from '../builders/index.ts';
 import { judgePlan } from '../checker/check-plan.ts';
 import { Input } from '../checker/input.ts';

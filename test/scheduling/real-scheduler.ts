@@ -1,10 +1,10 @@
 import { EventEmitter, once } from 'node:events';
 import { follow } from '../../sandbox/follow.ts';
 import { startControlPlane } from '../../sandbox/live/control-plane.ts';
-import { createKube } from '../../shared/cluster/client.ts';
-import { connect } from '../../shared/cluster/connect.ts';
+import { createKube } from '../../shared/kube/client.ts';
+import { connect } from '../../shared/kube/connect.ts';
 import { KIND, type KubeObject } from '../../shared/model/kinds.ts';
-import { systemClock } from '../../shared/runtime/clock.ts';
+import { systemClock } from '../../shared/platform/clock.ts';
 import { csiNode, pod, volume, volumeClaim } from '../builders/index.ts';
 import { EBS } from './planning.ts';
 

@@ -1,4 +1,3 @@
-import { groupBy } from '../../shared/model/group-by.ts';
 import { toResourceList } from '../../shared/model/resources.ts';
 import { csiNode } from '../builders/index.ts';
 import { judgePlan, type Plan } from '../checker/check-plan.ts';
@@ -111,7 +110,7 @@ function inTurns(spares: readonly Machine[], pods: readonly Pod[]): Machine[][] 
     .flatMap(({ spec }) => spec.topologySpreadConstraints ?? [])
     .map(({ topologyKey }) => topologyKey);
   const keys = TOPOLOGY_KEYS.filter((key) => key !== HOSTNAME && spreadKeys.includes(key));
-  return [...groupBy(spares, ({ labels }) => keys.map((key) => labels[key]).join()).values()];
+  return [...Map.groupBy(spares, ({ labels }) => keys.map((key) => labels[key]).join()).values()];
 }
 
 /** Builds the planned cluster, and gives what kube-scheduler disagrees with and how much it agrees with. */

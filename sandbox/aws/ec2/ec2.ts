@@ -1,7 +1,7 @@
 import * as model from '@aws-sdk/client-ec2';
-import { BUNDLED_ZONES } from '../../../shared/model/catalog/bundled.ts';
-import type { Catalog, Zone } from '../../../shared/model/catalog/instance-spec.ts';
 import type { EpochMs } from '../../../shared/model/time.ts';
+import { BUNDLED_ZONES } from '../../../shared/providers/ec2/catalog/bundled.ts';
+import type { Catalog, Zone } from '../../../shared/providers/ec2/catalog/instance-spec.ts';
 import type { Place, Service } from '../call.ts';
 import type { EventBridge } from '../event-bridge.ts';
 import type { Iam } from '../iam.ts';

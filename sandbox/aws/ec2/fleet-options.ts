@@ -1,5 +1,5 @@
 import type * as sdk from '@aws-sdk/client-ec2';
-import type { InstanceSpec, Zone } from '../../../shared/model/catalog/instance-spec.ts';
+import type { InstanceSpec, Zone } from '../../../shared/providers/ec2/catalog/instance-spec.ts';
 import { AwsError, arnIn, type Call } from '../call.ts';
 import type { InstanceProfile } from '../iam.ts';
 import { resourceTags, type Tags } from '../tags.ts';

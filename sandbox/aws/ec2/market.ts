@@ -1,5 +1,5 @@
 import type * as sdk from '@aws-sdk/client-ec2';
-import type { InstanceSpec } from '../../../shared/model/catalog/instance-spec.ts';
+import type { InstanceSpec } from '../../../shared/providers/ec2/catalog/instance-spec.ts';
 import type { Operations } from '../call.ts';
 import { type Searchable, search } from './filters.ts';
 import type { Ec2State } from './state.ts';

@@ -9,8 +9,8 @@ import type {
   SecurityGroup,
   Subnet,
 } from '@aws-sdk/client-ec2';
-import type { InstanceSpec, Zone } from '../../../shared/model/catalog/instance-spec.ts';
 import type { EpochMs } from '../../../shared/model/time.ts';
+import type { InstanceSpec, Zone } from '../../../shared/providers/ec2/catalog/instance-spec.ts';
 import type { Place, Principal } from '../call.ts';
 import type { EventBridge } from '../event-bridge.ts';
 import type { Iam } from '../iam.ts';

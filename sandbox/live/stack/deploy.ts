@@ -1,6 +1,6 @@
 import { z } from 'zod';
-import { QueueClient } from '../../../shared/runtime/backends/sqs.ts';
-import { systemClock } from '../../../shared/runtime/clock.ts';
+import { systemClock } from '../../../shared/platform/clock.ts';
+import { QueueClient } from '../../../shared/state/backends/sqs.ts';
 import type { Aws } from '../../aws/aws.ts';
 import type { Credentials } from '../../aws/sts.ts';
 import { createTimers } from '../../timers.ts';

@@ -2,7 +2,7 @@ import { CreateTableCommand, DeleteItemCommand, DynamoDBClient, paginateScan } f
 import { CreateBucketCommand, S3Client } from '@aws-sdk/client-s3';
 import { CreateQueueCommand, GetQueueAttributesCommand, SendMessageCommand } from '@aws-sdk/client-sqs';
 import { z } from 'zod';
-import { QueueClient } from '../../../shared/runtime/backends/sqs.ts';
+import { QueueClient } from '../../../shared/state/backends/sqs.ts';
 import type { AwsEndpoint } from '../aws-endpoint.ts';
 import type { Resources } from './template.ts';
 

@@ -14,7 +14,7 @@ import { join } from 'node:path';
 import { z } from 'zod';
 import { buildBundles } from '../../../infra/bundles/build.ts';
 import { PACKAGE_ROOT } from '../../../infra/bundles/location.ts';
-import type { DeploymentInput } from '../../../shared/config/schema.ts';
+import type { DeploymentInput } from '../../../shared/deployment/schema.ts';
 import { digest } from '../../../shared/model/digest.ts';
 import { type Stack, stack } from './template.ts';
 

@@ -1,7 +1,7 @@
 import { Readable } from 'node:stream';
 import { fromTemporaryCredentials } from '@aws-sdk/credential-providers';
 import type { AwsCredentialIdentity, HttpRequest, RequestSigningArguments } from '@smithy/types';
-import type { AwsOverrides } from '../../../shared/runtime/aws.ts';
+import type { AwsOverrides } from '../../../shared/platform/aws.ts';
 import type { Aws } from '../../aws/aws.ts';
 import { AwsError, type Service } from '../../aws/call.ts';
 import { targetOf } from '../../aws/json-protocol.ts';

@@ -7,7 +7,7 @@ import { SecretsManagerClient } from '@aws-sdk/client-secrets-manager';
 import { SQSClient } from '@aws-sdk/client-sqs';
 import { SSMClient } from '@aws-sdk/client-ssm';
 import { memo } from '../../../shared/model/memo.ts';
-import type { AwsAccess } from '../../../shared/runtime/aws.ts';
+import type { AwsAccess } from '../../../shared/platform/aws.ts';
 import { REGION } from '../../aws/aws.ts';
 import { AwsError } from '../../aws/call.ts';
 import { SANDBOX_CREDENTIALS } from '../../aws/sts.ts';

@@ -1,7 +1,7 @@
 import { createHash } from 'node:crypto';
 import type { SendMessageBatchRequest, SendMessageRequest } from '@aws-sdk/client-sqs';
+import { MAX_RECEIVES } from '../../../shared/deployment/functions.ts';
 import { type EpochMs, SECOND_MS } from '../../../shared/model/time.ts';
-import { MAX_RECEIVES } from '../../../shared/runtime/functions.ts';
 import { AwsError, type Service } from '../../aws/call.ts';
 import { jsonService } from '../../aws/json-protocol.ts';
 import type { Random } from '../random.ts';

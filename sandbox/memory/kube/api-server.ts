@@ -1,4 +1,4 @@
-import type { KubeRequest, KubeResponse, KubeTransport, Named } from '../../../shared/cluster/kube.ts';
+import type { KubeRequest, KubeResponse, KubeTransport, Named } from '../../../shared/kube/kube.ts';
 import { apiVersionOf } from '../../../shared/model/kinds.ts';
 import { MINUTE_MS } from '../../../shared/model/time.ts';
 import { ApiError } from './api-error.ts';

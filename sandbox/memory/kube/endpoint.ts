@@ -1,5 +1,5 @@
-import type { KubeResponse, KubeTransport } from '../../../shared/cluster/kube.ts';
-import { JOINER_GROUP } from '../../../shared/manifests/manifest.ts';
+import { JOINER_GROUP } from '../../../shared/deployment/manifest.ts';
+import type { KubeResponse, KubeTransport } from '../../../shared/kube/kube.ts';
 import type { Container } from '../container.ts';
 import type { MemoryControlPlane } from '../control-plane.ts';
 import { connectionError, type Network, type Refusal } from '../network.ts';

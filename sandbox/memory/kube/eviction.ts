@@ -1,4 +1,4 @@
-import type { Named } from '../../../shared/cluster/kube.ts';
+import type { Named } from '../../../shared/kube/kube.ts';
 import { toTimestamp } from '../../../shared/model/time.ts';
 import { ApiError } from './api-error.ts';
 import { type DisruptionBudget, isActive, isReady, type Pod, withCondition } from './objects.ts';

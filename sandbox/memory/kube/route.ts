@@ -1,4 +1,4 @@
-import type { KubeRequest } from '../../../shared/cluster/kube.ts';
+import type { KubeRequest } from '../../../shared/kube/kube.ts';
 
 /** What a request asks for, in the words that RBAC uses. */
 export interface Route {

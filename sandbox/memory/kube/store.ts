@@ -1,4 +1,4 @@
-import type { Named } from '../../../shared/cluster/kube.ts';
+import type { Named } from '../../../shared/kube/kube.ts';
 import { KIND, type Kind } from '../../../shared/model/kinds.ts';
 import type { Random } from '../random.ts';
 import type { VirtualClock } from '../virtual-clock.ts';
@@ -47,7 +47,7 @@ function admitNode(node: k8s.Node, before: k8s.Node | undefined): k8s.Node {
 export class ObjectStore {
   readonly clock: VirtualClock;
   readonly random: Random;
-  readonly #ledger: Ledger;
+  readonly #leaseTable: Ledger;
   readonly #tables: Table[] = [];
   readonly #listeners: Ledger['onChange'][] = [];
   readonly #applied = new Map<string, Manifest>();
@@ -73,7 +73,7 @@ export class ObjectStore {
   constructor(clock: VirtualClock, random: Random) {
     this.clock = clock;
     this.random = random;
-    this.#ledger = { revision: 0, clock, random, onChange: (table, change) => this.#announce(table, change) };
+    this.#leaseTable = { revision: 0, clock, random, onChange: (table, change) => this.#announce(table, change) };
     const limitRanges = this.#add<k8s.LimitRange>(KIND.limitRange);
     const priorities = this.#add<k8s.PriorityClass>(PRIORITY_CLASS);
     this.namespaces = this.#add({
@@ -108,7 +108,7 @@ export class ObjectStore {
   }
 
   get revision(): number {
-    return this.#ledger.revision;
+    return this.#leaseTable.revision;
   }
 
   get tables(): readonly Table[] {
@@ -147,7 +147,7 @@ export class ObjectStore {
   }
 
   #add<Item extends k8s.Stored<unknown> = k8s.Stored>(resource: Resource<Item>): Table<Item> {
-    const table = new Table(resource, this.#ledger);
+    const table = new Table(resource, this.#leaseTable);
     this.#tables.push(table as unknown as Table);
     return table;
   }

@@ -1,7 +1,7 @@
-import type { Named } from '../../../shared/cluster/kube.ts';
+import type { Named } from '../../../shared/kube/kube.ts';
 import { apiVersionOf, type Kind } from '../../../shared/model/kinds.ts';
 import { type EpochMs, SECOND_MS, toTimestamp } from '../../../shared/model/time.ts';
-import type { Clock } from '../../../shared/runtime/clock.ts';
+import type { Clock } from '../../../shared/platform/clock.ts';
 import type { Random } from '../random.ts';
 import { ApiError } from './api-error.ts';
 import { isSame, mergePatch } from './merge-patch.ts';
@@ -54,13 +54,13 @@ const withoutMetadata = ({ metadata: _metadata, status: _status, ...rest }: Stor
 /** Every object of one kind, with the rules that all kinds share: versions, generations, finalizers and grace. */
 export class Table<Item extends Stored<unknown> = Stored> {
   resource: Resource<Item>;
-  readonly #ledger: Ledger;
+  readonly #leaseTable: Ledger;
   readonly #items = new Map<string, Item>();
   readonly #listeners = new Set<(change: Change<Item>) => void>();
 
-  constructor(resource: Resource<Item>, ledger: Ledger) {
+  constructor(resource: Resource<Item>, leaseTable: Ledger) {
     this.resource = resource;
-    this.#ledger = ledger;
+    this.#leaseTable = leaseTable;
   }
 
   get(object: Named): Item | undefined {
@@ -99,7 +99,7 @@ export class Table<Item extends Stored<unknown> = Stored> {
 
   create(draft: Draft): Item {
     const { resource } = this;
-    const { clock, random } = this.#ledger;
+    const { clock, random } = this.#leaseTable;
     const { generateName, name = generateName && generateName.slice(0, 58) + random.id(5) } = draft.metadata ?? {};
     if (!name) throw new ApiError('Invalid', `a ${resource.kind} needs a name or a generateName`);
     const metadata = {
@@ -152,7 +152,7 @@ export class Table<Item extends Stored<unknown> = Stored> {
     if (earlierSeconds !== undefined && graceSeconds >= earlierSeconds) return before;
     const firstAskedAt = deletionTimestamp
       ? Date.parse(deletionTimestamp) - (earlierSeconds ?? 0) * SECOND_MS
-      : this.#ledger.clock.now();
+      : this.#leaseTable.clock.now();
     const metadata = {
       ...before.metadata,
       generation: (before.metadata.generation ?? 0) + (deletionTimestamp ? 0 : 1),
@@ -190,12 +190,12 @@ export class Table<Item extends Stored<unknown> = Stored> {
   }
 
   #write(type: Change['type'], next: Item, before: Item | undefined): Item {
-    const revision = ++this.#ledger.revision;
+    const revision = ++this.#leaseTable.revision;
     const object = { ...next, metadata: { ...next.metadata, resourceVersion: String(revision) } };
     if (type === 'DELETED') this.#items.delete(keyOf(object.metadata));
     else this.#items.set(keyOf(object.metadata), object);
-    const change = { type, object, before, revision, at: this.#ledger.clock.now() };
-    this.#ledger.onChange(this as unknown as Table, change);
+    const change = { type, object, before, revision, at: this.#leaseTable.clock.now() };
+    this.#leaseTable.onChange(this as unknown as Table, change);
     for (const listener of this.#listeners) listener(change);
     return object;
   }

@@ -1,7 +1,7 @@
-import { MOVE_ANNOTATION } from '../../../shared/decisions/disruption/records.ts';
-import { CLAIM_ANNOTATION } from '../../../shared/model/claim-records.ts';
 import { KIND } from '../../../shared/model/kinds.ts';
 import { DO_NOT_DISRUPT, LABEL } from '../../../shared/model/labels.ts';
+import { CLAIM_ANNOTATION } from '../../../shared/model/records/claims.ts';
+import { MOVE_ANNOTATION } from '../../../shared/model/records/moves.ts';
 import { DISRUPTED_TAINT } from '../../../shared/model/taints.ts';
 import { parseDurationMs, SECOND_MS } from '../../../shared/model/time.ts';
 import { valueAt } from '../../memory/kube/merge-patch.ts';

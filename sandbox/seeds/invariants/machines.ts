@@ -1,4 +1,4 @@
-import { CLAIM_ANNOTATION } from '../../../shared/model/claim-records.ts';
+import { CLAIM_ANNOTATION } from '../../../shared/model/records/claims.ts';
 import { conditionOf, isDeleting, isReady } from '../../memory/kube/objects.ts';
 import { machineIdOf, machineOf, recorded, type Witness } from './witness.ts';
 

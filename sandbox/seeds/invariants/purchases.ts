@@ -1,10 +1,11 @@
-import { MOVE_ANNOTATION } from '../../../shared/decisions/disruption/records.ts';
 import { KIND, type KubeObject } from '../../../shared/model/kinds.ts';
-import { readClaim, readPod } from '../../../shared/model/kubernetes/index.ts';
+import { readPod } from '../../../shared/model/kubernetes/pod.ts';
 import { LABEL } from '../../../shared/model/labels.ts';
-import { PLANNED_PODS } from '../../../shared/model/planned-pods.ts';
+import { MOVE_ANNOTATION } from '../../../shared/model/records/moves.ts';
+import { PLANNED_PODS } from '../../../shared/model/records/planned-pods.ts';
 import { DISRUPTED_TAINT } from '../../../shared/model/taints.ts';
 import { type EpochMs, MINUTE_MS, SECOND_MS } from '../../../shared/model/time.ts';
+import { readClaim } from '../../../shared/view/karpenter.ts';
 import { valueAt } from '../../memory/kube/merge-patch.ts';
 import { type Claim, conditionOf, isDeleting, isReady, type Pod } from '../../memory/kube/objects.ts';
 import type { Witness } from './witness.ts';

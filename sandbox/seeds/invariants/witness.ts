@@ -1,5 +1,5 @@
-import { CLAIM_ANNOTATION } from '../../../shared/model/claim-records.ts';
 import { KIND } from '../../../shared/model/kinds.ts';
+import { CLAIM_ANNOTATION } from '../../../shared/model/records/claims.ts';
 import { type EpochMs, MINUTE_MS } from '../../../shared/model/time.ts';
 import type { Cluster } from '../../memory/cluster.ts';
 import { type Claim, conditionOf, type Node } from '../../memory/kube/objects.ts';

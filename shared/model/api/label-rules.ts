@@ -18,51 +18,6 @@ export const labelValue = z
   .max(63)
   .regex(new RegExp(`^(${NAME})?$`), `Use ${NAME_ADVICE}.`);
 
-const INSTANCE_FACTS = [
-  'accelerator-count',
-  'accelerator-manufacturer',
-  'accelerator-name',
-  'capability-flex',
-  'category',
-  'cpu',
-  'cpu-manufacturer',
-  'cpu-sustained-clock-speed-mhz',
-  'ebs-bandwidth',
-  'encryption-in-transit-supported',
-  'family',
-  'generation',
-  'gpu-count',
-  'gpu-manufacturer',
-  'gpu-memory',
-  'gpu-name',
-  'hypervisor',
-  'local-nvme',
-  'memory',
-  'network-bandwidth',
-  'size',
-];
-
-const inAwsDomain = (names: readonly string[]): string[] => names.map((name) => `karpenter.k8s.aws/${name}`);
-
-/** The labels that an instance type and its class decide. */
-export const AWS_TYPE_LABELS = inAwsDomain([
-  'ec2nodeclass',
-  'nitro-sandbox',
-  ...INSTANCE_FACTS.map((fact) => `instance-${fact}`),
-]);
-
-export const AWS_LABELS = [
-  ...AWS_TYPE_LABELS,
-  ...inAwsDomain([
-    'capacity-reservation-id',
-    'capacity-reservation-interruptible',
-    'capacity-reservation-type',
-    'instance-tenancy',
-    'placement-group-id',
-    'placement-group-partition',
-  ]),
-];
-
 /** A rule for one label key. `cel` is given the name that the key goes by. */
 interface KeyRule extends Pick<Rule<string>, 'problem' | 'fix'> {
   readonly cel: (key: string) => string;
@@ -83,11 +38,26 @@ const NOT_HOSTNAME: KeyRule = {
   fix: 'Remove it.',
 };
 
-/** `karpenter` and `aws` are the keys allowed in the two reserved domains. */
-export const keyRules = (karpenter: readonly string[], aws: readonly string[]): KeyRule[] => [
+/** A label domain that a provider keeps to itself. */
+export interface LabelDomain {
+  readonly name: string;
+  /** The keys that a pool or a claim may use. */
+  readonly keys: readonly string[];
+  /** Those that an instance type and its class decide, which are all that an overlay may use. */
+  readonly typeKeys: readonly string[];
+}
+
+/** `karpenter` are the keys allowed in Karpenter's own domain. */
+export const keyRules = (
+  karpenter: readonly string[],
+  domains: readonly LabelDomain[],
+  allowed: 'keys' | 'typeKeys' = 'keys',
+): KeyRule[] => [
   NOT_HOSTNAME,
   reserves('karpenter.sh', karpenter, `Use ${karpenter.join(' or ')}, or a domain of your own.`),
-  reserves('karpenter.k8s.aws', aws, 'Check its spelling, or use a domain of your own.'),
+  ...domains.map((domain) =>
+    reserves(domain.name, domain[allowed], 'Check its spelling, or use a domain of your own.'),
+  ),
 ];
 
 export const onKey = (rule: KeyRule): Rule<string> => ({ ...rule, cel: rule.cel('self') });

@@ -1,6 +1,7 @@
 import { z } from 'zod';
 import { LABEL } from '../labels.ts';
-import { AWS_LABELS, keyRules, labelValue, onEveryKey, onKey } from './label-rules.ts';
+import type { LabelDomain } from './label-rules.ts';
+import { keyRules, labelValue, onEveryKey, onKey } from './label-rules.ts';
 import { conditions, objectMeta, resourceList, stringMap } from './metadata.ts';
 import { claimTemplateSpec, durationOrNever } from './node-claim.ts';
 import { requirementsWith } from './requirement.ts';
@@ -59,72 +60,84 @@ const disruption = z.object({
     .describe('Caps on voluntary disruption. The smallest that applies wins.'),
 });
 
-const POOL_KEY_RULES = keyRules([LABEL.capacityType], AWS_LABELS);
-
-const template = z.object({
-  metadata: z
-    .object({
-      labels: withRules(z.record(z.string(), labelValue), POOL_KEY_RULES.map(onEveryKey))
-        .meta({ maxProperties: 100, 'x-kubernetes-map-type': 'atomic' })
-        .optional(),
-      annotations: stringMap.optional(),
-    })
-    .optional()
-    .describe('Copied to each claim and its node.'),
-  spec: claimTemplateSpec.extend({
-    nodeClassRef: withRules(claimTemplateSpec.shape.nodeClassRef, [
-      {
-        cel: '[self.group, self.kind] == [oldSelf.group, oldSelf.kind]',
-        problem: 'A pool keeps its kind of node class for life.',
-        fix: 'Create a new pool for the other kind.',
-      },
-    ]),
-    requirements: requirementsWith(POOL_KEY_RULES.map(onKey)),
-  }),
-});
-
-const spec = withRules(
+const template = (labelRules: ReturnType<typeof keyRules>) =>
   z.object({
-    template: template.describe('What each node of the pool is made from.'),
-    disruption: disruption.prefault({ consolidateAfter: '0s' }),
-    limits: resourceList.optional().describe("Launches stop when the pool's capacity, or its nodes, would pass these."),
-    weight: z.int().min(1).max(100).optional().describe('Heavier pools are tried first; equal ones compete on price.'),
-    replicas: z.int().min(0).optional().describe('Makes the pool static: it keeps this many nodes, whatever the pods.'),
-  }),
-  [
-    {
-      cel: 'has(oldSelf.replicas) ? has(self.replicas) : !has(self.replicas)',
-      problem: 'A pool cannot switch between static and dynamic.',
-      fix: 'Create a new pool.',
-    },
-    {
-      cel: '!(has(self.replicas) && has(self.weight))',
-      holds: ({ replicas, weight }) => replicas === undefined || weight === undefined,
-      problem: 'A static pool has no use for a weight.',
-      fix: 'Remove weight or replicas.',
-    },
-    {
-      cel: "has(self.replicas) && has(self.limits) ? size(self.limits) == ('nodes' in self.limits ? 1 : 0) : true",
-      holds: ({ replicas, limits = {} }) =>
-        replicas === undefined || Object.keys(limits).every((key) => key === 'nodes'),
-      problem: 'A static pool can be limited only by its number of nodes.',
-      fix: 'Keep limits.nodes and remove the other limits.',
-    },
-  ],
-);
-
-export const nodePool = z
-  .object({
-    metadata: objectMeta,
-    spec,
-    status: z
+    metadata: z
       .object({
-        resources: resourceList.optional().describe("The summed capacity of the pool's nodes."),
-        nodes: z.int().default(0),
-        nodeClassObservedGeneration: z.int().optional(),
-        conditions,
+        labels: withRules(z.record(z.string(), labelValue), labelRules.map(onEveryKey))
+          .meta({ maxProperties: 100, 'x-kubernetes-map-type': 'atomic' })
+          .optional(),
+        annotations: stringMap.optional(),
       })
-      .prefault({}),
-  })
-  .describe('The nodes that may be launched for waiting pods, and when they may be taken away.');
-export type NodePool = z.infer<typeof nodePool>;
+      .optional()
+      .describe('Copied to each claim and its node.'),
+    spec: claimTemplateSpec.extend({
+      nodeClassRef: withRules(claimTemplateSpec.shape.nodeClassRef, [
+        {
+          cel: '[self.group, self.kind] == [oldSelf.group, oldSelf.kind]',
+          problem: 'A pool keeps its kind of node class for life.',
+          fix: 'Create a new pool for the other kind.',
+        },
+      ]),
+      requirements: requirementsWith(labelRules.map(onKey)),
+    }),
+  });
+
+const spec = (domains: readonly LabelDomain[]) =>
+  withRules(
+    z.object({
+      template: template(keyRules([LABEL.capacityType], domains)).describe('What each node of the pool is made from.'),
+      disruption: disruption.prefault({ consolidateAfter: '0s' }),
+      limits: resourceList
+        .optional()
+        .describe("Launches stop when the pool's capacity, or its nodes, would pass these."),
+      weight: z
+        .int()
+        .min(1)
+        .max(100)
+        .optional()
+        .describe('Heavier pools are tried first; equal ones compete on price.'),
+      replicas: z
+        .int()
+        .min(0)
+        .optional()
+        .describe('Makes the pool static: it keeps this many nodes, whatever the pods.'),
+    }),
+    [
+      {
+        cel: 'has(oldSelf.replicas) ? has(self.replicas) : !has(self.replicas)',
+        problem: 'A pool cannot switch between static and dynamic.',
+        fix: 'Create a new pool.',
+      },
+      {
+        cel: '!(has(self.replicas) && has(self.weight))',
+        holds: ({ replicas, weight }) => replicas === undefined || weight === undefined,
+        problem: 'A static pool has no use for a weight.',
+        fix: 'Remove weight or replicas.',
+      },
+      {
+        cel: "has(self.replicas) && has(self.limits) ? size(self.limits) == ('nodes' in self.limits ? 1 : 0) : true",
+        holds: ({ replicas, limits = {} }) =>
+          replicas === undefined || Object.keys(limits).every((key) => key === 'nodes'),
+        problem: 'A static pool can be limited only by its number of nodes.',
+        fix: 'Keep limits.nodes and remove the other limits.',
+      },
+    ],
+  );
+
+export const nodePoolSchema = (domains: readonly LabelDomain[]) =>
+  z
+    .object({
+      metadata: objectMeta,
+      spec: spec(domains),
+      status: z
+        .object({
+          resources: resourceList.optional().describe("The summed capacity of the pool's nodes."),
+          nodes: z.int().default(0),
+          nodeClassObservedGeneration: z.int().optional(),
+          conditions,
+        })
+        .prefault({}),
+    })
+    .describe('The nodes that may be launched for waiting pods, and when they may be taken away.');
+export type NodePool = z.infer<ReturnType<typeof nodePoolSchema>>;

@@ -7,7 +7,7 @@ import { HOUR_MS, MINUTE_MS } from '../time.ts';
 import { compact, controllerOf, epochMs, metadata } from './metadata.ts';
 import { parseObject } from './parse.ts';
 import { amounts, type PodSpec, podSpec, resources } from './pod-spec.ts';
-import { type Demands, demandsOf, maxResources, podRequests } from './requests.ts';
+import { maxResources, podRequests, type RequestedResources, requestedResourcesOf } from './requests.ts';
 import { type Intern, identify, shapeFields } from './shape.ts';
 
 export const DEFAULT_GRACE_SECONDS = 30;
@@ -118,15 +118,15 @@ const volumeClaimsOf = ({ volumes = [] }: PodSpec, podName: string): string[] =>
   volumes.flatMap((each) => each.persistentVolumeClaim?.claimName ?? (each.ephemeral ? `${podName}-${each.name}` : []));
 
 /** During an in-place resize a container holds the larger of its old and new size, unless the new one is refused. */
-function resized({ spec, status }: RawPod): Demands {
-  const demands = demandsOf(spec);
+function resized({ spec, status }: RawPod): RequestedResources {
+  const requested = requestedResourcesOf(spec);
   const statuses = [...(status?.initContainerStatuses ?? []), ...(status?.containerStatuses ?? [])];
-  if (!statuses.some((each) => each.resources)) return demands;
+  if (!statuses.some((each) => each.resources)) return requested;
   const refused = status?.conditions?.some(
     ({ type, reason }) => type === 'PodResizePending' && reason === 'Infeasible',
   );
   const specs = [...(spec.initContainers ?? []), ...spec.containers];
-  const containers = demands.containers.map((container, index) => {
+  const containers = requested.containers.map((container, index) => {
     const actual = statuses.find(({ name }) => name === specs[index]?.name);
     if (!actual?.resources || container.role === 'init') return container;
     const held = maxResources(toResources(actual.resources.requests), toResources(actual.allocatedResources));
@@ -135,7 +135,7 @@ function resized({ spec, status }: RawPod): Demands {
       requests: refused ? { ...container.requests, ...held } : maxResources(container.requests, held),
     };
   });
-  return { ...demands, containers };
+  return { ...requested, containers };
 }
 
 /** In whole minutes, so that pods stay alike. It is too long for a pod that has failed a probe since it started. */

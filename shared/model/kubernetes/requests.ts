@@ -3,7 +3,7 @@ import { type Resources, sumResources, toResources } from '../resources.ts';
 import type { ContainerSpec, PodSpec } from './pod-spec.ts';
 
 /** What a pod asks for, as written. */
-export type Demands = Pick<PodTemplate, 'containers' | 'podLevel' | 'overhead'>;
+export type RequestedResources = Pick<PodTemplate, 'containers' | 'podLevel' | 'overhead'>;
 
 export function maxResources(a: Resources, b: Resources): Resources {
   const larger = { ...a };
@@ -11,7 +11,7 @@ export function maxResources(a: Resources, b: Resources): Resources {
   return larger;
 }
 
-const written = (resources: PodSpec['resources']): NonNullable<Demands['podLevel']> => ({
+const written = (resources: PodSpec['resources']): NonNullable<RequestedResources['podLevel']> => ({
   requests: toResources(resources?.requests),
   limits: toResources(resources?.limits),
 });
@@ -19,7 +19,12 @@ const written = (resources: PodSpec['resources']): NonNullable<Demands['podLevel
 export const isSidecar = ({ restartPolicy }: ContainerSpec): boolean => restartPolicy === 'Always';
 
 /** Init containers come first, in their order, then the main ones. */
-export const demandsOf = ({ initContainers = [], containers, resources, overhead }: PodSpec): Demands => ({
+export const requestedResourcesOf = ({
+  initContainers = [],
+  containers,
+  resources,
+  overhead,
+}: PodSpec): RequestedResources => ({
   containers: [
     ...initContainers.map((each) => ({
       role: isSidecar(each) ? ('sidecar' as const) : ('init' as const),
@@ -35,7 +40,10 @@ export const demandsOf = ({ initContainers = [], containers, resources, overhead
  * The Kubernetes request rule, with the pod's own slot. A limit stands in for a missing request,
  * and `defaults`, from the namespace's LimitRanges, for a resource that has neither.
  */
-export function podRequests({ containers, podLevel, overhead = {} }: Demands, defaults: Resources = {}): Resources {
+export function podRequests(
+  { containers, podLevel, overhead = {} }: RequestedResources,
+  defaults: Resources = {},
+): Resources {
   let running: Resources = {};
   let initPeak: Resources = {};
   for (const { role, requests, limits } of containers) {

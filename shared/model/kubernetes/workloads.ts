@@ -5,7 +5,7 @@ import { compact, controllerOf, metadata } from './metadata.ts';
 import { parseObject } from './parse.ts';
 import { protectionOf } from './pod.ts';
 import { type PodSpec, type PodTemplateSpec, podTemplateSpec, volumeClaimSpec } from './pod-spec.ts';
-import { demandsOf, podRequests } from './requests.ts';
+import { podRequests, requestedResourcesOf } from './requests.ts';
 import { type Intern, identify, shapeFields } from './shape.ts';
 
 const count = z.int().min(0).optional();
@@ -47,7 +47,7 @@ function templateOf(
   own: ClaimTemplate[] = [],
 ): PodTemplate {
   const { metadata: { labels = {}, annotations = {} } = {}, spec } = source;
-  const demands = demandsOf(spec);
+  const requested = requestedResourcesOf(spec);
   const volumes = (spec.volumes ?? []).filter(({ name }) => !own.some((claim) => claim.name === name));
   const volumeClaims = volumes.flatMap((each) => each.persistentVolumeClaim?.claimName ?? []);
   const claimTemplates = [
@@ -57,8 +57,8 @@ function templateOf(
     ),
   ];
   return {
-    shape: intern(shapeFields(spec, { namespace, labels }, podRequests(demands))),
-    ...demands,
+    shape: intern(shapeFields(spec, { namespace, labels }, podRequests(requested))),
+    ...requested,
     pod: compact({
       graceSeconds: spec.terminationGracePeriodSeconds,
       gated: spec.schedulingGates?.length ? true : undefined,

@@ -19,7 +19,7 @@ export interface Group {
   /** Its outdated Machines stay until something deletes them, so Joiner replaces them as drifted. */
   readonly rollsOnDelete: boolean;
   /** Why its `replicas` must be left alone, as a sentence. */
-  readonly hindrance?: string;
+  readonly blocker?: string;
 }
 
 export const setOf = ({ metadata }: MachineObject): string | undefined => metadata.labels[CAPI.setName];
@@ -55,7 +55,7 @@ function topologyReplicas(
   return workers?.find(({ name, replicas }) => name === metadata.labels[label] && replicas !== undefined);
 }
 
-function hindranceOf(group: Omit<Group, 'hindrance'>, cluster: ClusterObject): string | undefined {
+function blockerOf(group: Omit<Group, 'blocker'>, cluster: ClusterObject): string | undefined {
   const { title, object, active, rollsOnDelete, minSize, maxSize } = group;
   const { metadata, spec } = object;
   const worker = topologyReplicas(object, cluster);
@@ -95,5 +95,5 @@ export function groupOf(object: GroupObject, all: readonly MachineObject[], clus
     active: machines.filter((each) => !isGoing(each)),
     rollsOnDelete: (spec.rollout?.strategy ?? spec.strategy)?.type === 'OnDelete',
   };
-  return { ...group, hindrance: hindranceOf(group, cluster) };
+  return { ...group, blocker: blockerOf(group, cluster) };
 }

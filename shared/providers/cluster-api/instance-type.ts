@@ -1,6 +1,5 @@
-import { NEUTRAL_LABEL } from '../../model/catalog/type-labels.ts';
 import { InputError } from '../../model/input-error.ts';
-import { LABEL, type Labels } from '../../model/labels.ts';
+import { LABEL, type Labels, NEUTRAL_LABEL } from '../../model/labels.ts';
 import type { InstanceType, Offering } from '../../model/market.ts';
 import { GIB, MIB, parseQuantity } from '../../model/quantity.ts';
 import { type Resources, toResources } from '../../model/resources.ts';
@@ -111,7 +110,7 @@ function offeringOf(group: Group, labels: Labels, pricePerHour: number): Offerin
   const capacityType = labels[LABEL.capacityType] === 'spot' ? 'spot' : 'on-demand';
   const room = group.maxSize - group.replicas;
   const unavailable =
-    group.hindrance ?? (room > 0 ? undefined : `${group.title} is at its maximum size of ${group.maxSize}.`);
+    group.blocker ?? (room > 0 ? undefined : `${group.title} is at its maximum size of ${group.maxSize}.`);
   return {
     zone,
     capacityType,

@@ -1,14 +1,14 @@
-import type { Kube } from '../../cluster/kube.ts';
-import { MACHINE } from '../../model/claim-records.ts';
+import type { Kube } from '../../kube/kube.ts';
+import { MACHINE } from '../../model/records/claims.ts';
 import type { Settings } from '../../model/settings.ts';
 import { MINUTE_MS } from '../../model/time.ts';
-import type { Provider } from '../provider.ts';
+import type { ConnectProvider, Provider } from '../provider.ts';
 import { type Api, createApi } from './api.ts';
 import type { MachineObject } from './objects.ts';
 import { CLAIM_NAME, faultOf, launchIdOf, toMachine } from './records.ts';
 import { resolveClass } from './resolve.ts';
 import { scaleDown } from './scale-down.ts';
-import { harvest, SCOPE, scaleUp } from './scale-up.ts';
+import { markNewMachines, SCOPE, scaleUp } from './scale-up.ts';
 
 /** Each that a list leaves out is asked for by name, so that its absence is the server's own word. */
 async function named(api: Api, names: readonly string[]): Promise<MachineObject[]> {
@@ -23,7 +23,7 @@ async function launchedBy(api: Api, launchIds: readonly string[]): Promise<Machi
   for (const group of await api.groups()) {
     const open = group.ledger.launch?.id;
     const others = launchIds.filter((id) => id !== open);
-    if (others.length < launchIds.length) found.push(...(await harvest(api, group)).machines);
+    if (others.length < launchIds.length) found.push(...(await markNewMachines(api, group)).machines);
     found.push(...group.machines.filter((machine) => others.includes(launchIdOf(machine) ?? '')));
   }
   return found;
@@ -60,8 +60,11 @@ export function createClusterApiProvider(
 
     /** Machines that came after their claims had gone are marked here, so that collect can see them. */
     async sweep() {
-      for (const group of await api.groups()) await harvest(api, group);
+      for (const group of await api.groups()) await markNewMachines(api, group);
       return [];
     },
   };
 }
+
+export const connect: ConnectProvider = ({ kube, cluster: { clusterApi, settings } }) =>
+  clusterApi ? [createClusterApiProvider(kube, clusterApi, settings)] : [];

@@ -1,7 +1,6 @@
-import { clusterApiNodeClass } from '../../model/api/cluster-api-node-class.ts';
 import { InputError } from '../../model/input-error.ts';
 import type { KubeObject } from '../../model/kinds.ts';
-import { parseObject } from '../../model/kubernetes/index.ts';
+import { parseObject } from '../../model/kubernetes/parse.ts';
 import { fromLabelSelector } from '../../model/kubernetes/selectors.ts';
 import { classRefOf, generationOf, type InstanceType } from '../../model/market.ts';
 import { selects } from '../../model/requirements.ts';
@@ -10,6 +9,7 @@ import type { ResolvedClass } from '../provider.ts';
 import type { Api } from './api.ts';
 import type { Group } from './group.ts';
 import { instanceTypeOf } from './instance-type.ts';
+import { clusterApiNodeClass } from './node-class.ts';
 import { CAPI } from './objects.ts';
 import { launchIdOf } from './records.ts';
 
@@ -42,11 +42,11 @@ async function typeOf(api: Api, group: Group, all: readonly Group[], settings: S
   return instanceTypeOf(group, infrastructure, settings);
 }
 
-function warningsOf({ title, hindrance, active, ledger, minSize }: Group): string[] {
+function warningsOf({ title, blocker, active, ledger, minSize }: Group): string[] {
   const others = active.filter((machine) => launchIdOf(machine) === undefined).length;
   const surplus = others > minSize && !ledger.launch;
   return [
-    ...(hindrance ? [hindrance] : []),
+    ...(blocker ? [blocker] : []),
     ...(surplus
       ? [
           `${title} has Machines that Joiner did not ask for and never removes: ${others}. It does not register their Nodes either.`,

@@ -2,7 +2,7 @@ import type { Api } from './api.ts';
 import { type Group, isSteady, setOf } from './group.ts';
 import { CAPI, type MachineObject } from './objects.ts';
 import { DRAINED, isDrained, isGoing, launchIdOf, ledgerPatch } from './records.ts';
-import { harvest } from './scale-up.ts';
+import { markNewMachines } from './scale-up.ts';
 
 /** Joiner's drain is over. A second one by Cluster API would know no deadline, and wait for ever on a dead kubelet. */
 const TO_GO = {
@@ -14,8 +14,8 @@ const nameOf = ({ metadata }: MachineObject): string => metadata.name;
 /** Gives a sentence if the Machines must wait for something that will not pass by itself in a moment. */
 async function shrink(api: Api, group: Group, wanted: readonly MachineObject[]): Promise<string | undefined> {
   const { ledger, replicas, minSize, active, machines } = group;
-  if (group.hindrance) return group.hindrance;
-  if (ledger.launch) await harvest(api, group);
+  if (group.blocker) return group.blocker;
+  if (ledger.launch) await markNewMachines(api, group);
   if (ledger.launch || !isSteady(group)) return undefined;
 
   // Steady, and yet still here: another deletion absorbed the decrement, or someone raised `replicas` again. A second

@@ -1,5 +1,6 @@
+import type { LaunchChoice } from '../../model/market.ts';
 import { SECOND_MS } from '../../model/time.ts';
-import type { LaunchChoice, LaunchFailure, LaunchOutcome, LaunchRequest } from '../provider.ts';
+import type { LaunchFailure, LaunchOutcome, LaunchRequest } from '../provider.ts';
 import type { Api } from './api.ts';
 import { type Group, isSteady, templateHashOf } from './group.ts';
 import type { MachineObject } from './objects.ts';
@@ -19,7 +20,7 @@ const waiting = (message: string): LaunchFailure => ({ kind: 'wait', code: 'Scal
  * group are alike, so it takes the first that are new, and never more than it raised `replicas` by. Several loops call
  * this at once, and the ledger's version makes them agree on which.
  */
-export async function harvest(api: Api, group: Group): Promise<{ machines: MachineObject[]; over: boolean }> {
+export async function markNewMachines(api: Api, group: Group): Promise<{ machines: MachineObject[]; over: boolean }> {
   const { launch, closed, lowered } = group.ledger;
   if (!launch) return { machines: [], over: true };
   const machines = group.machines.filter((machine) => launchIdOf(machine) === launch.id);
@@ -46,7 +47,7 @@ export async function harvest(api: Api, group: Group): Promise<{ machines: Machi
 async function resume(api: Api, group: Group, launchId: string): Promise<LaunchOutcome> {
   const { machines, over } =
     group.ledger.launch?.id === launchId
-      ? await harvest(api, group)
+      ? await markNewMachines(api, group)
       : { machines: group.machines.filter((machine) => launchIdOf(machine) === launchId), over: true };
   const failure = waiting(over ? `${group.title} gave what it could.` : `${group.title} is making Machines.`);
   return { machines: machines.flatMap(toMachine), failures: [failure], spent: over };
@@ -54,7 +55,7 @@ async function resume(api: Api, group: Group, launchId: string): Promise<LaunchO
 
 async function raise(api: Api, group: Group, choice: LaunchChoice, request: LaunchRequest): Promise<LaunchOutcome> {
   const outcome = (message: string) => ({ machines: [], failures: [waiting(message)] });
-  if (group.ledger.launch) await harvest(api, group);
+  if (group.ledger.launch) await markNewMachines(api, group);
   if (group.ledger.launch || !isSteady(group)) return outcome(`${group.title} is still busy with an earlier change.`);
   const count = Math.min(request.count, group.maxSize - group.replicas);
   const { instanceType, zone, capacityType } = choice;
@@ -75,11 +76,11 @@ async function raise(api: Api, group: Group, choice: LaunchChoice, request: Laun
 
 function obstacleOf(group: Group | undefined, name: string): string | undefined {
   if (!group) return `The class no longer selects a group named ${name}.`;
-  const { title, hindrance, replicas, maxSize, machines } = group;
+  const { title, blocker, replicas, maxSize, machines } = group;
   // It counts towards `replicas` until it has gone, and its drain may be waiting for the very node that is wanted here.
   const draining = machines.find((machine) => isGoing(machine) && !isDrained(machine));
   if (draining) return `${title} makes no Machine until Cluster API has drained ${draining.metadata.name}.`;
-  return hindrance ?? (replicas < maxSize ? undefined : `${title} is at its maximum size of ${maxSize}.`);
+  return blocker ?? (replicas < maxSize ? undefined : `${title} is at its maximum size of ${maxSize}.`);
 }
 
 /** One launch id raises one group's `replicas`, once. Later calls under it only gather its Machines. */

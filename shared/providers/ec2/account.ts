@@ -1,20 +1,20 @@
 import type { Logger } from '@aws-lambda-powertools/logger';
 import { EC2Client } from '@aws-sdk/client-ec2';
+import type { AwsTarget, Ec2Config } from '../../deployment/cluster-config.ts';
 import type { Settings } from '../../model/settings.ts';
-import type { AwsAccess, AwsTarget } from '../../runtime/aws.ts';
-import type { Clock } from '../../runtime/clock.ts';
-import type { Ec2Config } from '../../runtime/cluster-config.ts';
-import type { Blobs, Store } from '../../runtime/store.ts';
+import type { AwsAccess } from '../../platform/aws.ts';
+import type { Clock } from '../../platform/clock.ts';
+import type { Blobs, Store } from '../../state/store.ts';
 
 /** A way into one region of one account. */
-export interface Reach {
+export interface RegionAccess {
   readonly aws: AwsAccess;
   readonly target: AwsTarget & { readonly region: string };
   readonly clock: Clock;
 }
 
 /** One cluster's place in one AWS account, and the ports that lead there. */
-export interface Account extends Reach {
+export interface Account extends RegionAccess {
   /** See `Provider.scope`. */
   readonly scope: string;
   /** Absent for the cluster's own account. */
@@ -28,7 +28,7 @@ export interface Account extends Reach {
   readonly logger: Logger;
 }
 
-export const ec2Of = ({ aws, target }: Reach): EC2Client => aws.client(EC2Client, target);
+export const ec2Of = ({ aws, target }: RegionAccess): EC2Client => aws.client(EC2Client, target);
 
 /** The account that holds the control plane. */
 export const homeOf = (account: Account): Account => ({

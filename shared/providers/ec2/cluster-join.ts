@@ -2,10 +2,10 @@ import { DescribeClusterCommand, EKSClient } from '@aws-sdk/client-eks';
 import { z } from 'zod';
 import { InputError } from '../../model/input-error.ts';
 import { MINUTE_MS } from '../../model/time.ts';
-import type { ClusterJoin } from '../../model/user-data/bootstrap.ts';
 import { type Account, homeOf } from './account.ts';
 import { unless } from './aws-error.ts';
 import { datedRecord, recent } from './recent.ts';
+import type { ClusterJoin } from './user-data/bootstrap.ts';
 
 const join = z.object({
   name: z.string(),

@@ -4,12 +4,12 @@ import type {
   DefaultTargetCapacityType,
   FleetLaunchTemplateSpecificationRequest,
 } from '@aws-sdk/client-ec2';
-import { groupBy } from '../../model/group-by.ts';
 import type { Labels } from '../../model/labels.ts';
-import type { Traits } from '../../model/market.ts';
-import type { LaunchChoice, LaunchRequest } from '../provider.ts';
+import type { LaunchChoice, Traits } from '../../model/market.ts';
+import type { LaunchRequest } from '../provider.ts';
+import { TAG } from './api/tag-keys.ts';
 import type { Subnet } from './subnet-picker.ts';
-import { TAG, type Tags, toTagList } from './tags.ts';
+import { type Tags, toTagList } from './tags.ts';
 
 /** One choice, the template that launches it, and what is then known of the machine. */
 export interface Target {
@@ -49,7 +49,7 @@ const SMALLEST_PART = 5;
 
 /** It depends on nothing that changes between a launch and its replay. */
 export function partsOf(count: number, subnets: readonly Subnet[]): FleetPart[] {
-  const mostInOneZone = Math.max(...[...groupBy(subnets, ({ zone }) => zone).values()].map(({ length }) => length));
+  const mostInOneZone = Math.max(...[...Map.groupBy(subnets, ({ zone }) => zone).values()].map(({ length }) => length));
   const of = Math.max(1, Math.min(mostInOneZone, Math.floor(count / SMALLEST_PART)));
   return Array.from({ length: of }, (_, index) => ({ index, of, count: Math.ceil((count - index) / of) }));
 }
@@ -64,7 +64,7 @@ export function fleetRequest(
   // On demand, Joiner's order is the price order, overlays included. For spot, EC2 knows better where capacity is deep.
   const isRanked = !isSpot || request.ranked;
   const ranking = [...new Set(targets.map(({ choice }) => choice.instanceType))];
-  const byTemplate = groupBy(targets, ({ template }) => template.LaunchTemplateName ?? template.LaunchTemplateId);
+  const byTemplate = Map.groupBy(targets, ({ template }) => template.LaunchTemplateName ?? template.LaunchTemplateId);
   const tags = {
     ...plan.tags,
     [TAG.nodePool]: request.nodePool ?? '',

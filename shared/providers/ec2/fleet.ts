@@ -4,9 +4,9 @@ import {
   EC2Client,
   type LaunchTemplateAndOverridesResponse,
 } from '@aws-sdk/client-ec2';
-import { messageOf } from '../../cluster/kube-error.ts';
+import { messageOf } from '../../kube/kube-error.ts';
 import type { Machine } from '../../model/machine.ts';
-import type { AwsClientConfig } from '../../runtime/aws.ts';
+import type { AwsClientConfig } from '../../platform/aws.ts';
 import type { LaunchFailure, LaunchOutcome, LaunchRequest } from '../provider.ts';
 import type { Account } from './account.ts';
 import { codeOf } from './aws-error.ts';
@@ -23,7 +23,7 @@ class SingleAttemptEc2Client extends EC2Client {
   }
 }
 
-export interface Fleet {
+export interface FleetLaunch {
   readonly account: Account;
   readonly picker: SubnetPicker;
   readonly zones: ZoneNames;
@@ -43,7 +43,7 @@ const matching = (targets: readonly PlacedTarget[], { Overrides }: LaunchTemplat
       (Overrides?.SubnetId ?? subnet.id) === subnet.id,
   );
 
-function machineOf({ account, zones, request }: Fleet, target: PlacedTarget, id: string): Machine {
+function machineOf({ account, zones, request }: FleetLaunch, target: PlacedTarget, id: string): Machine {
   const { choice, subnet } = target;
   return {
     id,
@@ -62,7 +62,7 @@ function machineOf({ account, zones, request }: Fleet, target: PlacedTarget, id:
 }
 
 /** Rules out, for this class, each zone that has no subnet with room. */
-async function fullZones({ account, picker, plan, nodeClass }: Fleet): Promise<LaunchFailure> {
+async function fullZones({ account, picker, plan, nodeClass }: FleetLaunch): Promise<LaunchFailure> {
   const open = await picker.pick(plan.subnets);
   const code = 'InsufficientFreeAddressesInSubnet';
   const zones = [...new Set(plan.targets.map(({ choice }) => choice.zone))].filter((zone) => !open.has(zone));
@@ -75,7 +75,7 @@ async function fullZones({ account, picker, plan, nodeClass }: Fleet): Promise<L
   };
 }
 
-async function failuresIn(fleet: Fleet, targets: readonly PlacedTarget[], result: CreateFleetResult) {
+async function failuresIn(fleet: FleetLaunch, targets: readonly PlacedTarget[], result: CreateFleetResult) {
   const refusals = (result.Errors ?? []).map(({ ErrorCode = 'Unknown', ErrorMessage = '', ...error }) => {
     const refused = matching(targets, error.LaunchTemplateAndOverrides);
     const short = refused.filter((each) => !(each.hasSpareReservation && ErrorCode === 'ReservationCapacityExceeded'));
@@ -94,7 +94,7 @@ async function failuresIn(fleet: Fleet, targets: readonly PlacedTarget[], result
   }
 }
 
-async function readResult(fleet: Fleet, targets: readonly PlacedTarget[], result: CreateFleetResult) {
+async function readResult(fleet: FleetLaunch, targets: readonly PlacedTarget[], result: CreateFleetResult) {
   const failures = await failuresIn(fleet, targets, result);
   const machines: Machine[] = [];
   for (const { InstanceIds = [], InstanceType, LaunchTemplateAndOverrides } of result.Instances ?? []) {
@@ -111,7 +111,11 @@ async function readResult(fleet: Fleet, targets: readonly PlacedTarget[], result
   return { machines, failures, spent: true };
 }
 
-function readError({ account, nodeClass }: Fleet, targets: readonly PlacedTarget[], error: unknown): LaunchOutcome {
+function readError(
+  { account, nodeClass }: FleetLaunch,
+  targets: readonly PlacedTarget[],
+  error: unknown,
+): LaunchOutcome {
   const [code, message] = [codeOf(error), messageOf(error)];
   // The id has been used with other parameters, so that call may have started machines.
   if (code === 'IdempotentParameterMismatch') return { machines: [], failures: [unknown(code, message)], spent: true };
@@ -122,7 +126,7 @@ function readError({ account, nodeClass }: Fleet, targets: readonly PlacedTarget
   return { machines: [], failures: failuresOf([{ code, message, choices }], { scope: account.scope, nodeClass }) };
 }
 
-async function launchPart(fleet: Fleet, part: FleetPart): Promise<LaunchOutcome> {
+async function launchPart(fleet: FleetLaunch, part: FleetPart): Promise<LaunchOutcome> {
   const { account, picker, plan, request } = fleet;
   let targets: PlacedTarget[];
   try {
@@ -143,7 +147,7 @@ async function launchPart(fleet: Fleet, part: FleetPart): Promise<LaunchOutcome>
   );
 }
 
-export async function launchFleet(fleet: Fleet): Promise<LaunchOutcome> {
+export async function launchFleet(fleet: FleetLaunch): Promise<LaunchOutcome> {
   const outcomes: LaunchOutcome[] = [];
   for (const part of partsOf(fleet.request.count, fleet.plan.subnets)) {
     const outcome = await launchPart(fleet, part);

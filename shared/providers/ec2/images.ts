@@ -1,17 +1,16 @@
 import { type DescribeImagesRequest, type Image, paginateDescribeImages } from '@aws-sdk/client-ec2';
 import { GetParametersCommand, SSMClient } from '@aws-sdk/client-ssm';
 import { z } from 'zod';
-import type { AmiSelectorTerm } from '../../model/api/ec2-selectors.ts';
-import type { ResolvedImage } from '../../model/catalog/class-offers.ts';
-import type { Ec2Class } from '../../model/catalog/ec2-class.ts';
-import { archIs, variantsOfAlias } from '../../model/catalog/image-family.ts';
 import { canonicalJson, digest } from '../../model/digest.ts';
-import { groupBy } from '../../model/group-by.ts';
 import { minBy } from '../../model/ranking.ts';
+import { FAILED_IMAGES } from '../../model/records/rollouts.ts';
 import type { Selector } from '../../model/requirements.ts';
-import { FAILED_IMAGES } from '../../model/rollout-records.ts';
-import { type ShelfType, shelve, unshelve } from '../../runtime/shelf.ts';
+import { type BlobType, getBlob, putBlob } from '../../state/blob-cache.ts';
 import { type Account, chunksOf, ec2Of, everyItem } from './account.ts';
+import type { AmiSelectorTerm } from './api/ec2-selectors.ts';
+import type { ResolvedImage } from './catalog/class-offers.ts';
+import type { Ec2Class } from './catalog/ec2-class.ts';
+import { archIs, variantsOfAlias } from './catalog/image-family.ts';
 import { tagFilters } from './tags.ts';
 
 interface Candidate {
@@ -54,19 +53,19 @@ const createdAt = ({ CreationDate = '' }: Image): number => Date.parse(CreationD
 const isDeprecated = ({ DeprecationTime = '' }: Image, now: number): boolean => Date.parse(DeprecationTime) <= now;
 
 /** By parameter: the images that it has named, oldest first. */
-export const IMAGE_HISTORY: ShelfType<Record<string, string[]>> = {
+export const IMAGE_HISTORY: BlobType<Record<string, string[]>> = {
   name: 'ec2-image-history',
   version: 1,
   schema: z.record(z.string(), z.array(z.string())),
 };
 /** By a digest of a class's terms and a kind of instance: the images that they have given, oldest first. */
-export const IMAGES_CHOSEN: ShelfType<Record<string, string[]>> = { ...IMAGE_HISTORY, name: 'ec2-images-chosen' };
+export const IMAGES_CHOSEN: BlobType<Record<string, string[]>> = { ...IMAGE_HISTORY, name: 'ec2-images-chosen' };
 const HISTORY_LENGTH = 30;
 
 /** A parameter names only its latest image, so a class that waits for images to age remembers the earlier ones. */
 async function withHistory(account: Account, { metadata }: Ec2Class, latest: ReadonlyMap<string, string>) {
   const key = `${account.scope}/${metadata.name}`;
-  const before = (await unshelve(account.blobs, IMAGE_HISTORY, { key })) ?? {};
+  const before = (await getBlob(account.blobs, IMAGE_HISTORY, { key })) ?? {};
   const after = [...latest].map(([parameter, id]) => {
     const ids = before[parameter] ?? [];
     // A parameter that goes back to an earlier image has withdrawn those since.
@@ -76,7 +75,7 @@ async function withHistory(account: Account, { metadata }: Ec2Class, latest: Rea
     ] as const;
   });
   const value = { ...before, ...Object.fromEntries(after) };
-  if (canonicalJson(value) !== canonicalJson(before)) await shelve(account.blobs, IMAGE_HISTORY, { key, value });
+  if (canonicalJson(value) !== canonicalJson(before)) await putBlob(account.blobs, IMAGE_HISTORY, { key, value });
   return new Map(after);
 }
 
@@ -162,9 +161,9 @@ export async function findImages(account: Account, nodeClass: Ec2Class, kubernet
     ((a.image.ImageId ?? '') < (b.image.ImageId ?? '') ? -1 : 1);
   const result: FoundImages = { images: [], waiting: [], setAside: [] };
   const key = `${account.scope}/${nodeClass.metadata.name}`;
-  const before = (await unshelve(account.blobs, IMAGES_CHOSEN, { key })) ?? {};
+  const before = (await getBlob(account.blobs, IMAGES_CHOSEN, { key })) ?? {};
   const history: Record<string, string[]> = {};
-  for (const rivals of groupBy(candidates, ({ requirements }) => canonicalJson(requirements)).values()) {
+  for (const rivals of Map.groupBy(candidates, ({ requirements }) => canonicalJson(requirements)).values()) {
     const [best] = rivals.sort(better);
     if (!best) continue;
     // While none is old enough, the oldest is better than no node.
@@ -193,6 +192,6 @@ export async function findImages(account: Account, nodeClass: Ec2Class, kubernet
     });
   }
   const value = { ...before, ...history };
-  if (canonicalJson(value) !== canonicalJson(before)) await shelve(account.blobs, IMAGES_CHOSEN, { key, value });
+  if (canonicalJson(value) !== canonicalJson(before)) await putBlob(account.blobs, IMAGES_CHOSEN, { key, value });
   return result;
 }

@@ -8,13 +8,14 @@ import {
   paginateListInstanceProfiles,
   RemoveRoleFromInstanceProfileCommand,
 } from '@aws-sdk/client-iam';
-import type { Ec2Class } from '../../model/catalog/ec2-class.ts';
 import type { ConditionChange } from '../../model/conditions.ts';
 import { digest } from '../../model/digest.ts';
 import { type Account, everyItem } from './account.ts';
+import { TAG } from './api/tag-keys.ts';
 import { codeOf, isAuthCode, unless } from './aws-error.ts';
+import type { Ec2Class } from './catalog/ec2-class.ts';
 import { conditionUnless } from './network.ts';
-import { clusterTags, TAG, toTagList } from './tags.ts';
+import { clusterTags, toTagList } from './tags.ts';
 
 const iamOf = ({ aws, target }: Account): IAMClient => aws.client(IAMClient, target);
 

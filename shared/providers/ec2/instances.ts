@@ -5,14 +5,16 @@ import {
   paginateDescribeInstances,
   TerminateInstancesCommand,
 } from '@aws-sdk/client-ec2';
-import { reservationLabels } from '../../model/catalog/instance-types.ts';
 import { LABEL, type Labels } from '../../model/labels.ts';
 import type { Machine } from '../../model/machine.ts';
 import type { CapacityType } from '../../model/market.ts';
 import type { MachineQuery, Provider } from '../provider.ts';
 import { type Account, chunksOf, ec2Of, everyItem, FILTER_VALUES_PER_CALL } from './account.ts';
+import { TAG } from './api/tag-keys.ts';
 import { codeOf } from './aws-error.ts';
-import { clusterTags, fromTagList, TAG, tagFilters, toTagList } from './tags.ts';
+import { reservationLabels } from './catalog/instance-types.ts';
+import { AWS_LABEL } from './catalog/type-labels.ts';
+import { clusterTags, fromTagList, tagFilters, toTagList } from './tags.ts';
 import { traitsOfInstance } from './traits.ts';
 import { type ZoneNames, zoneNamesOf } from './zones.ts';
 
@@ -31,7 +33,7 @@ export const providerIdOf = (localZone: string, instanceId: string): string => `
 export const instanceIdOf = (providerId = ''): string | undefined => /^aws:\/\/.*\/(i-\w+)$/.exec(providerId)?.[1];
 
 export const placeLabels = ({ alias }: Account, zoneId: string | undefined): Labels => ({
-  ...(zoneId && { [LABEL.zoneId]: zoneId }),
+  ...(zoneId && { [AWS_LABEL.zoneId]: zoneId }),
   ...(alias && { [LABEL.account]: alias }),
 });
 

@@ -1,11 +1,10 @@
-import { messageOf } from '../../cluster/kube-error.ts';
-import { AWS_LABEL, partsOfName } from '../../model/catalog/type-labels.ts';
-import { groupBy } from '../../model/group-by.ts';
+import { messageOf } from '../../kube/kube-error.ts';
 import { InputError } from '../../model/input-error.ts';
-import type { Shortage } from '../../model/market.ts';
+import type { LaunchChoice, Shortage } from '../../model/market.ts';
 import { MINUTE_MS } from '../../model/time.ts';
-import type { LaunchChoice, LaunchFailure } from '../provider.ts';
+import type { LaunchFailure } from '../provider.ts';
 import { codeOf, isAuthCode } from './aws-error.ts';
+import { AWS_LABEL, partsOfName } from './catalog/type-labels.ts';
 
 export const SHORTAGE_MS = 3 * MINUTE_MS;
 
@@ -31,7 +30,7 @@ export function kindOf(code: string, message: string): LaunchFailure['kind'] {
 const QUOTA_GROUPS = [['g', 'gr', 'vt'], ['p'], ['f'], ['x'], ['u'], ['inf'], ['trn'], ['dl'], ['hpc']];
 
 /** One error, and the choices that EC2 gave it for. */
-export interface Refusal {
+export interface FleetError {
   readonly code: string;
   readonly message: string;
   readonly choices: readonly LaunchChoice[];
@@ -60,8 +59,11 @@ function avoidedAfter(code: string, kind: LaunchFailure['kind'], choice: LaunchC
 }
 
 /** One failure for each code, with the offerings that it rules out. */
-export function failuresOf(refusals: readonly Refusal[], where: { scope: string; nodeClass: string }): LaunchFailure[] {
-  return [...groupBy(refusals, ({ code }) => code)].map(([code, group]) => {
+export function failuresOf(
+  refusals: readonly FleetError[],
+  where: { scope: string; nodeClass: string },
+): LaunchFailure[] {
+  return [...Map.groupBy(refusals, ({ code }) => code)].map(([code, group]) => {
     const message = group[0]?.message ?? '';
     const kind = kindOf(code, message);
     const avoided = group.flatMap(({ choices }) =>

@@ -10,7 +10,7 @@ import {
 import { z } from 'zod';
 import { canonicalJson } from '../../model/digest.ts';
 import { HOUR_MS } from '../../model/time.ts';
-import type { RecordType } from '../../runtime/store.ts';
+import type { RecordType } from '../../state/store.ts';
 import { type Account, ec2Of, everyItem } from './account.ts';
 import { unless } from './aws-error.ts';
 import { sharedBriefly } from './recent.ts';

@@ -1,27 +1,22 @@
 import { paginateDescribeInstanceTypeOfferings, paginateDescribeInstanceTypes } from '@aws-sdk/client-ec2';
 import { z } from 'zod';
-import { BUNDLED_PRICES_DATE, bundledCatalog } from '../../model/catalog/bundled.ts';
-import { completeCatalog } from '../../model/catalog/complete-catalog.ts';
-import {
-  ASSUMED_SPOT_DISCOUNT,
-  type Catalog,
-  type InstanceSpec,
-  instanceSpec,
-} from '../../model/catalog/instance-spec.ts';
 import { HOUR_MS, MINUTE_MS } from '../../model/time.ts';
-import { type ShelfType, shelve, unshelve } from '../../runtime/shelf.ts';
-import type { RecordType } from '../../runtime/store.ts';
-import { type Account, ec2Of, everyItem, homeOf, type Reach } from './account.ts';
+import { type BlobType, getBlob, putBlob } from '../../state/blob-cache.ts';
+import type { RecordType } from '../../state/store.ts';
+import { type Account, ec2Of, everyItem, homeOf, type RegionAccess } from './account.ts';
 import { codeOf } from './aws-error.ts';
+import { BUNDLED_PRICES_DATE, bundledCatalog } from './catalog/bundled.ts';
+import { completeCatalog } from './catalog/complete-catalog.ts';
+import { ASSUMED_SPOT_DISCOUNT, type Catalog, type InstanceSpec, instanceSpec } from './catalog/instance-spec.ts';
 import { fetchOnDemandPrices, fetchSpotPrices, pricingRegionFor } from './prices.ts';
 import { readInstanceType } from './read-instance-type.ts';
 
 /** One part of the catalog, fetched and kept apart from the others so that each can fail alone. */
-interface Part<Value> extends ShelfType<Value> {
+interface Part<Value> extends BlobType<Value> {
   readonly maxAgeMs: number;
   /** Whether an entry that an answer leaves out stays as it last was. */
   readonly accumulates?: boolean;
-  fetch(reach: Reach): Promise<Value>;
+  fetch(access: RegionAccess): Promise<Value>;
 }
 
 export const FETCHES: RecordType<{ digest?: string; dueAt: number; failure?: string }> = {
@@ -36,9 +31,9 @@ export const SPECS: Part<InstanceSpec[]> = {
   version: 1,
   schema: z.array(instanceSpec),
   maxAgeMs: 12 * HOUR_MS,
-  async fetch(reach) {
+  async fetch(access) {
     const bundled = new Map(bundledCatalog().specs.map((spec) => [spec.name, spec]));
-    const pages = paginateDescribeInstanceTypes({ client: ec2Of(reach), pageSize: 100 }, {});
+    const pages = paginateDescribeInstanceTypes({ client: ec2Of(access), pageSize: 100 }, {});
     const specs = await everyItem(pages, (page) =>
       page.InstanceTypes?.flatMap((info) => readInstanceType(info, bundled.get(info.InstanceType ?? '')) ?? []),
     );
@@ -51,9 +46,9 @@ export const ZONE_IDS: Part<Record<string, string[]>> = {
   version: 1,
   schema: z.record(z.string(), z.array(z.string())),
   maxAgeMs: 12 * HOUR_MS,
-  async fetch(reach) {
+  async fetch(access) {
     const pages = paginateDescribeInstanceTypeOfferings(
-      { client: ec2Of(reach), pageSize: 1000 },
+      { client: ec2Of(access), pageSize: 1000 },
       { LocationType: 'availability-zone-id' },
     );
     const zoneIds: Record<string, string[]> = {};
@@ -95,9 +90,9 @@ async function latest<Value extends object>(
       // No region is without types or prices, so an empty answer is a fault, and must not replace a good one.
       if (Object.keys(answer).length === 0)
         throw Object.assign(new Error('AWS listed nothing.'), { name: 'EmptyList' });
-      const before = part.accumulates && (await unshelve(blobs, part, { key, digest: record?.digest }));
+      const before = part.accumulates && (await getBlob(blobs, part, { key, digest: record?.digest }));
       const value = before ? { ...before, ...answer } : answer;
-      const digest = await shelve(blobs, part, { key, value, storedDigest: record?.digest });
+      const digest = await putBlob(blobs, part, { key, value, storedDigest: record?.digest });
       record = { digest, dueAt: clock.now() + part.maxAgeMs };
     } catch (error) {
       logger.warn('Could not refresh the catalog', { part: part.name, scope: key, error });
@@ -105,7 +100,7 @@ async function latest<Value extends object>(
     }
     await store.put(FETCHES, recordKey, record);
   }
-  return { value: await unshelve(blobs, part, { key, digest: record.digest }), failure: record.failure };
+  return { value: await getBlob(blobs, part, { key, digest: record.digest }), failure: record.failure };
 }
 
 /** The account's catalog, with the bundled one standing in for any part that AWS has never given. */
@@ -138,19 +133,19 @@ export async function liveCatalog(account: Account): Promise<{ catalog: Catalog;
 }
 
 /** A region's catalog straight from AWS, for a caller with no store. Without prices from AWS, it throws. */
-export async function fetchCatalog(reach: Reach): Promise<Catalog> {
+export async function fetchCatalog(access: RegionAccess): Promise<Catalog> {
   const [specs, zoneIds, spotPrices, onDemandPrices] = await Promise.all([
-    SPECS.fetch(reach),
-    ZONE_IDS.fetch(reach),
-    SPOT_PRICES.fetch(reach),
-    ON_DEMAND_PRICES.fetch(reach),
+    SPECS.fetch(access),
+    ZONE_IDS.fetch(access),
+    SPOT_PRICES.fetch(access),
+    ON_DEMAND_PRICES.fetch(access),
   ]);
-  return completeCatalog({ region: reach.target.region, specs, zoneIds, spotPrices, onDemandPrices });
+  return completeCatalog({ region: access.target.region, specs, zoneIds, spotPrices, onDemandPrices });
 }
 
 /** The types that classes were last resolved against. A launch never waits for a refresh. */
 export async function knownSpecs({ store, blobs, scope: key }: Account): Promise<Map<string, InstanceSpec>> {
   const record = await store.get(FETCHES, `${key}/${SPECS.name}`);
-  const specs = (await unshelve(blobs, SPECS, { key, digest: record?.digest })) ?? [];
+  const specs = (await getBlob(blobs, SPECS, { key, digest: record?.digest })) ?? [];
   return new Map([...bundledCatalog().specs, ...specs].map((spec) => [spec.name, spec]));
 }

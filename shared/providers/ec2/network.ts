@@ -1,8 +1,8 @@
 import { type Filter, paginateDescribeSecurityGroups, paginateDescribeSubnets } from '@aws-sdk/client-ec2';
-import type { SecurityGroupSelectorTerm, SubnetSelectorTerm } from '../../model/api/ec2-selectors.ts';
-import type { ResolvedSubnet } from '../../model/catalog/class-offers.ts';
 import type { ConditionChange } from '../../model/conditions.ts';
 import { type Account, ec2Of, everyItem } from './account.ts';
+import type { SecurityGroupSelectorTerm, SubnetSelectorTerm } from './api/ec2-selectors.ts';
+import type { ResolvedSubnet } from './catalog/class-offers.ts';
 import { type Tags, tagFilters } from './tags.ts';
 import { zoneNamesOf } from './zones.ts';
 

@@ -1,7 +1,7 @@
 import { DescribePlacementGroupsCommand } from '@aws-sdk/client-ec2';
-import type { Ec2Class } from '../../model/catalog/ec2-class.ts';
 import { type Account, ec2Of } from './account.ts';
 import { unless } from './aws-error.ts';
+import type { Ec2Class } from './catalog/ec2-class.ts';
 
 export interface PlacementGroup {
   readonly id: string;

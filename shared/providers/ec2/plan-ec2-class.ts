@@ -1,23 +1,25 @@
-import { maxPodsOf } from '../../model/catalog/allocatable.ts';
-import { requirementsOfImage } from '../../model/catalog/class-offers.ts';
-import { caHash, ec2ClassHash, NONE, securityGroupsTrait } from '../../model/catalog/class-traits.ts';
-import { type Ec2Class, readEc2Class, userDataOf } from '../../model/catalog/ec2-class.ts';
-import type { InstanceSpec } from '../../model/catalog/instance-spec.ts';
-import { bootFor, type Reservation, reservationLabels } from '../../model/catalog/instance-types.ts';
-import { AWS_LABEL, typeLabels } from '../../model/catalog/type-labels.ts';
 import { LABEL, SKIP_TAINTS_LABEL } from '../../model/labels.ts';
+import type { LaunchChoice } from '../../model/market.ts';
 import { memo } from '../../model/memo.ts';
-import type { ClusterJoin } from '../../model/user-data/bootstrap.ts';
-import type { LaunchChoice, LaunchRequest } from '../provider.ts';
+import type { LaunchRequest } from '../provider.ts';
 import type { Account } from './account.ts';
+import { TAG } from './api/tag-keys.ts';
+import { maxPodsOf } from './catalog/allocatable.ts';
+import { requirementsOfImage } from './catalog/class-offers.ts';
+import { caHash, ec2ClassHash, NONE, securityGroupsTrait } from './catalog/class-traits.ts';
+import { type Ec2Class, readEc2Class, userDataOf } from './catalog/ec2-class.ts';
+import type { InstanceSpec } from './catalog/instance-spec.ts';
+import { bootFor, type Reservation, reservationLabels } from './catalog/instance-types.ts';
+import { AWS_LABEL, typeLabels } from './catalog/type-labels.ts';
 import { type FleetPlan, MAX_TEMPLATES_PER_FLEET, type Target } from './fleet-request.ts';
 import { placeLabels } from './instances.ts';
 import { type LaunchTemplates, type WantedTemplate, wantedTemplate } from './launch-templates.ts';
 import { findPlacementGroup } from './placement-group.ts';
 import { findReservations } from './reservations.ts';
-import { clusterTags, TAG, type Tags } from './tags.ts';
+import { clusterTags, type Tags } from './tags.ts';
 import { templateData } from './template-data.ts';
 import { knownTraits } from './traits.ts';
+import type { ClusterJoin } from './user-data/bootstrap.ts';
 
 /** What one pass's launches share. */
 export interface Planning {

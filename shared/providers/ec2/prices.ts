@@ -1,7 +1,7 @@
 import { paginateDescribeSpotPriceHistory } from '@aws-sdk/client-ec2';
 import { PricingClient, paginateGetProducts } from '@aws-sdk/client-pricing';
 import { z } from 'zod';
-import { ec2Of, everyItem, type Reach } from './account.ts';
+import { ec2Of, everyItem, type RegionAccess } from './account.ts';
 import { describeZones } from './zones.ts';
 
 const product = z.object({
@@ -29,7 +29,7 @@ export function pricingRegionFor(region: string): string | undefined {
   return { cn: 'cn-northwest-1', eu: 'eu-central-1', ap: 'ap-south-1' }[region.slice(0, 2)] ?? 'us-east-1';
 }
 
-export async function fetchOnDemandPrices({ aws, target }: Reach): Promise<Record<string, number>> {
+export async function fetchOnDemandPrices({ aws, target }: RegionAccess): Promise<Record<string, number>> {
   const { region } = target;
   const client = aws.client(PricingClient, { ...target, region: pricingRegionFor(region) });
   const pricesOf = (productFamily: string, tenancy: string) => {
@@ -55,11 +55,11 @@ export async function fetchOnDemandPrices({ aws, target }: Reach): Promise<Recor
 }
 
 /** By type, then zone id. */
-export async function fetchSpotPrices(reach: Reach): Promise<Record<string, Record<string, number>>> {
-  const zones = new Map((await describeZones(reach)).map(({ name, id }) => [name, id]));
+export async function fetchSpotPrices(access: RegionAccess): Promise<Record<string, Record<string, number>>> {
+  const zones = new Map((await describeZones(access)).map(({ name, id }) => [name, id]));
   const pages = paginateDescribeSpotPriceHistory(
-    { client: ec2Of(reach), pageSize: 1000 },
-    { StartTime: new Date(reach.clock.now()), ProductDescriptions: ['Linux/UNIX', 'Linux/UNIX (Amazon VPC)'] },
+    { client: ec2Of(access), pageSize: 1000 },
+    { StartTime: new Date(access.clock.now()), ProductDescriptions: ['Linux/UNIX', 'Linux/UNIX (Amazon VPC)'] },
   );
   const history = await everyItem(pages, (page) => page.SpotPriceHistory);
   history.sort((a, b) => Number(a.Timestamp) - Number(b.Timestamp));

@@ -1,16 +1,19 @@
 import { z } from 'zod';
-import { messageOf } from '../../cluster/kube-error.ts';
+import { messageOf } from '../../kube/kube-error.ts';
 import { conditions } from '../../model/api/metadata.ts';
-import { MACHINE } from '../../model/claim-records.ts';
 import { ClassProblem } from '../../model/class-problem.ts';
 import { conditionOf } from '../../model/conditions.ts';
-import { KIND, type KubeObject } from '../../model/kinds.ts';
+import type { KubeObject } from '../../model/kinds.ts';
 import { classKey, classRefOf, generationOf } from '../../model/market.ts';
+import { MACHINE } from '../../model/records/claims.ts';
 import { MINUTE_MS } from '../../model/time.ts';
-import type { LaunchFailure, LaunchOutcome, LaunchRequest, Provider } from '../provider.ts';
+import type { ConnectProvider, LaunchFailure, LaunchOutcome, LaunchRequest, Provider } from '../provider.ts';
 import type { Account } from './account.ts';
+import { EC2_NODE_CLASS } from './api/ec2-node-class.ts';
+import { TAG } from './api/tag-keys.ts';
 import { codeOf, isAuthCode, unless } from './aws-error.ts';
 import { clusterJoinOf } from './cluster-join.ts';
+import { ec2Accounts } from './definition.ts';
 import { launchFleet } from './fleet.ts';
 import { deleteInstanceProfiles } from './instance-profile.ts';
 import { createInstances, instanceIdOf } from './instances.ts';
@@ -23,7 +26,6 @@ import { sharedBriefly } from './recent.ts';
 import { resolveEc2Class } from './resolve-ec2-class.ts';
 import { instanceFaults } from './status-checks.ts';
 import { createSubnetPicker } from './subnet-picker.ts';
-import { TAG } from './tags.ts';
 import { planTemplateClass, resolveTemplateClass } from './template-class.ts';
 import { underZonalShift } from './zonal-shift.ts';
 import { zoneNamesOf } from './zones.ts';
@@ -34,7 +36,7 @@ const LAG_MS = 5 * MINUTE_MS;
 const withStatus = z.object({ status: z.object({ conditions }).prefault({}) });
 const withRole = z.object({ spec: z.object({ role: z.string() }) });
 
-const isEc2Class = ({ kind }: KubeObject): boolean => kind === KIND.ec2NodeClass.kind;
+const isEc2Class = ({ kind }: KubeObject): boolean => kind === EC2_NODE_CLASS.kind;
 
 /** A launch goes by the class's status, so that status must describe the spec as it is now. */
 function notReady(nodeClass: KubeObject): LaunchFailure | undefined {
@@ -71,7 +73,7 @@ function denied(account: Account, nodeClass: KubeObject, cause: unknown): ClassP
   return new ClassProblem('AccessDenied', problem, { cause });
 }
 
-export function createEc2Provider(account: Account): Provider {
+function createEc2Provider(account: Account): Provider {
   const instances = createInstances(account);
   const picker = createSubnetPicker(account);
   const templates = createLaunchTemplates(account);
@@ -134,3 +136,13 @@ export function createEc2Provider(account: Account): Provider {
     },
   };
 }
+
+export const connect: ConnectProvider = ({ cluster, aws, store, blobs, clock, logger }) => {
+  const { ec2: config, connections, settings } = cluster;
+  if (!config) return [];
+  const eksName = 'eks' in connections.nodes ? connections.nodes.eks : undefined;
+  const common = { aws, store, blobs, clock, logger, config, settings, eksName };
+  return ec2Accounts(cluster).map(({ scope, alias, roleArn }) =>
+    createEc2Provider({ ...common, scope, alias, target: { region: config.region, roleArn } }),
+  );
+};

@@ -1,5 +1,5 @@
 import type { InstanceTypeInfo } from '@aws-sdk/client-ec2';
-import type { InstanceSpec } from '../../model/catalog/instance-spec.ts';
+import type { InstanceSpec } from './catalog/instance-spec.ts';
 
 const slug = (name = ''): string => name.toLowerCase().replaceAll(' ', '-');
 

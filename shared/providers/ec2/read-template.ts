@@ -5,9 +5,9 @@ import {
   type ResponseLaunchTemplateData,
 } from '@aws-sdk/client-ec2';
 import { labelValue, qualifiedName } from '../../model/api/label-rules.ts';
-import type { ResolvedTemplate } from '../../model/api/launch-template-node-class.ts';
 import { TAINT_EFFECTS } from '../../model/taints.ts';
 import { type Account, ec2Of } from './account.ts';
+import type { ResolvedTemplate } from './api/launch-template-node-class.ts';
 import { unless } from './aws-error.ts';
 import { architectureOf, imagesById, readParameters } from './images.ts';
 import { fromTagList, type Tags } from './tags.ts';

@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import type { RecordType } from '../../runtime/store.ts';
+import type { RecordType } from '../../state/store.ts';
 import type { Account } from './account.ts';
 
 export interface Dated<Value> {

@@ -1,10 +1,10 @@
 import { type CapacityReservation, paginateDescribeCapacityReservations } from '@aws-sdk/client-ec2';
-import type { CapacityReservationSelectorTerm } from '../../model/api/ec2-selectors.ts';
-import type { ResolvedReservation } from '../../model/catalog/class-offers.ts';
-import type { Ec2Class } from '../../model/catalog/ec2-class.ts';
-import type { Reservation } from '../../model/catalog/instance-types.ts';
 import { MINUTE_MS, toTimestamp } from '../../model/time.ts';
 import { type Account, ec2Of, everyItem } from './account.ts';
+import type { CapacityReservationSelectorTerm } from './api/ec2-selectors.ts';
+import type { ResolvedReservation } from './catalog/class-offers.ts';
+import type { Ec2Class } from './catalog/ec2-class.ts';
+import type { Reservation } from './catalog/instance-types.ts';
 import { distinctById } from './network.ts';
 import { fromTagList } from './tags.ts';
 import { zoneNamesOf } from './zones.ts';

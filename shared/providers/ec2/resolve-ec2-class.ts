@@ -1,19 +1,12 @@
-import { bootsOfImages, ec2ClassOffer, zonesOfSubnets } from '../../model/catalog/class-offers.ts';
-import { caHash } from '../../model/catalog/class-traits.ts';
-import {
-  checkUserData,
-  type Ec2Class,
-  ec2ClassWarnings,
-  readEc2Class,
-  runsNodeup,
-} from '../../model/catalog/ec2-class.ts';
 import { ClassProblem } from '../../model/class-problem.ts';
 import type { ConditionChange } from '../../model/conditions.ts';
 import type { KubeObject } from '../../model/kinds.ts';
-import { IMAGE_SET_ASIDE } from '../../model/rollout-records.ts';
-import type { ClusterJoin } from '../../model/user-data/bootstrap.ts';
+import { IMAGE_SET_ASIDE } from '../../model/records/rollouts.ts';
 import type { ResolvedClass } from '../provider.ts';
 import type { Account } from './account.ts';
+import { bootsOfImages, ec2ClassOffer, zonesOfSubnets } from './catalog/class-offers.ts';
+import { caHash } from './catalog/class-traits.ts';
+import { checkUserData, type Ec2Class, ec2ClassWarnings, readEc2Class, runsNodeup } from './catalog/ec2-class.ts';
 import { clusterJoinOf } from './cluster-join.ts';
 import { type FoundImages, findImages } from './images.ts';
 import { resolveInstanceProfile } from './instance-profile.ts';
@@ -31,6 +24,7 @@ import {
 import { refuseOtherAccount } from './other-accounts.ts';
 import { findPlacementGroup } from './placement-group.ts';
 import { findReservations } from './reservations.ts';
+import type { ClusterJoin } from './user-data/bootstrap.ts';
 
 /** Undefined for a class that needs to know nothing of the cluster: a Custom family with images of its own. */
 async function joinFor(account: Account, nodeClass: Ec2Class): Promise<ClusterJoin | undefined> {

@@ -1,7 +1,6 @@
 import { paginateDescribeSubnets } from '@aws-sdk/client-ec2';
 import { z } from 'zod';
-import { groupBy } from '../../model/group-by.ts';
-import type { RecordType } from '../../runtime/store.ts';
+import type { RecordType } from '../../state/store.ts';
 import { type Account, ec2Of, everyItem } from './account.ts';
 import { SHORTAGE_MS } from './launch-failures.ts';
 import { sharedBriefly } from './recent.ts';
@@ -43,7 +42,7 @@ export function createSubnetPicker(account: Account): SubnetPicker {
     async pick(subnets, failingIds = []) {
       const full = await markedFull('');
       const open = subnets.filter(({ id }) => !full.has(id));
-      const byZone = groupBy(open, ({ zone }) => zone);
+      const byZone = Map.groupBy(open, ({ zone }) => zone);
       const free = byZone.size < open.length ? await freeAddresses(open.map(({ id }) => id).join(',')) : undefined;
       const room = ({ id }: Subnet): number => (free?.get(id) ?? 0) - (charged.get(id) ?? 0);
       const isEmptied = ({ id }: Subnet): number => Number(free?.get(id) === 0);

@@ -1,21 +1,17 @@
-import {
-  type LaunchTemplateNodeClass,
-  launchTemplateNodeClass,
-  type ResolvedTemplate,
-} from '../../model/api/launch-template-node-class.ts';
-import { maxPodsOf } from '../../model/catalog/allocatable.ts';
-import {
-  bootOfTemplate,
-  templateClassOffer,
-  templateClassSetup,
-  zonesOfSubnets,
-} from '../../model/catalog/class-offers.ts';
-import { checkTags } from '../../model/catalog/class-tags.ts';
-import { templateClassHash, templateTrait } from '../../model/catalog/class-traits.ts';
 import type { KubeObject } from '../../model/kinds.ts';
 import { parseObject } from '../../model/kubernetes/parse.ts';
 import type { LaunchRequest, ResolvedClass } from '../provider.ts';
 import type { Account } from './account.ts';
+import {
+  type LaunchTemplateNodeClass,
+  launchTemplateNodeClass,
+  type ResolvedTemplate,
+} from './api/launch-template-node-class.ts';
+import { TAG } from './api/tag-keys.ts';
+import { maxPodsOf } from './catalog/allocatable.ts';
+import { bootOfTemplate, templateClassOffer, templateClassSetup, zonesOfSubnets } from './catalog/class-offers.ts';
+import { checkTags } from './catalog/class-tags.ts';
+import { templateClassHash, templateTrait } from './catalog/class-traits.ts';
 import type { FleetPlan, Target } from './fleet-request.ts';
 import { describeTemplates } from './launch-templates.ts';
 import { liveCatalog } from './live-catalog.ts';
@@ -30,7 +26,7 @@ import {
 import { refuseOtherAccount } from './other-accounts.ts';
 import type { Planning } from './plan-ec2-class.ts';
 import { readTemplate } from './read-template.ts';
-import { clusterTags, TAG, tagFilters } from './tags.ts';
+import { clusterTags, tagFilters } from './tags.ts';
 
 /** One for each architecture is all that can be used, so a selector that matches many more is a mistake. */
 const MAX_MATCHES = 4;

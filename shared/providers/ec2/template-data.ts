@@ -3,10 +3,10 @@ import type {
   LaunchTemplateInstanceNetworkInterfaceSpecificationRequest,
   RequestLaunchTemplateData,
 } from '@aws-sdk/client-ec2';
-import type { BlockDeviceMapping, NetworkInterface } from '../../model/api/ec2-devices.ts';
-import type { Ec2Class } from '../../model/catalog/ec2-class.ts';
-import type { Reservation } from '../../model/catalog/instance-types.ts';
 import { GIB, parseQuantity } from '../../model/quantity.ts';
+import type { BlockDeviceMapping, NetworkInterface } from './api/ec2-devices.ts';
+import type { Ec2Class } from './catalog/ec2-class.ts';
+import type { Reservation } from './catalog/instance-types.ts';
 import { type Tags, toTagList } from './tags.ts';
 
 /** What tells one of a class's launch templates from another. */

@@ -1,7 +1,8 @@
 import type { Instance } from '@aws-sdk/client-ec2';
-import { NONE, securityGroupsTrait, templateTrait } from '../../model/catalog/class-traits.ts';
 import type { Traits } from '../../model/market.ts';
-import { fromTagList, TAG } from './tags.ts';
+import { TAG } from './api/tag-keys.ts';
+import { NONE, securityGroupsTrait, templateTrait } from './catalog/class-traits.ts';
+import { fromTagList } from './tags.ts';
 
 /** Leaves out the traits that are not known, which are then no drift. */
 export const knownTraits = (traits: Readonly<Record<string, string | undefined>>): Traits =>

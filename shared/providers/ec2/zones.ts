@@ -1,14 +1,14 @@
 import { DescribeAvailabilityZonesCommand } from '@aws-sdk/client-ec2';
 import { z } from 'zod';
-import type { Zone } from '../../model/catalog/instance-spec.ts';
 import { HOUR_MS } from '../../model/time.ts';
-import { type Account, ec2Of, homeOf, type Reach } from './account.ts';
+import { type Account, ec2Of, homeOf, type RegionAccess } from './account.ts';
+import type { Zone } from './catalog/instance-spec.ts';
 import { datedRecord, recent } from './recent.ts';
 
 export const ZONES = datedRecord('ec2-zones', z.array(z.object({ name: z.string(), id: z.string() })));
 
-export async function describeZones(reach: Reach): Promise<Zone[]> {
-  const { AvailabilityZones = [] } = await ec2Of(reach).send(new DescribeAvailabilityZonesCommand({}));
+export async function describeZones(access: RegionAccess): Promise<Zone[]> {
+  const { AvailabilityZones = [] } = await ec2Of(access).send(new DescribeAvailabilityZonesCommand({}));
   return AvailabilityZones.map(({ ZoneName = '', ZoneId = '' }) => ({ name: ZoneName, id: ZoneId }));
 }
 

@@ -1,0 +1,75 @@
+import { decideDisruption } from '../../../functions/disrupt/decide/decide.ts';
+import type { Kept } from '../../../functions/disrupt/decide/kept.ts';
+import type { Move } from '../../../functions/disrupt/decide/move.ts';
+import { adviceOn } from '../../../functions/resolve/decide/advice.ts';
+import { decideLaunches } from '../../../shared/demand/launch-plan.ts';
+import type { ClusterView } from '../../../shared/model/cluster-view.ts';
+import { describeProblem } from '../../../shared/model/input-error.ts';
+import type { Market } from '../../../shared/model/market.ts';
+import { podKey } from '../../../shared/model/pod.ts';
+import type { Settings } from '../../../shared/model/settings.ts';
+import type { EpochMs } from '../../../shared/model/time.ts';
+import type { Launch } from '../../../shared/scheduling/schedule.ts';
+import { totalOf } from '../../../shared/status/bill.ts';
+
+/** Scripts rely on these types. Fields may be added, but none renamed or taken away. */
+export interface PlannedLaunch
+  extends Pick<
+    Launch,
+    'nodePool' | 'instanceType' | 'zone' | 'capacityType' | 'pricePerHour' | 'alternatives' | 'requests'
+  > {
+  readonly pods: readonly string[];
+}
+
+export interface PlannedMove extends Pick<Move, 'nodes' | 'reason' | 'message' | 'savingPerHour' | 'evictions'> {
+  readonly replacements: readonly PlannedLaunch[];
+}
+
+export interface Plan {
+  readonly launch: readonly PlannedLaunch[];
+  readonly existing: readonly { readonly node: string; readonly pods: readonly string[] }[];
+  readonly unschedulable: readonly { readonly pod: string; readonly code: string; readonly reason: string }[];
+  readonly disrupt: readonly PlannedMove[];
+  readonly kept: readonly Pick<Kept, 'node' | 'code' | 'reason'>[];
+  readonly warnings: readonly string[];
+  /** Of `launch`. */
+  readonly pricePerHour: number;
+}
+
+function plannedLaunch(launch: Launch): PlannedLaunch {
+  const { nodePool, instanceType, zone, capacityType, pricePerHour, alternatives, requests } = launch;
+  return {
+    nodePool,
+    instanceType,
+    zone,
+    capacityType,
+    pricePerHour,
+    alternatives,
+    pods: launch.pods.map(podKey),
+    requests,
+  };
+}
+
+function plannedMove({ nodes, reason, replacements, savingPerHour, evictions, message }: Move): PlannedMove {
+  return { nodes, reason, replacements: replacements.map(plannedLaunch), savingPerHour, evictions, message };
+}
+
+/** What the provision and disrupt loops would each do on their next pass. */
+export function decidePlan(
+  view: ClusterView,
+  market: Market,
+  at: { readonly now: EpochMs; readonly settings: Settings },
+): Plan {
+  const { launch, existing, unschedulable } = decideLaunches(view, market, { ...at, untried: true });
+  const { moves, kept, problems } = decideDisruption(view, market, at);
+  const unread = view.rejected.flatMap((each) => each.problems);
+  return {
+    launch: launch.map(plannedLaunch),
+    existing: existing.map(({ node, pods }) => ({ node, pods: pods.map(podKey) })),
+    unschedulable: unschedulable.map(({ pod, code, reason }) => ({ pod: podKey(pod), code, reason })),
+    disrupt: moves.map(plannedMove),
+    kept: kept.map(({ node, code, reason }) => ({ node, code, reason })),
+    warnings: [...unread, ...problems, ...adviceOn(view)].map(describeProblem),
+    pricePerHour: totalOf(launch),
+  };
+}

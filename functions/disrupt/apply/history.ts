@@ -1,0 +1,49 @@
+import { z } from 'zod';
+import { DAY_MS, type EpochMs, HOUR_MS } from '../../../shared/model/time.ts';
+import type { Pass } from '../../../shared/runtime/loop.ts';
+import type { RecordType } from '../../../shared/state/store.ts';
+import { type DisruptionHistory, type Round, round, roundOf } from '../decide/history.ts';
+import type { Recovery } from '../decide/recovery.ts';
+import { type DepartureRecord, departure } from '../decide/recovery.ts';
+import type { Underway } from '../decide/underway.ts';
+
+export const ROUND: RecordType<Round> = { name: 'disruption-round', version: 1, schema: round };
+export const SEARCH: RecordType<{ at: EpochMs }> = {
+  name: 'disruption-search',
+  version: 1,
+  schema: z.object({ at: z.number() }),
+};
+
+export const DEPARTURE: RecordType<DepartureRecord> = { name: 'departure', version: 1, schema: departure };
+/** A departure is deleted once its pods have recovered. This only ends one whose pods never do. */
+const DEPARTURE_KEPT_MS = DAY_MS;
+
+export async function readHistory({ store, storeLostAt }: Pass): Promise<DisruptionHistory> {
+  const [rounds, departures, search] = await Promise.all([
+    store.list(ROUND),
+    store.list(DEPARTURE),
+    store.get(SEARCH, 'next'),
+  ]);
+  return { rounds: [...rounds.values()], departures, lostAt: storeLostAt, nextSearchAt: search?.at };
+}
+
+export const recordNextSearch = ({ store }: Pass, at: EpochMs): Promise<void> => store.put(SEARCH, 'next', { at }, at);
+
+/** Call it before the removals, so that a crash can only count too many against an hourly cap. */
+export async function recordRound(pass: Pass, moves: readonly Underway[]): Promise<void> {
+  const at = pass.clock.now();
+  const removed = moves.map(({ record, members }) => ({ reason: record.reason, members }));
+  await pass.store.put(ROUND, `${at}-${pass.newId(6)}`, roundOf(removed, at), at + HOUR_MS);
+}
+
+export const recordDeparture = ({ store }: Pass, id: string, value: DepartureRecord): Promise<void> =>
+  store.put(DEPARTURE, id, value, value.at + DEPARTURE_KEPT_MS);
+
+export async function recordVerdict(
+  pass: Pass,
+  { id, state, departure }: Recovery,
+  { departures }: DisruptionHistory,
+): Promise<void> {
+  if (state === 'over') await pass.store.delete(DEPARTURE, id);
+  else if (departure !== departures?.get(id)) await recordDeparture(pass, id, departure);
+}

@@ -1,0 +1,128 @@
+import { LABEL } from '../../../../shared/model/labels.ts';
+import { disruptionCost } from '../../../../shared/scheduling/cost/eviction-cost.ts';
+import type { Launch, Schedule } from '../../../../shared/scheduling/schedule.ts';
+import type { OfferFilter } from '../../../../shared/scheduling/solver/problem.ts';
+import { CONSOLIDATION } from '../../../../shared/scheduling/tuning.ts';
+import type { DisruptionPlan } from '../disruption-plan.ts';
+import { type Candidate, isCandidate, totalPrice } from '../inventory.ts';
+import { type Hold, isHold, poolNamed } from '../kept.ts';
+import { dollars, type Move, moveOf, percent } from '../move.ts';
+import { pack, rehearse, type Slack, strandedHold } from '../rehome.ts';
+import { spreadDeadlock } from '../spread-deadlock.ts';
+import { narrow, unmetMinValues } from './narrow.ts';
+
+/** A consolidation that is worth making. */
+export interface ConsolidationOption {
+  readonly nodes: readonly Candidate[];
+  readonly move: Move;
+  /** Moves chosen earlier in the pass that `move` includes. */
+  readonly absorbs: readonly Move[];
+  readonly schedule: Schedule;
+  /** Of `nodes` alone. */
+  readonly savingPerHour: number;
+  /** Dollars an hour for each pod evicted. */
+  readonly merit: number;
+  readonly slack?: Slack;
+}
+
+/** No saving is worth a move to a place whose machines fail. */
+const isTrusted: OfferFilter = (_pool, _type, { failing }) => !failing;
+
+export const isSpot = ({ labels }: Candidate): boolean => labels[LABEL.capacityType] === 'spot';
+
+/** The best that can be done by removing these nodes together, or why nothing can. */
+export function evaluate(plan: DisruptionPlan, nodes: readonly Candidate[], slack?: Slack): ConsolidationOption | Hold {
+  const { planner, departureOf } = plan.freeRoom();
+  const departure = { ...departureOf(nodes, (pod) => plan.moveOf(pod)?.reason === 'Underutilized'), allow: isTrusted };
+  const planned = pack(planner, { ...departure, avoid: plan.freeRoom().unsettled() }, slack);
+  if (isHold(planned)) return planned;
+  const onPaper = shortfall(plan, nodes, planned.launch);
+  if (onPaper) return onPaper;
+
+  const schedule = rehearse(planner, departure, planned);
+  if (isHold(schedule)) return schedule;
+  if (schedule.boughtFor && shortfall(plan, nodes, schedule.launch)) return strandedHold(schedule.boughtFor);
+
+  const deadlock = spreadDeadlock(plan, nodes, schedule);
+  if (deadlock) return deadlock;
+
+  const replacements = narrow(planner, schedule.launch, maxPriceOf(nodes));
+  const hold =
+    replacements.map((launch) => unmetMinValues(planner, launch)).find((each) => each) ??
+    tooFewSpotTypes(nodes, replacements);
+  if (hold) return hold;
+  const savingPerHour = totalPrice(nodes) - totalPrice(replacements);
+  const merit = savingPerHour / disruptionCost(nodes);
+  // Pods that an earlier move was sending here would be evicted twice, unless that move waits for these replacements.
+  const absorbs = replacements.length > 0 ? [...new Set(departure.pods.flatMap((pod) => plan.moveOf(pod) ?? []))] : [];
+  return { nodes, move: joined(absorbs, nodes, replacements), absorbs, schedule, savingPerHour, merit, slack };
+}
+
+function joined(earlier: readonly Move[], nodes: readonly Candidate[], launches: readonly Launch[]): Move {
+  const members = [...earlier.flatMap((move) => move.members.filter(isCandidate)), ...nodes];
+  const replacements = [...earlier.flatMap((move) => move.replacements), ...launches];
+  const move = moveOf('Underutilized', members, describe(members, replacements), replacements);
+  return { ...move, maxPricePerHour: maxPriceOf(members) };
+}
+
+const maxPriceOf = (nodes: readonly Candidate[]): number =>
+  nodes.reduce((sum, { pricePerHour = 0, policy }) => sum + pricePerHour * (1 - policy.minSaving), 0);
+
+function typesOf(launches: readonly Launch[]): string {
+  const named = Map.groupBy(launches, (each) => `${each.capacityType} ${each.instanceType}`);
+  return [...named].map(([name, { length }]) => `${length} ${name}`).join(' and ');
+}
+
+function describe(nodes: readonly Candidate[], launches: readonly Launch[]): string {
+  const saving = `saving ${dollars(totalPrice(nodes) - totalPrice(launches))} an hour`;
+  const pods = nodes.length === 1 ? 'Its pods' : `The pods of ${nodes.length} nodes`;
+  return `${pods} fit on ${launches.length === 0 ? 'other nodes' : typesOf(launches)}, ${saving}.`;
+}
+
+/** Why trading the nodes for these launches is not worth it, or not allowed. */
+function shortfall(plan: DisruptionPlan, nodes: readonly Candidate[], launches: readonly Launch[]): Hold | undefined {
+  const [before, after] = [totalPrice(nodes), totalPrice(launches)];
+  if (launches.length === 0) return imbalance(plan, nodes, before);
+  const offer = `${typesOf(launches)} at ${dollars(after)} an hour`;
+  if (after > before - 1e-9) {
+    return {
+      code: 'NothingCheaper',
+      reason: `It costs ${dollars(before)} an hour, and the best other home for its pods is ${offer}.`,
+    };
+  }
+  if (after > maxPriceOf(nodes) + 1e-9) {
+    const { name, minSaving } = nodes[0]?.policy ?? { name: '', minSaving: 0 };
+    const saving = `${dollars(before - after)} an hour (${percent(1 - after / before)})`;
+    const reason = `Moving to ${offer} would save ${saving}, and NodePool ${name} asks for ${percent(minSaving)}.`;
+    return { code: 'SavingTooSmall', reason, holder: poolNamed(name) };
+  }
+  const spotToSpot = nodes.some(isSpot) && launches.some(({ capacityType }) => capacityType === 'spot');
+  if (spotToSpot && !plan.settings.spotToSpotConsolidation) {
+    return { code: 'SpotToSpotOff', reason: `Its pods would fit on ${offer}, but spot-to-spot consolidation is off.` };
+  }
+  const poolBackoff = launches.map(({ nodePool }) => plan.poolBackoff(nodePool, 'Underutilized')).find((hold) => hold);
+  return poolBackoff ?? imbalance(plan, nodes, before - after);
+}
+
+function imbalance({ inventory }: DisruptionPlan, nodes: readonly Candidate[], saving: number): Hold | undefined {
+  for (const [{ name, consolidation }, inPool] of Map.groupBy(nodes, ({ policy }) => policy)) {
+    if (consolidation !== 'Balanced') continue;
+    const all = inventory.inPool(name);
+    const saved = (saving * totalPrice(inPool)) / totalPrice(nodes) / totalPrice(all);
+    const disrupted = disruptionCost(inPool) / disruptionCost(all);
+    if (saved >= CONSOLIDATION.balance * disrupted) continue;
+    const reason = `Moving its pods would save ${percent(saved)} of the price of NodePool ${name} and disrupt ${percent(disrupted)} of its pods, which Balanced does not allow.`;
+    return { code: 'NotWorthDisruption', reason, holder: poolNamed(name) };
+  }
+  return undefined;
+}
+
+function tooFewSpotTypes(nodes: readonly Candidate[], launches: readonly Launch[]): Hold | undefined {
+  if (!nodes.some(isSpot) || launches.length < nodes.length) return undefined;
+  const scarce = launches.find(
+    (each) => each.capacityType === 'spot' && each.alternatives.length + 1 < CONSOLIDATION.spotTypes,
+  );
+  if (!scarce) return undefined;
+  const reason = `Only ${scarce.alternatives.length + 1} spot types would be cheap enough, and replacing a spot node takes ${CONSOLIDATION.spotTypes}.`;
+  return { code: 'TooFewSpotTypes', reason, holder: poolNamed(scarce.nodePool) };
+}

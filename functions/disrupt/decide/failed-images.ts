@@ -1,0 +1,136 @@
+import type { NodeClassSummary } from '../../../shared/model/cluster-view.ts';
+import { classKey, unacceptedTrait } from '../../../shared/model/market.ts';
+import { isReady } from '../../../shared/model/node.ts';
+import { podKey } from '../../../shared/model/pod.ts';
+import { launchedAtOf, traitsOf } from '../../../shared/model/records/claims.ts';
+import { FAILED_IMAGES, type FailedImages } from '../../../shared/model/records/rollouts.ts';
+import type { Settings } from '../../../shared/model/settings.ts';
+import type { EpochMs } from '../../../shared/model/time.ts';
+import { ownerKey } from '../../../shared/workloads/replicas.ts';
+import { backoffOf } from './backoff.ts';
+import { type Inventory, isCandidate, isInitialized, type Member, namesOf, podsOf, serves } from './inventory.ts';
+import type { Recovery } from './recovery.ts';
+import { patienceFor } from './recovery.ts';
+
+/** A machine that has not joined after this share of its deadline is unlikely to. */
+const HOPELESS_SHARE = 2 / 3;
+/** One machine that does not join may have a fault of its own. */
+const FAILURES_TO_JOIN = 2;
+const MOST_KEPT = 20;
+
+/** Images to add to a class's record. Its provider then launches an earlier one, if the same terms have given one. */
+export interface ImageNote {
+  readonly nodeClass: NodeClassSummary;
+  readonly record: FailedImages;
+  readonly images: readonly string[];
+  readonly message: string;
+}
+
+interface Failure {
+  readonly node: Member;
+  readonly worked: readonly string[];
+  readonly message: string;
+}
+
+const imagesOf = (members: readonly Member[]): string[] => [
+  ...new Set(members.flatMap(({ claim }) => claim.status.imageID ?? [])),
+];
+
+/** Whether its class now gives another image. Any other drift says nothing about the image. */
+function hasEarlierImage({ market }: Inventory, member: Member): boolean {
+  const { claim, type } = member;
+  const offer = market.get(classOf(member));
+  const imageTraits = Object.entries(traitsOf(claim) ?? {}).filter(([, value]) => value === claim.status.imageID);
+  return offer !== undefined && unacceptedTrait(offer, type, Object.fromEntries(imageTraits)) !== undefined;
+}
+
+const withEarlierImage = (inventory: Inventory, like: Member): Member[] =>
+  inventory.members.filter(
+    (each) => classOf(each) === classOf(like) && isCandidate(each) && hasEarlierImage(inventory, each),
+  );
+
+function failedPods(inventory: Inventory, verdicts: readonly Recovery[]): Failure[] {
+  return verdicts.flatMap(({ state, departure: { change, image }, overdue }) => {
+    if (state !== 'failed' || change === undefined || image === undefined) return [];
+    return inventory.members.flatMap((node) => {
+      const pod = overdue.find(({ nodeName }) => nodeName === node.name);
+      const isNew =
+        pod && isCandidate(node) && !hasEarlierImage(inventory, node) && node.claim.status.imageID !== image;
+      return isNew ? { node, worked: [image], message: `Pod ${podKey(pod)} does not become Ready on it.` } : [];
+    });
+  });
+}
+
+/**
+ * New nodes get a new image without any move, as when they replace dead ones. It has failed if no pod is Ready on it,
+ * and pods are overdue there whose siblings are Ready on the image before it, or went down with their node.
+ */
+function failedStarts(inventory: Inventory, now: EpochMs): Failure[] {
+  const { members, replicas } = inventory;
+  const byImage = Map.groupBy(members.filter(isCandidate), ({ claim }) => claim.status.imageID);
+  return [...byImage].flatMap(([image, [node, ...others]]) => {
+    if (!node || !image || [node, ...others].some(serves) || hasEarlierImage(inventory, node)) return [];
+    const earlier = withEarlierImage(inventory, node);
+    const down = new Set(namesOf(earlier.filter((each) => each.node && !isReady(each.node))));
+    const names = new Set(namesOf(earlier));
+    const overdue = podsOf([node, ...others].filter((each) => isReady(each.node))).filter((pod) => {
+      const siblings = pod.owner ? replicas.ownedBy(ownerKey(pod.namespace, pod.owner)).pods : [];
+      const worked = siblings.filter(
+        ({ nodeName = '', ready }) => down.has(nodeName) || (ready && names.has(nodeName)),
+      );
+      return worked.length > 0 && now >= Math.max(pod.createdAt, pod.startedAt ?? 0) + patienceFor(worked);
+    });
+    const [pod, another] = overdue;
+    return pod && another
+      ? { node, worked: imagesOf(earlier), message: `Pod ${podKey(pod)} does not become Ready on it.` }
+      : [];
+  });
+}
+
+/** An image that no node has joined on, while others of the class have on an image that it has replaced. */
+function failedJoins(inventory: Inventory, { now, settings }: { now: EpochMs; settings: Settings }): Failure[] {
+  const { members } = inventory;
+  const hopelessAt = ({ claim }: Member) => launchedAtOf(claim) + settings.registrationTimeout * HOPELESS_SHARE;
+  const stuck = members.filter(
+    (member) =>
+      member.claim.status.imageID &&
+      !(member.node && isReady(member.node)) &&
+      !isInitialized(member) &&
+      hopelessAt(member) <= now,
+  );
+  return [...Map.groupBy(stuck, ({ claim }) => claim.status.imageID)].flatMap(([image, [node, ...others]]) => {
+    if (!node || imagesOf(members.filter(isInitialized)).includes(image ?? '')) return [];
+    const outdated = withEarlierImage(inventory, node);
+    const earlier = outdated.filter((each) => backoffOf(each, 'Drifted')?.cause === 'launch');
+    if (outdated.length === 0 || 1 + others.length + earlier.length < FAILURES_TO_JOIN) return [];
+    return {
+      node,
+      worked: imagesOf(outdated),
+      message: `NodeClaim ${node.claim.metadata.name} does not get a Ready Node on it.`,
+    };
+  });
+}
+
+const classOf = ({ claim }: Member): string => classKey(claim.spec.nodeClassRef);
+
+export function imageNotes(
+  inventory: Inventory,
+  verdicts: readonly Recovery[],
+  at: { now: EpochMs; settings: Settings },
+): ImageNote[] {
+  const failures = Map.groupBy(
+    [...failedPods(inventory, verdicts), ...failedStarts(inventory, at.now), ...failedJoins(inventory, at)],
+    ({ node }) => classOf(node),
+  );
+  return inventory.view.nodeClasses.flatMap((nodeClass) => {
+    const own = failures.get(classKey(nodeClass.ref)) ?? [];
+    const { failed = [], worked = [] } = FAILED_IMAGES.read(nodeClass) ?? {};
+    const images = imagesOf(own.map(({ node }) => node)).filter((image) => !failed.includes(image));
+    if (images.length === 0) return [];
+    const record = {
+      failed: [...failed, ...images].slice(-MOST_KEPT),
+      worked: [...new Set([...worked, ...own.flatMap((each) => each.worked)])].slice(-MOST_KEPT),
+    };
+    return { nodeClass, record, images, message: `Image ${images.join(', ')} is set aside. ${own[0]?.message}` };
+  });
+}

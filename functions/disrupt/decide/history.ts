@@ -1,0 +1,39 @@
+import { z } from 'zod';
+import type { EpochMs } from '../../../shared/model/time.ts';
+import { podsOf } from './inventory.ts';
+import { isConsolidation, type Move } from './move.ts';
+import type { DepartureRecord } from './recovery.ts';
+
+/** What one pass removed by choice. */
+export const round = z.object({
+  at: z.number(),
+  /** The pool of each node. */
+  pools: z.array(z.string()),
+  /** The shapes of the pods that consolidation evicted. */
+  shapes: z.array(z.string()),
+});
+export type Round = z.infer<typeof round>;
+
+/** What only the store remembers. */
+export interface DisruptionHistory {
+  /** The last hour's removals. */
+  readonly rounds: readonly Round[];
+  /** By move id, the moves whose pods are still being watched. */
+  readonly departures?: ReadonlyMap<string, DepartureRecord>;
+  /** When the store was last found emptied. */
+  readonly lostAt?: EpochMs;
+  /** A long search for consolidations found none, and the next is not due before this. */
+  readonly nextSearchAt?: EpochMs;
+}
+
+export const NO_HISTORY: DisruptionHistory = { rounds: [] };
+
+/** Keeps a stored round well within the table's limit on size. */
+const MOST_SHAPES = 2000;
+
+export function roundOf(moves: readonly Pick<Move, 'reason' | 'members'>[], at: EpochMs): Round {
+  const chosen = moves.filter(({ reason }) => reason !== 'Unhealthy');
+  const pools = chosen.flatMap(({ members }) => members.flatMap(({ policy }) => policy?.name ?? []));
+  const evicted = moves.flatMap(({ reason, members }) => (isConsolidation(reason) ? podsOf(members) : []));
+  return { at, pools, shapes: [...new Set(evicted.map(({ shape }) => shape.id))].slice(0, MOST_SHAPES) };
+}

@@ -1,0 +1,128 @@
+import { GIB, MIB, parseQuantity } from '../../../model/quantity.ts';
+import { type ResourceList, type Resources, sumResources, toResources } from '../../../model/resources.ts';
+import type { Settings } from '../../../model/settings.ts';
+import type { InstanceSpec } from './instance-spec.ts';
+
+/** The kubelet settings that change what fits on a node. */
+export interface KubeletSizing {
+  readonly maxPods?: number;
+  readonly podsPerCore?: number;
+  readonly kubeReserved?: ResourceList;
+  readonly systemReserved?: ResourceList;
+  readonly evictionHard?: Readonly<Record<string, string>>;
+}
+
+/** What a node class does to the size of its nodes. */
+export interface NodeSetup {
+  readonly system: 'linux' | 'bottlerocket' | 'windows';
+  readonly kubelet: KubeletSizing;
+  /** The volume that holds the kubelet's directory. */
+  readonly diskBytes: number;
+  /** Local disks, where a type has them, take that volume's place. */
+  readonly usesLocalDisks?: boolean;
+  /** EFA-only interfaces, where the class lists its interfaces. Those on the default card give pods no addresses. */
+  readonly efa?: { readonly total: number; readonly onDefaultCard: number };
+}
+
+export type SizingSettings = Pick<Settings, 'vmMemoryOverheadPercent' | 'reservedEnis' | 'podNetworking'>;
+
+const KUBELET_DEFAULT_PODS = 110;
+const ADDRESSES_PER_PREFIX = 16;
+const GPU_RESOURCE: Readonly<Record<string, string>> = {
+  nvidia: 'nvidia.com/gpu',
+  amd: 'amd.com/gpu',
+  habana: 'habana.ai/gaudi',
+};
+
+/** Each interface keeps one address for itself. The CNI and kube-proxy use the host's, which makes two more pods. */
+const podsOn = (interfaces: number, spec: InstanceSpec, addressesPerSlot = 1): number =>
+  interfaces > 0 ? interfaces * (spec.ipv4PerInterface - 1) * addressesPerSlot + 2 : 0;
+
+function networkPodLimit(spec: InstanceSpec, setup: NodeSetup, settings: SizingSettings): number {
+  if (setup.system === 'windows' || settings.podNetworking === 'overlay') return KUBELET_DEFAULT_PODS;
+  const interfaces = spec.interfaces - settings.reservedEnis - (setup.efa?.onDefaultCard ?? 0);
+  if (settings.podNetworking === 'eni' || spec.hypervisor === 'xen') return podsOn(interfaces, spec);
+  // Prefixes give more addresses than a kubelet copes with, so the ceilings that EKS recommends apply.
+  return Math.min(podsOn(interfaces, spec, ADDRESSES_PER_PREFIX), spec.vcpus > 30 ? 250 : KUBELET_DEFAULT_PODS);
+}
+
+export function maxPodsOf(spec: InstanceSpec, setup: NodeSetup, settings: SizingSettings): number {
+  const { maxPods = networkPodLimit(spec, setup, settings), podsPerCore } = setup.kubelet;
+  return podsPerCore && setup.system !== 'bottlerocket' ? Math.min(maxPods, podsPerCore * spec.vcpus) : maxPods;
+}
+
+function capacityOf(spec: InstanceSpec, setup: NodeSetup, settings: SizingSettings): Resources {
+  // Graviton sets 64 MiB aside for its contiguous memory allocator.
+  const visibleMib = spec.memoryMib - (spec.arch === 'arm64' ? 64 : 0);
+  const localGb = setup.usesLocalDisks ? (spec.localDiskGb ?? spec.localNvmeGb) : undefined;
+  const devices = {
+    [GPU_RESOURCE[spec.gpu?.manufacturer ?? ''] ?? '']: spec.gpu?.count,
+    'aws.amazon.com/neuron': spec.neuron?.count,
+    'aws.amazon.com/neuroncore': spec.neuron?.cores,
+    'vpc.amazonaws.com/pod-eni': spec.podInterfaces,
+    'vpc.amazonaws.com/efa': setup.efa?.total ?? spec.efaInterfaces,
+    'vpc.amazonaws.com/PrivateIPv4Address': setup.system === 'windows' ? spec.ipv4PerInterface - 1 : 0,
+  };
+  const capacity: Record<string, number> = {
+    cpu: spec.vcpus * 1000,
+    memory: (visibleMib - Math.ceil(visibleMib * settings.vmMemoryOverheadPercent)) * MIB,
+    'ephemeral-storage': localGb ? localGb * 1e9 : setup.diskBytes,
+    pods: maxPodsOf(spec, setup, settings),
+  };
+  for (const [name, count] of Object.entries(devices)) if (name && count) capacity[name] = count;
+  return capacity;
+}
+
+/** 6% of the first core, 1% of the second, 0.5% of the next two and 0.25% of the rest. */
+function reservedMillicores(vcpus: number): number {
+  const coresBetween = (from: number, to: number): number => Math.max(0, Math.min(vcpus, to) - from);
+  return 60 + 10 * coresBetween(1, 2) + 5 * coresBetween(2, 4) + Math.floor(2.5 * coresBetween(4, vcpus));
+}
+
+function kubeReservedOf(spec: InstanceSpec, setup: NodeSetup, pods: number): Resources {
+  // Amazon Linux works this out on the node from the interface limit, whatever max pods it is given.
+  const podsReservedFor = setup.system === 'linux' ? podsOn(spec.interfaces, spec) : pods;
+  return {
+    cpu: reservedMillicores(spec.vcpus),
+    memory: (255 + 11 * podsReservedFor) * MIB,
+    'ephemeral-storage': GIB,
+    ...toResources(setup.kubelet.kubeReserved),
+  };
+}
+
+function evictionThreshold(text: string, capacity = 0): number {
+  if (!text.endsWith('%')) return parseQuantity('memory', text) ?? 0;
+  const percent = Number.parseFloat(text);
+  // To the kubelet, 100% turns the threshold off.
+  return percent === 100 ? 0 : Math.ceil((capacity * percent) / 100);
+}
+
+/** An estimate, until a real node of the type has reported. */
+export function sizeOf(
+  spec: InstanceSpec,
+  setup: NodeSetup,
+  settings: SizingSettings,
+): { capacity: Resources; allocatable: Resources } {
+  const capacity = capacityOf(spec, setup, settings);
+  const { evictionHard = {}, systemReserved } = setup.kubelet;
+  const withheld = sumResources([
+    kubeReservedOf(spec, setup, capacity.pods ?? 0),
+    toResources(systemReserved),
+    {
+      memory: evictionThreshold(evictionHard['memory.available'] ?? '100Mi', capacity.memory),
+      'ephemeral-storage': evictionThreshold(evictionHard['nodefs.available'] ?? '10%', capacity['ephemeral-storage']),
+    },
+  ]);
+  const allocatable = { ...capacity };
+  for (const name in allocatable) allocatable[name] = Math.max(0, (capacity[name] ?? 0) - (withheld[name] ?? 0));
+  return { capacity, allocatable };
+}
+
+/** How many EBS volumes pods can attach, as the EBS CSI driver counts at boot. */
+export function ebsVolumeLimit(spec: InstanceSpec, bootVolumes: number): number {
+  if (spec.dedicatedEbsAttachments) return spec.dedicatedEbsAttachments - bootVolumes;
+  if (spec.hypervisor === 'xen') return 40 - bootVolumes;
+  // Older Nitro types share 28 slots between volumes, interfaces, local disks and accelerators.
+  const devices = 1 + (spec.localNvmeGb ? 1 : 0) + (spec.gpu?.count ?? 0) + (spec.neuron?.count ?? 0);
+  return Math.max(1, 28 - bootVolumes - devices);
+}

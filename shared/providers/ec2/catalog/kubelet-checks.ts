@@ -1,0 +1,138 @@
+import { ClassProblem } from '../../../model/class-problem.ts';
+import { parseQuantity, quantityFix } from '../../../model/quantity.ts';
+import { didYouMean } from '../../../model/suggestion.ts';
+import { parseDurationMs } from '../../../model/time.ts';
+import type { AmiFamily, KubeletSettings } from '../api/ec2-node-class.ts';
+
+const INTERPRETED = [
+  'maxPods',
+  'podsPerCore',
+  'kubeReserved',
+  'systemReserved',
+  'evictionHard',
+  'evictionSoft',
+  'evictionSoftGracePeriod',
+  'evictionMaxPodGracePeriod',
+  'imageGCHighThresholdPercent',
+  'imageGCLowThresholdPercent',
+  'cpuCFSQuota',
+  'clusterDNS',
+];
+const RESERVABLE = ['cpu', 'memory', 'ephemeral-storage', 'pid'];
+const SIGNALS = [
+  'memory.available',
+  'pid.available',
+  ...['nodefs', 'imagefs', 'containerfs'].flatMap((disk) => [`${disk}.available`, `${disk}.inodesFree`]),
+];
+
+interface Finding {
+  readonly reason?: string;
+  readonly field: string;
+  readonly problem: string;
+  readonly fix: string;
+}
+
+const expression = (field: string, text: string): Finding => ({
+  reason: 'KubeletExpressionsDisabled',
+  field,
+  problem: `${JSON.stringify(text)} is not a number, and Joiner does not evaluate CEL expressions.`,
+  fix: 'Write a number, or leave it out and Joiner works it out for each instance type.',
+});
+
+const strangeKey = (field: string, key: string, known: readonly string[]): Finding => ({
+  field: `${field}.${key}`,
+  problem: `The kubelet takes no such key here.${didYouMean(key, known)}`,
+  fix: `Use ${known.join(', ')}.`,
+});
+
+function* reservationFindings(kubelet: KubeletSettings): Generator<Finding> {
+  for (const field of ['kubeReserved', 'systemReserved'] as const) {
+    for (const [name, value] of Object.entries(kubelet[field] ?? {})) {
+      if (!RESERVABLE.includes(name)) yield strangeKey(field, name, RESERVABLE);
+      if ((parseQuantity(name, value) ?? -1) >= 0) continue;
+      if (/[(*+/?]|^[a-z]/.test(value)) yield expression(`${field}.${name}`, value);
+      yield {
+        field: `${field}.${name}`,
+        problem: `"${value}" is not a quantity of 0 or more.`,
+        fix: quantityFix(value),
+      };
+    }
+  }
+}
+
+const isThreshold = (text: string): boolean =>
+  /^(100|\d{1,2}(\.\d+)?)%$/.test(text) || (parseQuantity('memory', text) ?? -1) >= 0;
+
+function* evictionFindings(kubelet: KubeletSettings): Generator<Finding> {
+  for (const field of ['evictionHard', 'evictionSoft'] as const) {
+    for (const [signal, value] of Object.entries(kubelet[field] ?? {})) {
+      if (!SIGNALS.includes(signal)) yield strangeKey(field, signal, SIGNALS);
+      if (isThreshold(value)) continue;
+      yield {
+        field: `${field}.${signal}`,
+        problem: `"${value}" is no threshold.`,
+        fix: 'Write one such as "500Mi" or "5%".',
+      };
+    }
+  }
+  const { evictionSoft = {}, evictionSoftGracePeriod: periods = {} } = kubelet;
+  for (const signal of Object.keys({ ...evictionSoft, ...periods })) {
+    if (signal in evictionSoft && Number.isFinite(parseDurationMs(periods[signal] ?? ''))) continue;
+    yield {
+      field: `evictionSoftGracePeriod.${signal}`,
+      problem: 'A soft threshold and its grace period come as a pair.',
+      fix: `Give ${signal} both a threshold in evictionSoft and a duration, such as "1m30s", here.`,
+    };
+  }
+}
+
+function* findings(kubelet: KubeletSettings, family: AmiFamily): Generator<Finding> {
+  if (typeof kubelet.maxPods === 'string' && !/^\d+$/.test(kubelet.maxPods))
+    yield expression('maxPods', kubelet.maxPods);
+  yield* reservationFindings(kubelet);
+  yield* evictionFindings(kubelet);
+  const { imageGCHighThresholdPercent: high = 85, imageGCLowThresholdPercent: low = 80 } = kubelet;
+  if (high <= low) {
+    yield {
+      field: 'imageGCHighThresholdPercent',
+      problem: `The high threshold, ${high}, is not above the low one, ${low}, so the kubelet would not start.`,
+      fix: 'Set both, the high one higher.',
+    };
+  }
+  const reason = 'UnsupportedKubeletConfiguration';
+  for (const field of Object.keys(kubelet).filter((key) => !INTERPRETED.includes(key))) {
+    if (field === 'registerWithTaints') {
+      yield {
+        reason,
+        field,
+        problem: "A node's taints come from its pool.",
+        fix: "Move them to the NodePool's taints.",
+      };
+    } else if (family !== 'AL2023') {
+      const problem = `Only AL2023 passes this setting on, and the family is ${family}.${didYouMean(field, INTERPRETED)}`;
+      yield { reason, field, problem, fix: 'Set it in userData instead.' };
+    }
+  }
+}
+
+export type CheckedKubelet = KubeletSettings & { readonly maxPods?: number };
+
+/** The API server takes any `kubelet` map, and a kubelet that dislikes its settings never joins. */
+export function checkKubelet(kubelet: KubeletSettings, family: AmiFamily, className: string): CheckedKubelet {
+  for (const { reason = 'InvalidKubeletConfiguration', field, ...text } of findings(kubelet, family)) {
+    throw new ClassProblem(reason, { where: `EC2NodeClass/${className}: spec.kubelet.${field}`, ...text });
+  }
+  return { ...kubelet, maxPods: kubelet.maxPods === undefined ? undefined : Number(kubelet.maxPods) };
+}
+
+/** Settings that are accepted, but will not do what they seem to. */
+export function kubeletWarnings(kubelet: KubeletSettings, family: AmiFamily): string[] {
+  const slips = Object.keys(kubelet)
+    .filter((key) => !INTERPRETED.includes(key) && didYouMean(key, INTERPRETED))
+    .map((key) => `spec.kubelet.${key} goes to the kubelet unread.${didYouMean(key, INTERPRETED)}`);
+  if (family !== 'Bottlerocket') return slips;
+  return [
+    ...(kubelet.podsPerCore ? ['spec.kubelet.podsPerCore is ignored: Bottlerocket has no such setting.'] : []),
+    ...(kubelet.clusterDNS?.[1] ? ['spec.kubelet.clusterDNS: Bottlerocket is given the first address only.'] : []),
+  ];
+}

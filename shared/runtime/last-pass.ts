@@ -1,0 +1,30 @@
+import { z } from 'zod';
+import { MODES } from '../deployment/cluster-config.ts';
+import type { RecordType, Store } from '../state/store.ts';
+import { type ClusterSummary, summary } from '../status/summary.ts';
+import type { OpenPass } from './pass.ts';
+
+const lastPass = summary.extend({
+  at: z.number(),
+  mode: z.enum(MODES),
+  paused: z.boolean(),
+  /** Why `mode` is lower than the configured one. */
+  note: z.string().optional(),
+});
+export type LastPass = z.infer<typeof lastPass>;
+
+/** What the last pass saw, so that `joiner status` needs no way into any cluster. */
+export const LAST_PASS: RecordType<LastPass> = { name: 'bulletin', version: 1, schema: lastPass };
+const KEY = 'latest';
+
+export const readLastPass = (store: Store): Promise<LastPass | undefined> => store.get(LAST_PASS, KEY);
+
+/** It never throws: no decision rests on it. */
+export async function recordLastPass(
+  { store, clock, logger, mode, paused, otherController }: OpenPass,
+  seen: ClusterSummary,
+): Promise<void> {
+  await store
+    .put(LAST_PASS, KEY, { ...seen, at: clock.now(), mode, paused, note: otherController?.message })
+    .catch((error: unknown) => logger.warn('Could not post the bulletin', { error }));
+}

@@ -1,0 +1,33 @@
+import type { Labels } from '../../model/labels.ts';
+import { LABEL } from '../../model/labels.ts';
+import type { InstanceType, Offering } from '../../model/market.ts';
+import { COST } from '../tuning.ts';
+/** What the solver knows of a node that it might buy, beyond its offering. */
+export interface CostContext {
+  /** The claim would leave the provider few instance types to choose from. */
+  readonly hasFewTypes: boolean;
+  /** The claim would not meet its pool's `minValues`, which the BestEffort policy allows. */
+  readonly missesMinValues?: boolean;
+}
+
+/** Each multiplies the price. They only steer a choice, and are never shown as money. */
+const STEERING_TERMS: readonly ((offering: Offering, context: CostContext) => number)[] = [
+  ({ capacityType }, { hasFewTypes }) => (capacityType === 'spot' && hasFewTypes ? COST.narrowSpotFactor : 1),
+  (_, { missesMinValues }) => (missesMinValues ? COST.unmetMinValuesFactor : 1),
+];
+
+/** What the solver minimises: the dollars an hour that the user pays, times every steering term. */
+export const offeringCost = (offering: Offering, context: CostContext): number =>
+  STEERING_TERMS.reduce((cost, term) => cost * term(offering, context), offering.pricePerHour);
+
+/** What the user pays for a node of this type with these labels, in dollars an hour. */
+export function priceOf(
+  { offerings }: InstanceType,
+  labels: Labels,
+  wanted: string = labels[LABEL.capacityType] ?? 'on-demand',
+): number | undefined {
+  const priceIn = (capacityType: string, zone?: string): number | undefined =>
+    offerings.find((each) => each.capacityType === capacityType && (zone ?? each.zone) === each.zone)?.pricePerHour;
+  // A zone that the class no longer selects has no offering, and prices differ little between zones.
+  return priceIn(wanted, labels[LABEL.zone]) ?? priceIn(wanted);
+}

@@ -1,0 +1,154 @@
+import { LABEL } from '../../model/labels.ts';
+import { memo } from '../../model/memo.ts';
+import type { Pod } from '../../model/pod.ts';
+import { type Requirement, selectorOf } from '../../model/requirements.ts';
+import { sumResources } from '../../model/resources.ts';
+import type { Launch } from '../schedule.ts';
+import { amountOf, chargeOf, type Footprint, type Headroom } from '../snapshot/limits.ts';
+import { modernKey } from '../snapshot/node-like.ts';
+import { type Offer, poolNameOf } from '../snapshot/offers.ts';
+import { fits, type Vector } from '../snapshot/vector.ts';
+import { type BinRules, binRulesOf, offerKeepsRules } from './packing/resize.ts';
+import { loadOf, type NewBin, type Placement } from './placement.ts';
+import type { PackingProblem } from './problem.ts';
+
+/** A template's offers, split by whether one claim may become them. */
+export interface Sorting {
+  /** For sale, and cheapest first. */
+  readonly good: readonly Offer[];
+  readonly bad: readonly Offer[];
+}
+
+const distinct = <Item>(items: readonly Item[]): Item[] => [...new Set(items)];
+const oneOf = (key: string, values: readonly string[]): Requirement => ({ key, operator: 'In', values });
+
+/**
+ * A claim allows every combination of its types, zones and capacity types, so all of those have to be good.
+ * Zones and capacity types are kept where the cheapest type is good in them, and then the types that are good in all.
+ */
+function widestClaim(
+  first: Offer,
+  { good, bad }: Sorting,
+): { types: string[]; zones: string[]; capacityTypes: string[] } {
+  const badOfFirst = bad.filter(({ type }) => type === first.type).map(({ offering }) => offering);
+  const zones = distinct(good.map(({ offering }) => offering.zone)).filter(
+    (zone) =>
+      zone === first.offering.zone ||
+      !badOfFirst.some((each) => each.zone === zone && each.capacityType === first.offering.capacityType),
+  );
+  const capacityTypes = distinct(good.map(({ offering }) => offering.capacityType)).filter(
+    (kind) =>
+      kind === first.offering.capacityType ||
+      !badOfFirst.some((each) => each.capacityType === kind && zones.includes(each.zone)),
+  );
+  const isInside = ({ offering }: Offer) =>
+    zones.includes(offering.zone) && capacityTypes.includes(offering.capacityType);
+  const excluded = new Set(bad.filter(isInside).map(({ type }) => type));
+  const types = good.filter((offer) => isInside(offer) && (offer.type === first.type || !excluded.has(offer.type)));
+  return { types: distinct(types.map(({ type }) => type.name)), zones: zones.sort(), capacityTypes };
+}
+
+/** A claim for the cheapest good offer, and as many of the others as it can safely allow. */
+export function launchOf(first: Offer, sorting: Sorting, pinnedKeys: readonly string[] = []): Launch {
+  const { template, offering } = first;
+  const { types, zones, capacityTypes } = widestClaim(first, sorting);
+  // A Cluster API group may have no zone. Each group has one offering, so the list of types says it all.
+  const inZones = zones.includes('') ? [] : [oneOf(LABEL.zone, zones)];
+  const listed = [oneOf(LABEL.instanceType, types), ...inZones, oneOf(LABEL.capacityType, capacityTypes)];
+  const pins = distinct(pinnedKeys.map(modernKey))
+    .filter((key) => !listed.some((each) => each.key === key) && !(key in template.customLabels))
+    .flatMap((key) => (offering.labels[key] === undefined ? [] : [oneOf(key, [offering.labels[key]])]));
+  return {
+    nodePool: poolNameOf(first),
+    instanceType: first.type.name,
+    zone: offering.zone,
+    capacityType: offering.capacityType,
+    pricePerHour: offering.pricePerHour,
+    alternatives: types.filter((name) => name !== first.type.name),
+    requirements: [
+      ...template.pool.spec.template.spec.requirements,
+      ...listed,
+      ...pins,
+      ...selectorOf(template.customLabels),
+    ],
+    labels: template.customLabels,
+    requests: first.daemonRequests,
+    pods: [],
+  };
+}
+
+/** What is left of a pool's limits is shared evenly, so they hold whichever alternatives are launched. */
+export function limitCheck(headroom: Headroom, planned: Footprint, sharers: number): (offer: Offer) => boolean {
+  const left = Object.entries(headroom.left(planned.pool) ?? {});
+  const most = left.map(([limit, amount]) => ({
+    limit,
+    amount: amountOf(planned, limit) + Math.max(0, amount) / sharers,
+  }));
+  return (offer) =>
+    (offer === planned.choices[0] || headroom.inStock(offer.offering)) &&
+    most.every(({ limit, amount }) => chargeOf(offer, limit) <= amount);
+}
+
+interface Shortlist {
+  readonly keeping: readonly { readonly offer: Offer; readonly room: Vector }[];
+  readonly breaking: readonly Offer[];
+}
+
+/** What-ifs that share their options also share their axes and what they may buy. */
+const SHORTLISTS = new WeakMap<object, Map<string, Shortlist>>();
+
+function shortlist(problem: PackingProblem, binRules: BinRules): Shortlist {
+  const split = Map.groupBy(
+    binRules.current.offer.template.offers,
+    (offer) => offerKeepsRules(binRules, offer) && problem.isAllowed(offer),
+  );
+  const keeping = (split.get(true) ?? []).map((offer) => ({ offer, room: problem.axes.ofRoom(offer.room) }));
+  const zones = new Set(keeping.map(({ offer }) => offer.offering.zone));
+  return { keeping, breaking: (split.get(false) ?? []).filter(({ offering }) => zones.has(offering.zone)) };
+}
+
+/** A claim with no pods yet, which allows every type that the load fits. */
+function claimOf(
+  load: Vector,
+  binRules: BinRules,
+  { keeping, breaking }: Shortlist,
+  isWithinLimits: (offer: Offer) => boolean,
+): Launch {
+  const planned = binRules.current.offer;
+  const good: Offer[] = [];
+  const bad = [...breaking];
+  for (const { offer, room } of keeping) {
+    if (!fits(load, room) || !isWithinLimits(offer)) bad.push(offer);
+    else if (offer.offering.unavailable === undefined) good.push(offer);
+  }
+  const first = good[0]?.offering.pricePerHour === planned.offering.pricePerHour ? planned : (good[0] ?? planned);
+  const selected = binRules.filters.flatMap((filter) => filter.requirements.map((each) => each.key));
+  const narrowing = selected.filter((each) => each.includes('capacity-reservation'));
+  return launchOf(first, { good, bad }, [...binRules.pinnedKeys, ...narrowing]);
+}
+
+/** Turns each bought bin into a claim. Bins that are alike share the work. */
+export function launchesOf(problem: PackingProblem, placement: Placement, podsOf: (bin: NewBin) => Pod[]): Launch[] {
+  if (placement.bought.length === 0) return [];
+  const byPool = Map.groupBy(placement.bought, ({ option }) => poolNameOf(option.offer));
+  const shortlists = memo(SHORTLISTS, problem.options(), () => new Map<string, Shortlist>());
+  const claims = new Map<string, Launch>();
+  return placement.bought.map((bin) => {
+    const binRules = binRulesOf(bin);
+    const planned = bin.option.offer;
+    const domains = binRules.pinnedKeys.map((key) => `${key}=${planned.label(key)}`).sort();
+    const ranks = binRules.filters.map((filter) => `${filter.id}=${filter.rank(planned)}`).sort();
+    const key = [planned.template.offers[0]?.id, domains, ranks, binRules.keepsDaemons && planned.id].join(' ');
+    const load = loadOf(bin);
+    const claim = memo(claims, `${key} ${planned.id} ${load}`, () =>
+      claimOf(
+        load,
+        binRules,
+        memo(shortlists, key, () => shortlist(problem, binRules)),
+        limitCheck(placement.headroom, bin.option.footprint, byPool.get(poolNameOf(planned))?.length ?? 1),
+      ),
+    );
+    const pods = podsOf(bin);
+    return { ...claim, pods, requests: sumResources([claim.requests, ...pods.map(({ shape }) => shape.requests)]) };
+  });
+}

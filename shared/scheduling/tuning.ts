@@ -1,0 +1,139 @@
+import { GIB } from '../model/quantity.ts';
+import type { Resources } from '../model/resources.ts';
+import { MINUTE_MS, SECOND_MS } from '../model/time.ts';
+
+// Numbers that were chosen by measuring price, evictions and speed. Change one only with `npm run bench`.
+// A limit or a timeout that a safety rule depends on stays beside that rule.
+
+export const COST = {
+  /** Instance types. A spot claim with fewer is interrupted more often. */
+  wideSpotTypes: 10,
+  /** Times the price. Such a claim must save this much to be chosen. */
+  narrowSpotFactor: 1.15,
+  /** Times the price. Under BestEffort, a pool's minValues gives way only to a saving this large. */
+  unmetMinValuesFactor: 4,
+  /** Cores for each unit of a resource. It only orders and groups pods, so it follows no price list. */
+  coresPerUnit: {
+    cpu: 1e-3,
+    memory: 1 / (6 * GIB),
+    pods: 0.02,
+    'ephemeral-storage': 1 / (20 * GIB),
+  } as Resources,
+};
+
+export const SOLVER = {
+  /** Steps, each about one comparison of a pod with a node. It keeps a solve well inside one pass. */
+  maxSteps: 20_000_000,
+  /** Pod classes and rounds of column generation, for the cheapest plan. */
+  fineDetail: { classes: 32, firstRounds: 24, laterRounds: 3 },
+  /** Pod shapes. With this many, a little more room seldom fits one more pod, so near twins are skipped. */
+  manyShapes: 12,
+  /** The same for a hedge, which has room to spare and so needs less precision. */
+  coarseDetail: { classes: 12, firstRounds: 6, laterRounds: 1 },
+  /** Rounds of column generation that run even when the steps have run out. */
+  fewestRounds: 3,
+  /** Share of its cost by which a pattern must be worth more than it costs. Less is rounding noise. */
+  patternMargin: 0.001,
+  /** Worth over cost. An option whose best pattern is below this waits until the others stop improving. */
+  promisingRatio: 0.93,
+  /** Ratio of prices within which domains count as equal, so that load is shared between them. */
+  samePriceRatio: 1.05,
+  /** Shares. An option is a near twin if another has this much of its room for this much of its cost. */
+  nearTwin: { room: 0.96, cost: 0.95 },
+  /** Cores that one more node to spread over counts for, when pods are sorted into classes. */
+  coresPerSpreadNode: 0.1,
+  /** Bins. Rounding leaves its waste on the cheapest few, so only those are emptied or merged. */
+  mostReworkedBins: 12,
+};
+
+export const HEDGE = {
+  /** Pods. Among fewer, what kube-scheduler strands is mostly chance. */
+  fewestPods: 100,
+  /** Pods. Below this a hedge nearly always wins, so the cheapest plan is solved less precisely. */
+  manyPods: 500,
+  /** Rehearsals of one plan: as many as place `pods` in all, since chance matters more to a small plan. */
+  rehearsals: { fewest: 2, most: 6, pods: 1800 },
+  /** Times the best price. Stranded pods are few and unlike each other, so their nodes cost more. */
+  topUpFactor: 1.3,
+  /** Share of its price. A plan that is expected to need less than this on top is good enough. */
+  smallLoss: 0.015,
+  /** Share above the lower bound that a hedge may cost: `least + perPods / pods`, up to `most`. */
+  premium: { least: 0.04, perPods: 24, most: 0.12 },
+  /** Times the CPU and memory asked for. Memory is cheaper, and spare memory lets any pods share a node. */
+  evenPaddings: [
+    [1.003, 1.3],
+    [1.05, 1.25],
+    [1.003, 1.18],
+  ],
+  /** Plans with even zones to rehearse, since each takes steps. */
+  mostEvenPlans: 2,
+  /** Nodes. Up to here every combination can be tried, and beyond it one node hardly matters. */
+  mostNodesInZone: 6,
+  /** Share of the largest pod that a node leaves unused: half on average, and more for what that strands. */
+  wastedShare: 0.65,
+};
+
+export const PROVISIONING = {
+  /** A node that has had room for an unbound pod for this long is taken to refuse it. */
+  refusedAfterMs: 2 * MINUTE_MS,
+  /** How long pods wait, after their node has started, for the rest of their scale-up to be bound. */
+  landingMs: MINUTE_MS,
+  /** How long before a held pod can leave its next node is bought: about one boot. */
+  leadMs: 2 * MINUTE_MS,
+  /** Instance types in one launch: enough for spot to choose well, and few enough for one request. */
+  mostTypes: 60,
+  /** Pods. A smaller scale-up strands too little to be worth a registration window. */
+  fewestPodsForWindow: 20,
+  /** How long kube-scheduler takes to bind pods. Its default rate limit allows 50 a second. */
+  binding: { leastMs: 2 * SECOND_MS, msPerPod: 20 },
+};
+
+export const CONSOLIDATION = {
+  /** Steps, each about one pod in one what-if. It keeps a search well inside one pass. */
+  maxSteps: 40_000,
+  /** Shares of those steps at which each kind of trial stops. The rest is for choosing. */
+  stepShares: { singles: 0.45, groups: 0.6, slack: 0.95 },
+  /** Nodes. In a cluster too large for one pass, the most promising are always tried and the rest take turns. */
+  alwaysTried: 30,
+  /** The wait after a search that found nothing: about a minute for 100 nodes. */
+  restMsPerStep: 5,
+  /** A shorter wait is not worth a write to the table. */
+  shortestRestMs: 10 * SECOND_MS,
+  /** Nodes from which groups are grown, most wasteful first. */
+  groupSeeds: 24,
+  /** Nodes that are tried as the next member of a group. */
+  groupPartners: 32,
+  /** Nodes in a grown group. The work grows with each, and larger sets are tried in bulk. */
+  largestGroup: 4,
+  /** Numbers of the most wasteful nodes that are tried together. */
+  bulkSizes: [2, 3, 4, 6, 8, 12, 16, 24],
+  /** Estimated share saved. The estimate ignores room on other nodes, so it is below what a move needs. */
+  promisingShare: 0.03,
+  /** Shares of spare CPU to plan again with, cheapest first. `existing: false` leaves other nodes out. */
+  slacks: [
+    { spare: 0.05 },
+    { spare: 0.12 },
+    { spare: 0.03, existing: false },
+    { spare: 0.1, existing: false },
+    { spare: 0.25 },
+    { spare: 0.25, existing: false },
+  ],
+  /** Share saved on paper. With less, the slack would use up the saving. */
+  wastefulShare: 0.12,
+  /** Sets of nodes to plan again with slack, since each takes many steps. */
+  mostReplanned: { bySaving: 2, byMerit: 4 },
+  /** Under `Balanced`, the least share of a pool's price saved for each share of its pods disrupted. */
+  balance: 0.5,
+  /** Instance types. With fewer, spot is traded for spot that is cheap because it is about to be reclaimed. */
+  spotTypes: 15,
+  /** Pods. So few evictions are worth any saving that reaches the pool's minimum. */
+  fewEvictions: 5,
+  /** Share of what the pool's average pod costs, which each eviction beyond those should save. */
+  savingPerEviction: 0.4,
+  /** Times the price of their bare resources that whole pods cost at least, once kube-scheduler spreads them. */
+  packingLoss: 1.05,
+  /** A replacement that is slower than this holds up no other move. */
+  longestTurnMs: 3 * MINUTE_MS,
+  /** Even with `consolidateAfter: 0s`, a new node needs time to get the pods that it was bought for. */
+  settleMs: 15 * SECOND_MS,
+};
