@@ -4,14 +4,14 @@ import { join } from 'node:path';
 import { createKube, listIfServed } from '../shared/kube/client.ts';
 import { connect } from '../shared/kube/connect.ts';
 import type { Kube } from '../shared/kube/kube.ts';
-import { hasStatus } from '../shared/kube/kube-error.ts';
+import { hasStatus } from '../shared/kube/kube.ts';
 import { InputError } from '../shared/model/input-error.ts';
 import { KIND, type Kind, type KubeObject } from '../shared/model/kinds.ts';
 import { systemClock } from '../shared/platform/clock.ts';
 import { OPTIONAL_KINDS, VIEWED_KINDS } from '../shared/view/reader.ts';
 import type { Host } from './host.ts';
+import { progress } from './host.ts';
 import type { ClusterOptions } from './options.ts';
-import { progress } from './terminal.ts';
 
 /** Connects as kubectl would, with the user's own credentials. */
 export function connectCluster(host: Host, { context, kubeconfig }: ClusterOptions): Kube {

@@ -1,7 +1,6 @@
 import { Command, CommanderError } from 'commander';
 import manifest from '../package.json' with { type: 'json' };
-import { EXIT, type Host } from './host.ts';
-import { complain } from './terminal.ts';
+import { complain, EXIT, type Host } from './host.ts';
 
 /** What each file in `commands` exports: it adds its arguments, options, examples and action. */
 export interface CommandModule {

@@ -1,4 +1,4 @@
-import { KubeError } from '../shared/kube/kube-error.ts';
+import { KubeError } from '../shared/kube/kube.ts';
 import type { Timers } from './timers.ts';
 
 const WORKERS = 8;

@@ -1,7 +1,7 @@
 import { GetCallerIdentityCommand, STSClient } from '@aws-sdk/client-sts';
 import { clusterConfigOf } from '../../shared/config/cluster-configs.ts';
 import { type ClusterConfig, clusterConfig } from '../../shared/deployment/cluster-config.ts';
-import { messageOf } from '../../shared/kube/kube-error.ts';
+import { messageOf } from '../../shared/kube/kube.ts';
 import { type AwsAccess, createAwsAccess } from '../../shared/platform/aws.ts';
 import { providerOf } from '../../shared/providers/registry.ts';
 import { type DoctorContext, Skipped } from './finding.ts';

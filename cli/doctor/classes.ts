@@ -1,14 +1,13 @@
 import { Logger } from '@aws-lambda-powertools/logger';
 import { type ClassState, nodeClassCondition } from '../../functions/resolve/decide/pool-status.ts';
-import { ClassProblem } from '../../shared/model/class-problem.ts';
 import type { NodeClassSummary } from '../../shared/model/cluster-view.ts';
 import { type ConditionChange, conditionOf } from '../../shared/model/conditions.ts';
-import { InputError } from '../../shared/model/input-error.ts';
+import { ClassProblem, InputError } from '../../shared/model/input-error.ts';
 import { createProviders } from '../../shared/providers/connect.ts';
 import { isServed } from '../../shared/providers/registry.ts';
 import { memoryBucket, memoryTable } from '../../shared/state/backends/memory.ts';
-import { createStore } from '../../shared/state/records.ts';
-import { progress } from '../terminal.ts';
+import { createStore } from '../../shared/state/store.ts';
+import { progress } from '../host.ts';
 import { ownAccess } from './aws-access.ts';
 import { type Check, type DoctorContext, error, type Finding, Skipped, warning } from './finding.ts';
 

@@ -1,14 +1,12 @@
 import { existsSync } from 'node:fs';
 import { type Command, InvalidArgumentError } from 'commander';
 import { readDeployment } from '../../shared/config/file.ts';
-import { InputError } from '../../shared/model/input-error.ts';
-import { didYouMean } from '../../shared/model/suggestion.ts';
+import { didYouMean, InputError } from '../../shared/model/input-error.ts';
 import { MINUTE_MS, parseDurationMs } from '../../shared/model/time.ts';
 import { connectCluster } from '../cluster.ts';
 import { confirm } from '../confirm.ts';
-import { EXIT, type Host } from '../host.ts';
+import { EXIT, type Host, painter } from '../host.ts';
 import { type ClusterOptions, outputOption, printData, withClusterOptions, withExamples } from '../options.ts';
-import { painter } from '../terminal.ts';
 import { examine } from './examine.ts';
 import type { DoctorContext } from './finding.ts';
 import { checkLines, stepLines } from './print.ts';

@@ -1,14 +1,13 @@
 import { CONTROL } from '../../shared/cluster/control.ts';
 import type { Kube } from '../../shared/kube/kube.ts';
-import { hasStatus, messageOf } from '../../shared/kube/kube-error.ts';
+import { hasStatus, messageOf } from '../../shared/kube/kube.ts';
 import { getLease, isLive } from '../../shared/kube/lease.ts';
 import { KIND } from '../../shared/model/kinds.ts';
-import { codeOf, isAuthCode } from '../../shared/providers/ec2/aws-error.ts';
+import { codeOf, isAuthCode } from '../../shared/providers/ec2/account.ts';
 import { CLASS_KINDS } from '../../shared/providers/registry.ts';
 import { viewOf } from '../../shared/view/reader.ts';
 import { listCluster } from '../cluster.ts';
-import { clockOf, type Host } from '../host.ts';
-import { progress } from '../terminal.ts';
+import { clockOf, type Host, progress } from '../host.ts';
 import { checkClasses } from './classes.ts';
 import { checkController } from './controller.ts';
 import { checkCrds } from './crds.ts';

@@ -5,9 +5,8 @@ import { namesOf } from '../../shared/deployment/names.ts';
 import { clusterNameOf, isEks } from '../../shared/deployment/schema.ts';
 import { accountOf } from '../../shared/model/account.ts';
 import { KIND } from '../../shared/model/kinds.ts';
-import { everyItem } from '../../shared/providers/ec2/account.ts';
+import { everyItem, unless } from '../../shared/providers/ec2/account.ts';
 import { EC2_NODE_CLASS, type Ec2NodeClass, ec2NodeClass } from '../../shared/providers/ec2/api/ec2-node-class.ts';
-import { unless } from '../../shared/providers/ec2/aws-error.ts';
 import { type OwnAccess, ownAccess } from './aws-access.ts';
 import { type Check, type DoctorContext, error, type Finding, warning } from './finding.ts';
 

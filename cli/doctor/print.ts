@@ -1,4 +1,4 @@
-import { counted, type Paint, printable } from '../terminal.ts';
+import { counted, type Paint, printable } from '../host.ts';
 import type { CheckResult } from './examine.ts';
 import type { StepResult } from './trial.ts';
 

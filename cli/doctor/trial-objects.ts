@@ -1,10 +1,10 @@
+import { findByName } from '../../shared/model/api/metadata.ts';
 import type { NodePool } from '../../shared/model/api/node-pool.ts';
 import type { ClusterView } from '../../shared/model/cluster-view.ts';
 import { isTrue } from '../../shared/model/conditions.ts';
-import { InputError } from '../../shared/model/input-error.ts';
+import { didYouMean, InputError } from '../../shared/model/input-error.ts';
 import { apiVersionOf, KIND, type KubeObject } from '../../shared/model/kinds.ts';
 import { LABEL } from '../../shared/model/labels.ts';
-import { didYouMean } from '../../shared/model/suggestion.ts';
 import { isServed } from '../../shared/providers/registry.ts';
 
 const TRIAL_TAINT = 'joiner.sh/doctor';
@@ -16,7 +16,7 @@ export function poolToCopy({ pools }: ClusterView, name: string | undefined): No
   const served = pools.filter(isServed);
   const taints = ({ spec }: NodePool): number => spec.template.spec.taints?.length ?? 0;
   const pool = name
-    ? served.find(({ metadata }) => metadata.name === name)
+    ? findByName(served, name)
     : served.filter((each) => isTrue(each, 'Ready')).sort((a, b) => taints(a) - taints(b))[0];
   if (pool) return pool;
   const names = served.map(({ metadata }) => metadata.name);

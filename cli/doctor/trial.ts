@@ -1,7 +1,7 @@
 import { randomBytes } from 'node:crypto';
 import { z } from 'zod';
 import type { Named } from '../../shared/kube/kube.ts';
-import { isOutage, messageOf } from '../../shared/kube/kube-error.ts';
+import { isOutage, messageOf } from '../../shared/kube/kube.ts';
 import type { NodeClaim } from '../../shared/model/api/node-claim.ts';
 import type { NodePool } from '../../shared/model/api/node-pool.ts';
 import { conditionOf, isTrue } from '../../shared/model/conditions.ts';
@@ -9,7 +9,7 @@ import { KIND, type Kind } from '../../shared/model/kinds.ts';
 import { LABEL } from '../../shared/model/labels.ts';
 import { formatDuration, MINUTE_MS, SECOND_MS } from '../../shared/model/time.ts';
 import { readClaim } from '../../shared/view/karpenter.ts';
-import { progress } from '../terminal.ts';
+import { progress } from '../host.ts';
 import type { DoctorContext } from './finding.ts';
 import { trialPod, trialPool } from './trial-objects.ts';
 

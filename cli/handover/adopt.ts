@@ -1,9 +1,9 @@
 import type { Command } from 'commander';
 import { connectCluster } from '../cluster.ts';
 import type { Host } from '../host.ts';
+import { complain, counted } from '../host.ts';
 import { type ClusterOptions, withClusterOptions, withExamples } from '../options.ts';
 import { requireInstalled, setSwitches } from '../switches.ts';
-import { complain, counted } from '../terminal.ts';
 import { planAdoption } from './decide/adopt.ts';
 import { namesOf } from './decide/edit.ts';
 import { carryOut, readServed, requireKarpenterStopped } from './handover.ts';

@@ -13,10 +13,9 @@ import {
 import { formatDuration, MINUTE_MS, parseDurationMs, SECOND_MS } from '../../shared/model/time.ts';
 import { connectCluster } from '../cluster.ts';
 import { confirm } from '../confirm.ts';
-import { clockOf, type Host } from '../host.ts';
+import { clockOf, complain, counted, type Host, progress } from '../host.ts';
 import { type ClusterOptions, withClusterOptions, withExamples } from '../options.ts';
 import { requireInstalled, setSwitches } from '../switches.ts';
-import { complain, counted, progress } from '../terminal.ts';
 import { namesOf } from './decide/edit.ts';
 import { planSettingFree } from './decide/set-free.ts';
 import { carryOut, readServed, requireKarpenterStopped } from './handover.ts';

@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import { stringMap } from '../../shared/model/api/metadata.ts';
+import { findByName, stringMap } from '../../shared/model/api/metadata.ts';
 import { KIND, type KubeObject } from '../../shared/model/kinds.ts';
 import { isRecord, parseObject, valueAt } from '../../shared/model/kubernetes/parse.ts';
 import { amounts } from '../../shared/model/kubernetes/pod-spec.ts';
@@ -56,7 +56,7 @@ export function admit(objects: readonly KubeObject[], warn: (sentence: string) =
   const limitRanges = ofKind(KIND.limitRange.kind).map(readLimitRange);
 
   function admitted(spec: Spec): Spec {
-    const runtime = runtimes.find(({ metadata }) => metadata.name === spec.runtimeClassName);
+    const runtime = findByName(runtimes, String(spec.runtimeClassName));
     if (spec.runtimeClassName && !runtime) {
       warn(
         `RuntimeClass "${spec.runtimeClassName}" is not in the input, so its overhead and node selector are not counted.`,

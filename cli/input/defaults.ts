@@ -1,9 +1,9 @@
 import type { ClusterView } from '../../shared/model/cluster-view.ts';
+import { didYouMean } from '../../shared/model/input-error.ts';
 import { apiVersionOf, KIND, type Kind, type KubeObject } from '../../shared/model/kinds.ts';
 import { isRecord, valueAt } from '../../shared/model/kubernetes/parse.ts';
 import { EBS_DRIVER } from '../../shared/model/kubernetes/storage.ts';
 import { LABEL } from '../../shared/model/labels.ts';
-import { didYouMean } from '../../shared/model/suggestion.ts';
 import { EC2_NODE_CLASS } from '../../shared/providers/ec2/api/ec2-node-class.ts';
 import { CLASS_KINDS } from '../../shared/providers/registry.ts';
 import type { Remarks } from './manifests.ts';

@@ -1,7 +1,6 @@
-import { describeProblem, InputError } from '../../shared/model/input-error.ts';
+import { describeProblem, InputError, nearest } from '../../shared/model/input-error.ts';
 import { apiVersionOf } from '../../shared/model/kinds.ts';
 import { describeObject, isRecord, valueAt } from '../../shared/model/kubernetes/parse.ts';
-import { nearest } from '../../shared/model/suggestion.ts';
 import { VIEWED_KINDS } from '../../shared/view/reader.ts';
 import type { FileObject } from './objects.ts';
 import { SNAPSHOT } from './snapshot-file.ts';

@@ -1,4 +1,4 @@
-import { GIB, MIB } from '../../shared/model/quantity.ts';
+import { GIB, MIB } from '../../shared/model/resources.ts';
 
 /** Each is well above what the largest cluster that Kubernetes supports, of 150,000 pods, can need. */
 export const LIMITS = {

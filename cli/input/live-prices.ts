@@ -1,10 +1,9 @@
-import { messageOf } from '../../shared/kube/kube-error.ts';
+import { messageOf } from '../../shared/kube/kube.ts';
 import { createAwsAccess } from '../../shared/platform/aws.ts';
 import type { OfflineOptions } from '../../shared/providers/ec2/catalog/offline-market.ts';
 import { fetchCatalog } from '../../shared/providers/ec2/live-catalog.ts';
 import { describeZones } from '../../shared/providers/ec2/zones.ts';
-import { clockOf, type Host } from '../host.ts';
-import { progress } from '../terminal.ts';
+import { clockOf, type Host, progress } from '../host.ts';
 import type { Remarks } from './manifests.ts';
 
 /** The catalog that the controller would use. If AWS cannot be asked it gives nothing, and says why. */

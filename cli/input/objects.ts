@@ -1,9 +1,8 @@
-import { InputError } from '../../shared/model/input-error.ts';
+import { didYouMean, InputError } from '../../shared/model/input-error.ts';
 import type { KubeObject } from '../../shared/model/kinds.ts';
 import { isRecord } from '../../shared/model/kubernetes/parse.ts';
-import { didYouMean } from '../../shared/model/suggestion.ts';
 import type { Host } from '../host.ts';
-import { progress } from '../terminal.ts';
+import { progress } from '../host.ts';
 import { type Document, documentsIn, TOO_DEEP, TOO_MANY_VALUES } from './documents.ts';
 import { LIMITS } from './limits.ts';
 import { readSources } from './sources.ts';

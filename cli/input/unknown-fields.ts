@@ -1,10 +1,10 @@
 import * as models from '@kubernetes/client-node/dist/gen/models/all.js';
 import { CUSTOM_KINDS } from '../../shared/config/manifests/crds.ts';
 import type { Problem } from '../../shared/model/input-error.ts';
+import { nearest } from '../../shared/model/input-error.ts';
 import type { KubeObject } from '../../shared/model/kinds.ts';
 import { type Outline, outlineOf } from '../../shared/model/kubernetes/outline.ts';
 import { formatPath, isRecord } from '../../shared/model/kubernetes/parse.ts';
-import { nearest } from '../../shared/model/suggestion.ts';
 
 type Model = { attributeTypeMap?: readonly { baseName: string; type: string }[] } | undefined;
 

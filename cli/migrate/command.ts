@@ -1,8 +1,8 @@
 import type { Command } from 'commander';
 import type { Host } from '../host.ts';
+import { complain, printable } from '../host.ts';
 import { type FileObject, type FileOptions, readObjects } from '../input/objects.ts';
 import { filenameOption, outputOption, printData, toYaml, withExamples } from '../options.ts';
-import { complain, printable } from '../terminal.ts';
 import { migrate } from './migrate.ts';
 
 interface Options extends FileOptions {

@@ -1,10 +1,9 @@
 import { z } from 'zod';
 import { CUSTOM_KINDS } from '../../shared/config/manifests/crds.ts';
-import { InputError } from '../../shared/model/input-error.ts';
+import { InputError, nearest } from '../../shared/model/input-error.ts';
 import type { KubeObject } from '../../shared/model/kinds.ts';
 import { outlineOf } from '../../shared/model/kubernetes/outline.ts';
 import { describeObject, InvalidObject, parseObject, withoutNulls } from '../../shared/model/kubernetes/parse.ts';
-import { nearest } from '../../shared/model/suggestion.ts';
 import type { FileObject } from '../input/objects.ts';
 import { unknownFields } from '../input/unknown-fields.ts';
 import { fromBetaClass, fromNodeTemplate } from './classes.ts';

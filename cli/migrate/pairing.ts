@@ -1,3 +1,4 @@
+import { findByName } from '../../shared/model/api/metadata.ts';
 import { canonicalJson } from '../../shared/model/digest.ts';
 import { apiVersionOf, KIND, type KubeObject } from '../../shared/model/kinds.ts';
 import { EC2_NODE_CLASS } from '../../shared/providers/ec2/api/ec2-node-class.ts';
@@ -26,7 +27,7 @@ export function pair(contexts: ReadonlyMap<NewPool, Context>, classes: readonly 
     return name;
   }
 
-  const baseOf = (pool: NewPool) => pool.ownClass ?? classes.find(({ metadata }) => metadata.name === pool.className);
+  const baseOf = (pool: NewPool) => pool.ownClass ?? findByName(classes, pool.className);
   const classOfPool = new Map<NewPool, NewClass>();
   const variants = new Map<NewClass, NewClass[]>();
   for (const base of all) {

@@ -1,10 +1,9 @@
 import type { Command } from 'commander';
 import type { Kube } from '../../shared/kube/kube.ts';
-import { objectMeta } from '../../shared/model/api/metadata.ts';
-import { InputError } from '../../shared/model/input-error.ts';
+import { findByName, objectMeta } from '../../shared/model/api/metadata.ts';
+import { didYouMean, InputError } from '../../shared/model/input-error.ts';
 import { KIND, type Kind } from '../../shared/model/kinds.ts';
 import { FAILED_IMAGES_ANNOTATION, ROLLOUT } from '../../shared/model/records/rollouts.ts';
-import { didYouMean } from '../../shared/model/suggestion.ts';
 import { classKindOf } from '../../shared/providers/registry.ts';
 import { readPool } from '../../shared/view/karpenter.ts';
 import { connectCluster } from '../cluster.ts';
@@ -33,7 +32,7 @@ async function annotate(
 
 async function resumeRollout(host: Host, kube: Kube, name: string): Promise<void> {
   const pools = await kube.list(KIND.nodePool);
-  const object = pools.find(({ metadata }) => metadata.name === name);
+  const object = findByName(pools, name);
   if (!object) {
     const hint = didYouMean(
       name,

@@ -1,8 +1,7 @@
 import type { Command } from 'commander';
-import { EXIT, type Host } from '../host.ts';
+import { complain, counted, EXIT, type Host, painter, progress } from '../host.ts';
 import { type InputOptions, loadInput, withInputOptions } from '../input/load.ts';
 import { outputOption, printData, withExamples } from '../options.ts';
-import { complain, counted, painter, progress } from '../terminal.ts';
 import { decidePlan } from './decide/plan.ts';
 import { decideSavings } from './decide/savings.ts';
 import { reportPage } from './report/report.ts';

@@ -1,7 +1,6 @@
-import { GIB } from '../../shared/model/quantity.ts';
-import { sumResources } from '../../shared/model/resources.ts';
+import { GIB, sumResources } from '../../shared/model/resources.ts';
 import { totalOf } from '../../shared/status/bill.ts';
-import { counted, type Paint, printable, table } from '../terminal.ts';
+import { counted, type Paint, printable, table } from '../host.ts';
 import type { Plan, PlannedLaunch, PlannedMove } from './decide/plan.ts';
 import type { Savings, SettledBill } from './decide/savings.ts';
 import { hourly, monthly } from './money.ts';

@@ -1,8 +1,8 @@
 import { setMaxListeners } from 'node:events';
 import { type Command, InvalidArgumentError } from 'commander';
 import type { Host } from '../host.ts';
+import { complain } from '../host.ts';
 import { withExamples } from '../options.ts';
-import { complain } from '../terminal.ts';
 import type { Address } from './endpoints.ts';
 import { readRunConfig } from './run-config.ts';
 import { serve } from './serve.ts';

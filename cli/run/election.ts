@@ -1,7 +1,7 @@
 import type { Logger } from '@aws-lambda-powertools/logger';
 import { CONTROL } from '../../shared/cluster/control.ts';
 import type { Kube } from '../../shared/kube/kube.ts';
-import { hasStatus, messageOf } from '../../shared/kube/kube-error.ts';
+import { hasStatus, messageOf } from '../../shared/kube/kube.ts';
 import { getLease, holdLease } from '../../shared/kube/lease.ts';
 import { KIND } from '../../shared/model/kinds.ts';
 import { type EpochMs, SECOND_MS } from '../../shared/model/time.ts';

@@ -1,7 +1,7 @@
 import { once } from 'node:events';
 import { createServer, type Server } from 'node:http';
 import type { Registry } from 'prom-client';
-import { messageOf } from '../../shared/kube/kube-error.ts';
+import { messageOf } from '../../shared/kube/kube.ts';
 import { InputError } from '../../shared/model/input-error.ts';
 
 export interface Address {

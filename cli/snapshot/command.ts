@@ -1,9 +1,8 @@
 import type { Command } from 'commander';
 import { connectCluster, listCluster } from '../cluster.ts';
-import { clockOf, type Host } from '../host.ts';
+import { clockOf, complain, counted, type Host } from '../host.ts';
 import { snapshotLines } from '../input/snapshot-file.ts';
 import { type ClusterOptions, withClusterOptions, withExamples } from '../options.ts';
-import { complain, counted } from '../terminal.ts';
 
 export function define(command: Command, host: Host): void {
   withClusterOptions(command).action((options: ClusterOptions) => run(host, options));

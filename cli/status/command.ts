@@ -1,10 +1,10 @@
 import { type Command, Option } from 'commander';
-import { messageOf } from '../../shared/kube/kube-error.ts';
+import { messageOf } from '../../shared/kube/kube.ts';
 import { formatDuration, SECOND_MS } from '../../shared/model/time.ts';
 import { doze, systemClock } from '../../shared/platform/clock.ts';
 import type { Host } from '../host.ts';
+import { complain, painter, printable, table } from '../host.ts';
 import { type ClusterOptions, outputOption, printData, withClusterOptions, withExamples } from '../options.ts';
-import { complain, painter, printable, table } from '../terminal.ts';
 import type { ClusterStatus } from './cluster-status.ts';
 
 interface Options extends ClusterOptions {

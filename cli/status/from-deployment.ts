@@ -10,7 +10,7 @@ import { createBasePorts } from '../../shared/runtime/ports.ts';
 import { dynamoTable } from '../../shared/state/backends/dynamodb.ts';
 import { ssmDirectory } from '../../shared/state/backends/ssm.ts';
 import { isRelayCurrent, peekLeaseTable } from '../../shared/state/lease-table.ts';
-import { createStore } from '../../shared/state/records.ts';
+import { createStore } from '../../shared/state/store.ts';
 import type { Host } from '../host.ts';
 import type { ClusterStatus } from './cluster-status.ts';
 

@@ -1,12 +1,12 @@
-import { messageOf } from '../../shared/kube/kube-error.ts';
+import { messageOf } from '../../shared/kube/kube.ts';
 import { MAINTENANCE } from '../../shared/model/records/claims.ts';
 import { patchClaim } from '../../shared/nodeclaims/claim-writes.ts';
 import { machineIdOf } from '../../shared/nodeclaims/find-machines.ts';
 import { interruptClaim } from '../../shared/nodeclaims/interrupt-claim.ts';
 import type { Provider } from '../../shared/providers/provider.ts';
 import { isServed } from '../../shared/providers/registry.ts';
-import { eachAlone } from '../../shared/runtime/each-alone.ts';
 import type { Loop, Pass } from '../../shared/runtime/loop.ts';
+import { eachAlone } from '../../shared/runtime/loop.ts';
 import type { RecordType } from '../../shared/state/store.ts';
 import { removeBereft, reportKept, terminateOrphans } from './apply/orphans.ts';
 import {

@@ -4,7 +4,7 @@ import type { Context } from 'aws-lambda';
 import { type Installation, type InstallRequest, installation, installRequest } from '../../events/installation.ts';
 import { clusterUidOf } from '../../shared/cluster/identity.ts';
 import { createKube } from '../../shared/kube/client.ts';
-import { hasStatus, KubeError, messageOf } from '../../shared/kube/kube-error.ts';
+import { hasStatus, KubeError, messageOf } from '../../shared/kube/kube.ts';
 import { InputError } from '../../shared/model/input-error.ts';
 import { type EpochMs, SECOND_MS } from '../../shared/model/time.ts';
 import type { Ports } from '../../shared/runtime/ports.ts';

@@ -2,7 +2,7 @@ import { clusterManifests } from '../../shared/config/manifests/cluster-manifest
 import { applyManifests, removeManifests } from '../../shared/config/manifests/installation.ts';
 import { JOINER_NAMESPACE, type ManifestOptions } from '../../shared/deployment/manifest.ts';
 import type { Kube } from '../../shared/kube/kube.ts';
-import { KubeError } from '../../shared/kube/kube-error.ts';
+import { KubeError } from '../../shared/kube/kube.ts';
 import { objectMeta } from '../../shared/model/api/metadata.ts';
 import { digest } from '../../shared/model/digest.ts';
 import { KIND } from '../../shared/model/kinds.ts';

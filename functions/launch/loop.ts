@@ -13,8 +13,8 @@ import { type EpochMs, earliest, SECOND_MS } from '../../shared/model/time.ts';
 import { patchClaim } from '../../shared/nodeclaims/claim-writes.ts';
 import { eachProvider, findMachines } from '../../shared/nodeclaims/find-machines.ts';
 import { isServed } from '../../shared/providers/registry.ts';
-import { eachAlone } from '../../shared/runtime/each-alone.ts';
 import type { Loop, Pass } from '../../shared/runtime/loop.ts';
+import { eachAlone } from '../../shared/runtime/loop.ts';
 import { adopt, bind, handOut, launchRecordOf } from './apply/bind.ts';
 import { giveUpClaims } from './apply/give-up-claims.ts';
 import { join } from './apply/join.ts';
@@ -36,7 +36,7 @@ async function lookByLaunchId(pass: Pass, claims: readonly NodeClaim[]): Promise
     const owed = isDoubted ? await provider.owedLaunches?.() : undefined;
     const machines = await provider.list({ launchIds });
     for (const id of launchIds) {
-      const lagMs = owed?.includes(id) ? Number.POSITIVE_INFINITY : (provider.startLagMs ?? provider.lagMs);
+      const lagMs = owed?.includes(id) ? Infinity : (provider.startLagMs ?? provider.lagMs);
       lookups.set(id, { at, lagMs, machines: machines.filter(({ launchId }) => launchId === id) });
     }
   });

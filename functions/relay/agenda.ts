@@ -75,7 +75,7 @@ export class Agenda {
 
   /** Strikes off the loops that are due by `dueBy`, as woken at `now`. */
   take(dueBy: EpochMs, now: EpochMs): Woken[] {
-    const loops = WOKEN.filter((loop) => (this.#dueAtOf(loop) ?? Number.POSITIVE_INFINITY) <= dueBy);
+    const loops = WOKEN.filter((loop) => (this.#dueAtOf(loop) ?? Infinity) <= dueBy);
     if (loops.includes('provision')) this.#batch.close();
     for (const loop of loops) {
       this.#dueAt.delete(loop);

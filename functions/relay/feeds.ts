@@ -5,7 +5,7 @@ import type { ClusterConfig } from '../../shared/deployment/cluster-config.ts';
 import { createKube } from '../../shared/kube/client.ts';
 import { KIND, type Kind, type KubeObject } from '../../shared/model/kinds.ts';
 import { type EpochMs, SECOND_MS } from '../../shared/model/time.ts';
-import { createCache } from '../../shared/platform/cached.ts';
+import { createCache } from '../../shared/platform/ports.ts';
 import type { Ports } from '../../shared/runtime/ports.ts';
 import { viewedKindsOf } from '../../shared/view/reader.ts';
 import { type Following, follow, type Progress } from './follow.ts';

@@ -1,7 +1,7 @@
 import type { Logger } from '@aws-lambda-powertools/logger';
 import { createExchange } from '../../shared/kube/exchange.ts';
 import type { KubeTransport, ListOptions } from '../../shared/kube/kube.ts';
-import { hasStatus, KubeError, messageOf } from '../../shared/kube/kube-error.ts';
+import { hasStatus, KubeError, messageOf } from '../../shared/kube/kube.ts';
 import { listPages } from '../../shared/kube/pages.ts';
 import { type WatchEvent, watch } from '../../shared/kube/watch.ts';
 import { KIND, type Kind, type KubeObject } from '../../shared/model/kinds.ts';

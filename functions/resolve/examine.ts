@@ -1,17 +1,15 @@
 import { z } from 'zod';
-import { messageOf } from '../../shared/kube/kube-error.ts';
+import { messageOf } from '../../shared/kube/kube.ts';
 import { publishOffer } from '../../shared/market/market.ts';
 import type { StoredOffer } from '../../shared/market/stored-offer.ts';
 import { accountOf } from '../../shared/model/account.ts';
 import { condition } from '../../shared/model/api/metadata.ts';
-import { ClassProblem } from '../../shared/model/class-problem.ts';
 import type { ConditionChange } from '../../shared/model/conditions.ts';
 import { digest } from '../../shared/model/digest.ts';
-import { InputError } from '../../shared/model/input-error.ts';
+import { ClassProblem, didYouMean, InputError } from '../../shared/model/input-error.ts';
 import type { KubeObject } from '../../shared/model/kinds.ts';
 import { LABEL } from '../../shared/model/labels.ts';
 import { type ClassOffer, classKey, unusableOffer } from '../../shared/model/market.ts';
-import { didYouMean } from '../../shared/model/suggestion.ts';
 import { MINUTE_MS, SECOND_MS } from '../../shared/model/time.ts';
 import { providerOfClass } from '../../shared/providers/registry.ts';
 import type { Pass } from '../../shared/runtime/loop.ts';
@@ -141,7 +139,7 @@ export async function examine(
   } catch (error) {
     verdict = afterFailure(pass, nodeClass, error, last);
   }
-  const dueAt = Math.min(verdict.retryAt ?? Number.POSITIVE_INFINITY, pass.clock.now() + FRESH_FOR_MS);
+  const dueAt = Math.min(verdict.retryAt ?? Infinity, pass.clock.now() + FRESH_FOR_MS);
   await pass.store.put(VERDICTS, classKey(nodeClass.ref), { ...verdict, edition, dueAt });
   return { verdict, published };
 }

@@ -6,8 +6,8 @@ import type { ClusterView } from '../../shared/model/cluster-view.ts';
 import { KIND } from '../../shared/model/kinds.ts';
 import { classKey, classRefOf } from '../../shared/model/market.ts';
 import { CLASS_KINDS, classKindOf } from '../../shared/providers/registry.ts';
-import { hasTimeLeft } from '../../shared/runtime/each-alone.ts';
 import type { Pass } from '../../shared/runtime/loop.ts';
+import { hasTimeLeft } from '../../shared/runtime/loop.ts';
 import type { LiveObject, ResolutionInput } from './decide/decide.ts';
 import { examine, type LiveClass, VERDICTS } from './examine.ts';
 

@@ -1,10 +1,9 @@
 import type { NodeClaim } from '../../shared/model/api/node-claim.ts';
 import { CLAIM_ANNOTATION, hasBegunDraining } from '../../shared/model/records/claims.ts';
 import { type EpochMs, earliest, SECOND_MS } from '../../shared/model/time.ts';
-import { patchClaim } from '../../shared/nodeclaims/claim-writes.ts';
-import { removeClaim } from '../../shared/nodeclaims/remove-claim.ts';
-import { eachAlone } from '../../shared/runtime/each-alone.ts';
+import { patchClaim, removeClaim } from '../../shared/nodeclaims/claim-writes.ts';
 import type { Loop, Pass } from '../../shared/runtime/loop.ts';
+import { eachAlone } from '../../shared/runtime/loop.ts';
 import { movePods } from './apply/move-pods.ts';
 import { about, nameOf } from './apply/reports.ts';
 import { fenceOff, letGo, noteDetaching, noteDraining, noteRefusal, terminateMachines } from './apply/stages.ts';

@@ -70,7 +70,7 @@ function areFresh(): boolean {
   const builtAt = Math.min(...[SOURCE_LIST, ...BUNDLE_NAMES.map(bundleFile)].map((path) => changedAt(path) ?? 0));
   if (builtAt === 0) return false;
   const sources = readFileSync(SOURCE_LIST, 'utf8').split('\n');
-  return sources.every((source) => (changedAt(join(PACKAGE_ROOT, source)) ?? Number.POSITIVE_INFINITY) < builtAt);
+  return sources.every((source) => (changedAt(join(PACKAGE_ROOT, source)) ?? Infinity) < builtAt);
 }
 
 /** Builds each function's bundle, unless no source has changed. One build for all of them parses the SDK once. */

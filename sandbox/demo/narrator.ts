@@ -1,4 +1,4 @@
-import { counted, type Paint, printable } from '../../cli/terminal.ts';
+import { counted, type Paint, printable } from '../../cli/host.ts';
 import type { Outgoing } from '../../events/outgoing.ts';
 import type { Reason } from '../../events/report.ts';
 import { SECOND_MS } from '../../shared/model/time.ts';

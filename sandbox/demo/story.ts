@@ -1,4 +1,4 @@
-import { counted } from '../../cli/terminal.ts';
+import { counted } from '../../cli/host.ts';
 import type { KubeObject } from '../../shared/model/kinds.ts';
 import { valueAt } from '../../shared/model/kubernetes/parse.ts';
 import type { Census } from './census.ts';

@@ -1,6 +1,13 @@
 import { LABEL, type Labels } from '../../shared/model/labels.ts';
-import { GIB, MIB, parseQuantity } from '../../shared/model/quantity.ts';
-import { type Resources, subtractResources, sumResources, toResources } from '../../shared/model/resources.ts';
+import {
+  GIB,
+  MIB,
+  parseQuantity,
+  type Resources,
+  subtractResources,
+  sumResources,
+  toResources,
+} from '../../shared/model/resources.ts';
 import { TAINT_EFFECTS, type Taint } from '../../shared/model/taints.ts';
 import { ebsVolumeLimit } from '../../shared/providers/ec2/catalog/allocatable.ts';
 import type { InstanceSpec } from '../../shared/providers/ec2/catalog/instance-spec.ts';

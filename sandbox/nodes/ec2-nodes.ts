@@ -1,4 +1,4 @@
-import { messageOf } from '../../shared/kube/kube-error.ts';
+import { messageOf } from '../../shared/kube/kube.ts';
 import { EBS_DRIVER } from '../../shared/model/kubernetes/storage.ts';
 import type { Ec2 } from '../aws/ec2/ec2.ts';
 import type { Instance } from '../aws/ec2/state.ts';

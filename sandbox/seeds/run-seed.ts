@@ -1,4 +1,4 @@
-import { messageOf } from '../../shared/kube/kube-error.ts';
+import { messageOf } from '../../shared/kube/kube.ts';
 import { MINUTE_MS, SECOND_MS } from '../../shared/model/time.ts';
 import { Random } from '../memory/random.ts';
 import type { World } from '../memory/world.ts';

@@ -10,8 +10,8 @@ import { InputError } from '../model/input-error.ts';
 import { KIND } from '../model/kinds.ts';
 import { MINUTE_MS } from '../model/time.ts';
 import type { AwsAccess } from '../platform/aws.ts';
-import { createCache } from '../platform/cached.ts';
 import type { Clock } from '../platform/clock.ts';
+import { createCache } from '../platform/ports.ts';
 import { accountsOf } from '../providers/registry.ts';
 import type { Servers } from './servers.ts';
 

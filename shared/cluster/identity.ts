@@ -5,7 +5,7 @@ import type { CacheType } from '../platform/ports.ts';
 import type { StatePorts } from '../state/backends/backends.ts';
 import type { Identity } from '../state/pinned-identity.ts';
 import { IDENTITY_KEY, readPin } from '../state/pinned-identity.ts';
-import { createBlobs } from '../state/records.ts';
+import { createBlobs } from '../state/store.ts';
 import { mapServers, SERVER_ROLES, type ServerRole, type Servers } from './servers.ts';
 
 const PINS: CacheType<Identity> = { lifeMs: 60 * MINUTE_MS };

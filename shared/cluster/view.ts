@@ -2,7 +2,7 @@ import pMap from 'p-map';
 import type { ClusterConfig } from '../deployment/cluster-config.ts';
 import { createKube } from '../kube/client.ts';
 import type { KubeTransport, ListOptions } from '../kube/kube.ts';
-import { hasStatus } from '../kube/kube-error.ts';
+import { hasStatus } from '../kube/kube.ts';
 import type { NodeClaim } from '../model/api/node-claim.ts';
 import type { ClusterView } from '../model/cluster-view.ts';
 import { type ViewEntry, viewOfEntries } from '../model/cluster-view.ts';

@@ -1,6 +1,6 @@
 import { isUtf8 } from 'node:buffer';
 import { InputError } from '../model/input-error.ts';
-import { MIB } from '../model/quantity.ts';
+import { MIB } from '../model/resources.ts';
 
 /** Well under the longest string that Node can hold. */
 const PIECE_BYTES = 64 * MIB;

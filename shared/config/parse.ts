@@ -1,7 +1,6 @@
 import { z } from 'zod';
 import { type Deployment, type DeploymentInput, deploymentSchema } from '../deployment/schema.ts';
-import { InputError, type Problem } from '../model/input-error.ts';
-import { didYouMean } from '../model/suggestion.ts';
+import { didYouMean, InputError, type Problem } from '../model/input-error.ts';
 import { conflictsIn } from './rules.ts';
 
 type Path = readonly PropertyKey[];

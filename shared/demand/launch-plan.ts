@@ -1,3 +1,4 @@
+import { findByName } from '../model/api/metadata.ts';
 import type { ClusterView } from '../model/cluster-view.ts';
 import { conditionOf, REGISTRATION_CONDITION, trueSince } from '../model/conditions.ts';
 import { LABEL } from '../model/labels.ts';
@@ -5,7 +6,7 @@ import type { Market } from '../model/market.ts';
 import type { Pod } from '../model/pod.ts';
 import { createdAtOf } from '../model/records/claims.ts';
 import { plannedPodsOf, SAME_SCALE_UP_MS } from '../model/records/planned-pods.ts';
-import type { Settings } from '../model/settings.ts';
+import type { Moment } from '../model/settings.ts';
 import { type EpochMs, earliest, MINUTE_MS, SECOND_MS } from '../model/time.ts';
 import { createPlanner, type Planner } from '../scheduling/planner.ts';
 import type { NodeAssignment, Schedule } from '../scheduling/schedule.ts';
@@ -14,9 +15,7 @@ import { PROVISIONING } from '../scheduling/tuning.ts';
 import { displacedPods, unboundPods } from './pending-pods.ts';
 import { type BufferUpdate, decideSpareCapacity } from './spare-capacity.ts';
 
-export interface ProvisionMoment {
-  readonly now: EpochMs;
-  readonly settings: Settings;
+export interface ProvisionMoment extends Moment {
   readonly maxSteps?: number;
   /** Also plan for unbound pods that kube-scheduler has not turned down yet, as a plan from files must. */
   readonly untried?: boolean;
@@ -41,7 +40,7 @@ function startedAt({ node, claim }: StateNode): EpochMs {
 function standsInForProbe({ shape }: Pod, stateNode: StateNode, view: ClusterView, now: EpochMs): boolean {
   if (!stateNode.claim || now >= startedAt(stateNode) + STAND_IN_MS || plannedPodsOf(stateNode.claim).has(shape.id))
     return false;
-  const pool = view.pools.find(({ metadata }) => metadata.name === stateNode.label(LABEL.nodePool));
+  const pool = findByName(view.pools, stateNode.label(LABEL.nodePool));
   return pool !== undefined && conditionOf(pool, REGISTRATION_CONDITION)?.status === 'False';
 }
 
@@ -112,7 +111,7 @@ export function decideLaunches(view: ClusterView, market: Market, at: ProvisionM
   });
   const isWaiting =
     schedule.existing.length > 0 || schedule.unschedulable.some(({ code }) => code === 'CapacityUnavailable');
-  const nextLookMs = landing.size > 0 ? LANDING_LOOK_MS : isWaiting ? WAITING_LOOK_MS : Number.POSITIVE_INFINITY;
+  const nextLookMs = landing.size > 0 ? LANDING_LOOK_MS : isWaiting ? WAITING_LOOK_MS : Infinity;
   const spare = decideSpareCapacity(planner, view, schedule, now);
   return {
     ...schedule,

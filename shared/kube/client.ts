@@ -2,7 +2,7 @@ import { apiVersionOf, KIND, type Kind, type KubeObject } from '../model/kinds.t
 import { systemClock } from '../platform/clock.ts';
 import { createExchange, type ExchangeOptions, isBudgetRefusal, type Reply } from './exchange.ts';
 import type { Eviction, Kube, KubeRequest, KubeTransport, ListOptions, Written } from './kube.ts';
-import { hasStatus, statusOf } from './kube-error.ts';
+import { hasStatus, statusOf } from './kube.ts';
 import { kubeObject, listPages } from './pages.ts';
 import { collectionPath, objectPath, withQuery } from './paths.ts';
 

@@ -8,7 +8,7 @@ import { KubeConfig } from '@kubernetes/client-node/dist/config.js';
 import { parse } from 'yaml';
 import { InputError } from '../model/input-error.ts';
 import type { KubeRequest, KubeResponse, KubeTransport } from './kube.ts';
-import { messageOf } from './kube-error.ts';
+import { messageOf } from './kube.ts';
 
 export interface Kubeconfig {
   /** With neither `text` nor `file`, it is looked for as kubectl would. */

@@ -1,7 +1,7 @@
 import { type EpochMs, SECOND_MS } from '../model/time.ts';
 import { type Clock, withTimeout } from '../platform/clock.ts';
 import type { KubeRequest, KubeResponse, KubeTransport } from './kube.ts';
-import { KubeError, messageOf, statusOf } from './kube-error.ts';
+import { KubeError, messageOf, statusOf } from './kube.ts';
 
 const REQUEST_TIMEOUT_MS = 15 * SECOND_MS;
 const MAX_ATTEMPTS = 4;
@@ -45,7 +45,7 @@ export const isBudgetRefusal = ({ status, body }: Reply): boolean =>
 
 /** One request and its whole reply, within a time limit, waiting out the server's requests to slow down. */
 export function createExchange(transport: KubeTransport, options: ExchangeOptions): Exchange {
-  const { clock, deadline = Number.POSITIVE_INFINITY } = options;
+  const { clock, deadline = Infinity } = options;
 
   async function attempt(request: KubeRequest): Promise<Reply> {
     const timeoutMs = Math.min(REQUEST_TIMEOUT_MS, deadline - clock.now());

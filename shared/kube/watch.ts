@@ -2,7 +2,7 @@ import { z } from 'zod';
 import type { Kind, KubeObject } from '../model/kinds.ts';
 import { noAnswer, readReply } from './exchange.ts';
 import type { KubeRequest, KubeTransport, ListOptions } from './kube.ts';
-import { KubeError, kubeStatus } from './kube-error.ts';
+import { KubeError, kubeStatus } from './kube.ts';
 import { kubeObject } from './pages.ts';
 import { collectionPath, withQuery } from './paths.ts';
 

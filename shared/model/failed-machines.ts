@@ -9,8 +9,7 @@ import type { Node } from './node.ts';
 import { isReady } from './node.ts';
 import { median } from './ranking.ts';
 import { hasMachine, isDeleting, launchedAtOf, removalOf, traitsOf } from './records/claims.ts';
-import type { Settings } from './settings.ts';
-import type { EpochMs } from './time.ts';
+import type { Moment, Settings } from './settings.ts';
 import { HOUR_MS, MINUTE_MS } from './time.ts';
 
 /** A claim is late once it has taken this many times as long as its class's nodes usually do. */
@@ -70,7 +69,7 @@ function patienceFinder(claims: readonly NodeClaim[], { registrationTimeout }: S
 export function failedMachinesIn(
   { claims, nodes, nodeClasses }: Cluster,
   known: readonly FailedMachine[],
-  { now, settings }: { readonly now: EpochMs; readonly settings: Settings },
+  { now, settings }: Moment,
 ): FailedMachine[] {
   const nodeOf = new Map(nodes.map((node) => [node.providerId ?? '', node]));
   const generations = new Map(nodeClasses.map(({ ref, metadata }) => [classKey(ref), metadata.generation]));

@@ -3,7 +3,7 @@ import type { FailedMachine } from './failed-machines.ts';
 import type { Labels } from './labels.ts';
 import { LABEL } from './labels.ts';
 import type { ClassOffer, FailingPlace, InstanceType, Offering, Traits } from './market.ts';
-import { classKey, unacceptedTrait } from './market.ts';
+import { classKey, classKeyOf, unacceptedTrait } from './market.ts';
 import { isReady } from './node.ts';
 import { launchedAtOf, traitsOf } from './records/claims.ts';
 import type { EpochMs } from './time.ts';
@@ -119,7 +119,7 @@ export function withFailingPlaces(
     .map((claim) => {
       const { [LABEL.instanceType]: instanceType = '', [LABEL.zone]: zone = '' } = claim.metadata.labels;
       const place = placeOf(instanceType, zone, traitsOf(claim));
-      return { nodeClass: classKey(claim.spec.nodeClassRef), launchedAt: launchedAtOf(claim), place };
+      return { nodeClass: classKeyOf(claim), launchedAt: launchedAtOf(claim), place };
     });
   const failingPlaces = blame(offer, failures, ready, now);
   return {
@@ -132,6 +132,6 @@ export function withFailingPlaces(
 
 /** Those whose offerings are doubted least. */
 export function leastFailing<Item extends { readonly offering: Offering }>(items: readonly Item[]): Item[] {
-  const least = items.reduce((sofar, { offering }) => Math.min(sofar, offering.failing ?? 0), Number.POSITIVE_INFINITY);
+  const least = items.reduce((sofar, { offering }) => Math.min(sofar, offering.failing ?? 0), Infinity);
   return items.filter(({ offering }) => (offering.failing ?? 0) === least);
 }

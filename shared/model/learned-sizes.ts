@@ -2,7 +2,7 @@ import { z } from 'zod';
 import type { NodeClaim } from './api/node-claim.ts';
 import type { ClusterView } from './cluster-view.ts';
 import { LABEL } from './labels.ts';
-import { type AcceptedTraits, type ClassOffer, classKey, type InstanceType, type Market } from './market.ts';
+import { type AcceptedTraits, type ClassOffer, classKeyOf, type InstanceType, type Market } from './market.ts';
 import { memo } from './memo.ts';
 import type { Node } from './node.ts';
 import { traitsOf } from './records/claims.ts';
@@ -88,7 +88,7 @@ export function learnedFrom(
   const bases = new Map<string, Basis>();
   for (const claim of view.claims) {
     const node = claim.status.providerID ? nodes.get(claim.status.providerID) : undefined;
-    const key = classKey(claim.spec.nodeClassRef);
+    const key = classKeyOf(claim);
     const offer = market.get(key);
     const type = types.get(key)?.get(claim.metadata.labels[LABEL.instanceType] ?? '');
     if (!node?.allocatable.memory || !offer || offer.notReady || !type) continue;

@@ -1,4 +1,5 @@
-import type { NodeClassRef } from './api/node-claim.ts';
+import type { NodeClaim, NodeClassRef } from './api/node-claim.ts';
+import type { NodePool } from './api/node-pool.ts';
 import type { KubeObject } from './kinds.ts';
 import type { Labels } from './labels.ts';
 import type { Selector } from './requirements.ts';
@@ -131,3 +132,7 @@ export interface LaunchChoice {
   /** The offering's, which tell two reservations in one zone apart. */
   readonly labels?: Labels;
 }
+
+/** The `classKey` of the class that a claim or a pool names. */
+export const classKeyOf = ({ spec }: NodeClaim | NodePool): string =>
+  classKey('template' in spec ? spec.template.spec.nodeClassRef : spec.nodeClassRef);

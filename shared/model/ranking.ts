@@ -1,7 +1,7 @@
 /** The first item with the lowest score. An item that scores Infinity is never chosen. */
 export function minBy<Item>(items: Iterable<Item>, scoreOf: (item: Item) => number): Item | undefined {
   let best: Item | undefined;
-  let lowest = Number.POSITIVE_INFINITY;
+  let lowest = Infinity;
   for (const item of items) {
     const score = scoreOf(item);
     if (score < lowest) {

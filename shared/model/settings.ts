@@ -1,4 +1,5 @@
 import { z } from 'zod';
+import type { EpochMs } from './time.ts';
 import { parseDurationMs } from './time.ts';
 
 const durationMs = (fallback: string) =>
@@ -42,3 +43,9 @@ export const settings = z.strictObject({
 export type Settings = z.infer<typeof settings>;
 
 export const DEFAULT_SETTINGS: Settings = settings.parse({});
+
+/** What a pure decision knows of the world beyond its input. */
+export interface Moment {
+  readonly now: EpochMs;
+  readonly settings: Settings;
+}

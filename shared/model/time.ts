@@ -10,7 +10,7 @@ const PART = /(\d+(?:\.\d+)?)(ms|h|m|s)/g;
 
 /** Reads a Go-style duration such as `1h30m`. `Never` is Infinity. */
 export function parseDurationMs(text: string): number | undefined {
-  if (text === 'Never') return Number.POSITIVE_INFINITY;
+  if (text === 'Never') return Infinity;
   if (text === '' || text.replace(PART, '') !== '') return undefined;
   let totalMs = 0;
   for (const [, amount, unit = ''] of text.matchAll(PART)) totalMs += Number(amount) * (UNIT_MS[unit] ?? 0);
@@ -18,7 +18,7 @@ export function parseDurationMs(text: string): number | undefined {
 }
 
 export function formatDuration(durationMs: number): string {
-  if (durationMs === Number.POSITIVE_INFINITY) return 'Never';
+  if (durationMs === Infinity) return 'Never';
   const seconds = Math.max(0, Math.round(durationMs / SECOND_MS));
   const parts = [`${Math.floor(seconds / 3600)}h`, `${Math.floor(seconds / 60) % 60}m`, `${seconds % 60}s`];
   return parts.filter((part) => !part.startsWith('0')).join('') || '0s';
@@ -28,7 +28,7 @@ export function formatDuration(durationMs: number): string {
 export const toTimestamp = (at: EpochMs): string => new Date(at).toISOString().replace(/\.\d+Z$/, 'Z');
 
 export function earliest(times: Iterable<EpochMs | undefined>): EpochMs | undefined {
-  let first = Number.POSITIVE_INFINITY;
+  let first = Infinity;
   for (const at of times) if (at !== undefined && at < first) first = at;
   return Number.isFinite(first) ? first : undefined;
 }

@@ -1,4 +1,4 @@
-import { hasStatus, messageOf } from '../kube/kube-error.ts';
+import { hasStatus, messageOf } from '../kube/kube.ts';
 import type { NodeClaim } from '../model/api/node-claim.ts';
 import type { NodePool } from '../model/api/node-pool.ts';
 import type { ClusterView } from '../model/cluster-view.ts';
@@ -8,8 +8,8 @@ import type { Market } from '../model/market.ts';
 import { formatPlannedPods, PLANNED_PODS, plannedPodsOf } from '../model/records/planned-pods.ts';
 import { unreadableClaims } from '../model/records/unreadable-claims.ts';
 import { isServed } from '../providers/registry.ts';
-import { eachAlone } from '../runtime/each-alone.ts';
 import type { Pass } from '../runtime/loop.ts';
+import { eachAlone } from '../runtime/loop.ts';
 import type { Launch } from '../scheduling/schedule.ts';
 import { withinLimits } from '../scheduling/snapshot/limits.ts';
 import { nodeClaim, nodePool } from '../view/karpenter.ts';

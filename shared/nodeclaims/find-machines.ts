@@ -2,8 +2,8 @@ import type { NodeClaim } from '../model/api/node-claim.ts';
 import type { Machine } from '../model/machine.ts';
 import { MACHINE } from '../model/records/claims.ts';
 import type { Provider } from '../providers/provider.ts';
-import { eachAlone } from '../runtime/each-alone.ts';
 import type { Pass } from '../runtime/loop.ts';
+import { eachAlone } from '../runtime/loop.ts';
 
 export const machineIdOf = (provider: Provider, claim: NodeClaim): string | undefined =>
   MACHINE.read(claim)?.id ?? provider.machineIdOf(claim);

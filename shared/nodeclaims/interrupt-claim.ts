@@ -2,9 +2,8 @@ import type { NodeClaim } from '../model/api/node-claim.ts';
 import { isDeleting, MAINTENANCE } from '../model/records/claims.ts';
 import { toTimestamp } from '../model/time.ts';
 import type { Pass } from '../runtime/loop.ts';
-import { factsOfClaim, patchClaim, regardingClaim } from './claim-writes.ts';
+import { factsOfClaim, patchClaim, regardingClaim, removeClaim } from './claim-writes.ts';
 import type { Interruption } from './decide/interruption.ts';
-import { removeClaim } from './remove-claim.ts';
 
 export function reportInterruption(
   pass: Pass,

@@ -1,6 +1,6 @@
 import { type EpochMs, HOUR_MS } from '../model/time.ts';
-import { eachAlone } from '../runtime/each-alone.ts';
 import type { Pass } from '../runtime/loop.ts';
+import { eachAlone } from '../runtime/loop.ts';
 import type { RecordType } from '../state/store.ts';
 import { type Streak, type Strike, streak, withStrike } from './decide/brake.ts';
 

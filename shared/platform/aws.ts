@@ -93,15 +93,15 @@ const RENEW_AHEAD_MS = 16 * 60_000;
 /** One AssumeRole for all of a role's clients. Expiry is by the wall clock, as the SDK's signatures are. */
 function sharedUntilExpiry(fetch: AwsCredentialIdentityProvider): AwsCredentialIdentityProvider {
   let latest: Promise<AwsCredentialIdentity> | undefined;
-  let renewAt = Number.POSITIVE_INFINITY;
+  let renewAt = Infinity;
   return async () => {
     if (!latest || Date.now() >= renewAt) {
-      renewAt = Number.POSITIVE_INFINITY;
+      renewAt = Infinity;
       latest = fetch();
     }
     try {
       const credentials = await latest;
-      renewAt = (credentials.expiration?.getTime() ?? Number.POSITIVE_INFINITY) - RENEW_AHEAD_MS;
+      renewAt = (credentials.expiration?.getTime() ?? Infinity) - RENEW_AHEAD_MS;
       return credentials;
     } catch (error) {
       latest = undefined;

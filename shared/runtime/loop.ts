@@ -1,4 +1,5 @@
 import type { Logger } from '@aws-lambda-powertools/logger';
+import pMap from 'p-map';
 import type { Report } from '../../events/report.ts';
 import type { LoopName } from '../../events/wake.ts';
 import type { ClusterConfig, Mode } from '../deployment/cluster-config.ts';
@@ -6,8 +7,9 @@ import type { Kube, ListOptions } from '../kube/kube.ts';
 import type { NodeClaim } from '../model/api/node-claim.ts';
 import type { ClusterView, ViewEntry } from '../model/cluster-view.ts';
 import type { Kind } from '../model/kinds.ts';
-import type { Settings } from '../model/settings.ts';
+import type { Moment } from '../model/settings.ts';
 import type { EpochMs } from '../model/time.ts';
+import { SECOND_MS } from '../model/time.ts';
 import type { Clock } from '../platform/clock.ts';
 import type { Providers } from '../providers/provider.ts';
 import type { HeldLease } from '../state/leases.ts';
@@ -46,12 +48,6 @@ export interface Pass {
   withLease<Result>(name: 'capacity', work: (lease: HeldLease) => Promise<Result>): Promise<Result | 'busy'>;
 }
 
-/** What a pure decision knows of the world beyond its input. */
-export interface Moment {
-  readonly now: EpochMs;
-  readonly settings: Settings;
-}
-
 export interface NextLook {
   readonly lookAgainAt?: EpochMs;
 }
@@ -67,4 +63,39 @@ export interface Loop<Input, Decision extends NextLook> {
   summary?(input: Input): ClusterSummary;
   /** What `observe` mode says in place of applying. */
   preview?(decision: Decision): readonly Report[];
+}
+
+const CONCURRENCY = 16;
+/** Left at the end of a pass for calls in flight, reports and the timer. */
+const RESERVE_MS = 5 * SECOND_MS;
+const RETRY_MS = 3 * SECOND_MS;
+
+export const hasTimeLeft = (pass: Pass): boolean => pass.clock.now() < pass.deadline - RESERVE_MS;
+
+/**
+ * Works through `items`, a few at a time and in order, so that one failure stalls only its own item.
+ * Gives the time for another look if any item failed or the pass ran out of time.
+ */
+export async function eachAlone<Item>(
+  pass: Pass,
+  items: Iterable<Item>,
+  work: (item: Item) => Promise<unknown>,
+): Promise<EpochMs | undefined> {
+  let failed = false;
+  let skipped = false;
+  const attempt = async (item: Item) => {
+    if (!hasTimeLeft(pass)) {
+      skipped = true;
+      return;
+    }
+    try {
+      await work(item);
+    } catch (error) {
+      failed = true;
+      pass.logger.warn('A step failed and is left for the next pass.', { error });
+    }
+  };
+  await pMap(items, attempt, { concurrency: CONCURRENCY });
+  if (skipped) return pass.clock.now();
+  return failed ? pass.clock.now() + RETRY_MS : undefined;
 }

@@ -12,7 +12,7 @@ import { createProviders } from '../providers/connect.ts';
 import type { Providers } from '../providers/provider.ts';
 import { type LeaseTable, readLeaseTable } from '../state/lease-table.ts';
 import { withCapacityLease } from '../state/leases.ts';
-import { createBlobs, createStore } from '../state/records.ts';
+import { createBlobs, createStore } from '../state/store.ts';
 import type { Pass } from './loop.ts';
 import type { Ports } from './ports.ts';
 import { sendReports } from './reports.ts';

@@ -8,8 +8,8 @@ import type { Servers } from '../cluster/servers.ts';
 import type { Kube } from '../kube/kube.ts';
 import { digest } from '../model/digest.ts';
 import { MINUTE_MS } from '../model/time.ts';
-import { createStore } from '../state/records.ts';
 import type { RecordType } from '../state/store.ts';
+import { createStore } from '../state/store.ts';
 import type { Ports } from './ports.ts';
 
 /** Inside the hour for which the API server keeps an Event, so that a lasting finding stays visible. */

@@ -2,7 +2,7 @@ import type { Report } from '../../events/report.ts';
 import type { LoopName } from '../../events/wake.ts';
 import { IdentityError } from '../cluster/identity.ts';
 import type { ClusterConfig } from '../deployment/cluster-config.ts';
-import { isOutage, messageOf } from '../kube/kube-error.ts';
+import { isOutage, messageOf } from '../kube/kube.ts';
 import { type EpochMs, earliest, MINUTE_MS, SECOND_MS } from '../model/time.ts';
 import { type LeaseRequest, type PassOutcome, takeLoopLease } from '../state/leases.ts';
 import { recordLastPass } from './last-pass.ts';

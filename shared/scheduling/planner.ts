@@ -1,3 +1,4 @@
+import { findByName } from '../model/api/metadata.ts';
 import type { NodePool } from '../model/api/node-pool.ts';
 import type { ClusterView } from '../model/cluster-view.ts';
 import { leastFailing } from '../model/failing-places.ts';
@@ -102,7 +103,7 @@ function replayOn(problem: PackingProblem, { launch = [], seed = 0 }: ReplayRequ
 }
 
 function poolOffers({ view, catalog }: Snapshot, poolName: string) {
-  const pool = view.pools.find(({ metadata }) => metadata.name === poolName);
+  const pool = findByName(view.pools, poolName);
   return (pool && catalog.templatesOf(pool)[0]?.offers) ?? [];
 }
 

@@ -3,7 +3,51 @@ import type { CapacityType } from '../model/market.ts';
 import type { Pod } from '../model/pod.ts';
 import type { Requirement } from '../model/requirements.ts';
 import type { Resources } from '../model/resources.ts';
-import type { Refusal } from './codes.ts';
+
+/** Why a pod has no place. Scripts and alarms match on these names, so none is ever renamed. */
+export const UNPLACED_CODES = {
+  NoNodePool: 'No NodePool launches nodes for pods.',
+  NodeClassNotReady: "The pool's node class is missing or not ready.",
+  NoInstanceTypes: "The pool's own requirements leave no instance type.",
+  UntoleratedTaint: 'The pool has a taint that the pod does not tolerate.',
+  NodeSelectorMismatch: "No node of the pool would meet the pod's nodeSelector or required node affinity.",
+  VolumeZoneMismatch: "No node of the pool could reach the pod's volumes.",
+  HostPortConflict: 'A daemon on every node of the pool holds a host port that the pod needs.',
+  TooLarge: 'The pod asks for more than any node of the pool has left after its daemons.',
+  CapacityUnavailable: 'Every offering that fits is unavailable just now.',
+  MinValuesUnmet: "Too few instance types fit the pod to meet the pool's minValues.",
+  LimitReached: "A node for the pod would pass one of the pool's limits.",
+  PriceCapReached: "A node for the pod would pass the pool's joiner.sh/max-price-per-hour.",
+  TopologySpreadUnmet: 'A topology spread constraint allows no domain in which a node can be had.',
+  PodAffinityUnmet: 'Required pod affinity allows no domain in which a node can be had.',
+  PodAntiAffinityUnmet: "Required pod anti-affinity, its own or another pod's, rules out every domain.",
+  VolumeNotReady: 'A PersistentVolumeClaim is missing, lost, being deleted, or waiting for immediate binding.',
+  SchedulingGated: 'The pod has a scheduling gate.',
+  Unsupported: 'The pod uses a field that Joiner cannot plan for.',
+  NoRoom: 'The pod fits on no node that is there, and no launch was allowed for it.',
+} as const;
+
+export type UnplacedCode = keyof typeof UNPLACED_CODES;
+
+export interface Refusal {
+  readonly code: UnplacedCode;
+  /** A sentence that names the rule, the pool and the nearest miss. */
+  readonly reason: string;
+  /** The pool that came nearest to taking the pod. */
+  readonly nodePool?: string;
+  /** `<namespace>/<name>` of the PersistentVolumeClaim that is the cause. */
+  readonly volumeClaim?: string;
+}
+
+const PASSING: readonly UnplacedCode[] = [
+  'NodeClassNotReady',
+  'CapacityUnavailable',
+  'LimitReached',
+  'PriceCapReached',
+];
+
+/** No pool could ever take the pod as things are written, however long one waited for capacity or a class. */
+export const isPermanent = ({ code }: Refusal): boolean => !PASSING.includes(code);
 
 /** One node to buy. The type, zone and price are the cheapest choice; the claim allows all that `requirements` do. */
 export interface Launch {

@@ -1,5 +1,5 @@
-import { GIB } from '../model/quantity.ts';
 import type { Resources } from '../model/resources.ts';
+import { GIB } from '../model/resources.ts';
 import { MINUTE_MS, SECOND_MS } from '../model/time.ts';
 
 // Numbers that were chosen by measuring price, evictions and speed. Change one only with `npm run bench`.

@@ -2,7 +2,7 @@ import { z } from 'zod';
 import { type EpochMs, SECOND_MS } from '../model/time.ts';
 import type { Row, StatePorts } from './backends/backends.ts';
 import { readPin } from './pinned-identity.ts';
-import { newRow, valueIn } from './records.ts';
+import { newRow, valueIn } from './store.ts';
 
 const PREFIX = 'ledger/v1/';
 const time = z.number().optional();

@@ -1,6 +1,6 @@
 import { z } from 'zod';
 import type { StatePorts } from './backends/backends.ts';
-import { createBlobs } from './records.ts';
+import { createBlobs } from './store.ts';
 
 export const IDENTITY_KEY = 'identity.json';
 

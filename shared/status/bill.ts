@@ -1,7 +1,7 @@
 import type { NodeClaim } from '../model/api/node-claim.ts';
 import type { ClusterView } from '../model/cluster-view.ts';
 import { LABEL, type Labels } from '../model/labels.ts';
-import { classKey, type InstanceType, type Market } from '../model/market.ts';
+import { classKeyOf, type InstanceType, type Market } from '../model/market.ts';
 import { classKindOf } from '../providers/registry.ts';
 import { priceOf } from '../scheduling/cost/offering-cost.ts';
 import { NODE_GROUP_CAPACITY_TYPE } from '../scheduling/snapshot/custom-labels.ts';
@@ -50,7 +50,7 @@ export function billOf({ nodes, claims }: ClusterView, market: Market): BilledNo
 
   function billed(name: string, labels: Labels, claim?: NodeClaim): BilledNode {
     const typeName = labels[LABEL.instanceType] ?? labels['beta.kubernetes.io/instance-type'] ?? '';
-    const own = claim && typesByClass.get(classKey(claim.spec.nodeClassRef));
+    const own = claim && typesByClass.get(classKeyOf(claim));
     // Any class's list price will do for a node that no class of Joiner's launched.
     const type: InstanceType | undefined = [own, ...typesByClass.values()]
       .find((types) => types?.has(typeName))

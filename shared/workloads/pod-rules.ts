@@ -49,7 +49,7 @@ export const isDrainable = (pod: Pod): boolean =>
 /** Infinity for `"true"`. A duration runs from the pod's start. Undefined when the text is absent or means nothing. */
 export function protectedUntil(pod: Pod, now: EpochMs): EpochMs | undefined {
   if (pod.doNotDisrupt === undefined) return undefined;
-  if (pod.doNotDisrupt === 'true') return Number.POSITIVE_INFINITY;
+  if (pod.doNotDisrupt === 'true') return Infinity;
   const durationMs = parseDurationMs(pod.doNotDisrupt);
   return durationMs && Number.isFinite(durationMs) ? (pod.startedAt ?? now) + durationMs : undefined;
 }

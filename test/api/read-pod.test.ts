@@ -1,6 +1,6 @@
 import { describe, expect, it } from 'vitest';
 import { readPod } from '../../shared/model/kubernetes/pod.ts';
-import { GIB } from '../../shared/model/quantity.ts';
+import { GIB } from '../../shared/model/resources.ts';
 import { createReader } from '../../shared/view/reader.ts';
 import { pod } from '../builders/index.ts';
 

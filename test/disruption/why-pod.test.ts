@@ -1,6 +1,6 @@
 import { describe, expect, it } from 'vitest';
 import { whyPod } from '../../cli/why/decide/pod.ts';
-import { UNPLACED_CODES } from '../../shared/scheduling/codes.ts';
+import { UNPLACED_CODES } from '../../shared/scheduling/schedule.ts';
 import { daemonSet, pdb, pod, storageClass, volume, volumeClaim } from '../builders/index.ts';
 import { runJoiner } from '../cli/run-joiner.ts';
 import { machine, marketWith, NOON, pool, running, situation } from './cluster.ts';

@@ -10,7 +10,7 @@ import { createAwsAccess } from '../../shared/platform/aws.ts';
 import { systemClock } from '../../shared/platform/clock.ts';
 import { connect } from '../../shared/providers/ec2/provider.ts';
 import { memoryBucket, memoryTable } from '../../shared/state/backends/memory.ts';
-import { createStore } from '../../shared/state/records.ts';
+import { createStore } from '../../shared/state/store.ts';
 import { ec2NodeClass } from '../builders/index.ts';
 import { launchRequest } from '../contracts/provider.ts';
 import { choice, withStatus } from './rig.ts';

@@ -6,7 +6,7 @@ import { clusterConfig } from '../../shared/deployment/cluster-config.ts';
 import { withConditions } from '../../shared/model/conditions.ts';
 import { connect } from '../../shared/providers/ec2/provider.ts';
 import type { Provider, ResolvedClass } from '../../shared/providers/provider.ts';
-import { createBlobs, createStore } from '../../shared/state/records.ts';
+import { createBlobs, createStore } from '../../shared/state/store.ts';
 import { ec2NodeClass } from '../builders/index.ts';
 import { launchRequest } from '../contracts/provider.ts';
 

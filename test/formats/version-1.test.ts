@@ -22,8 +22,8 @@ import { memoryBucket, memoryTable } from '../../shared/state/backends/memory.ts
 import { getBlob } from '../../shared/state/blob-cache.ts';
 import { peekLeaseTable } from '../../shared/state/lease-table.ts';
 import { readPin } from '../../shared/state/pinned-identity.ts';
-import { createBlobs, createStore } from '../../shared/state/records.ts';
 import { decodeSnapshot } from '../../shared/state/snapshot.ts';
+import { createBlobs, createStore } from '../../shared/state/store.ts';
 import { viewOf } from '../../shared/view/reader.ts';
 import { runJoiner } from '../cli/run-joiner.ts';
 

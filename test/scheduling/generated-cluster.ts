@@ -16,7 +16,7 @@ import { Input } from '../checker/input.ts';
 import { withOlderNames } from '../checker/kubernetes.ts';
 import { type Dice, diceOf } from './dice.ts';
 import { hostPort, nodeRequirement, TAINTS, TIERS, tolerations, workload, ZONES } from './generated-pods.ts';
-import { CPUS, EBS, marketOf, TYPE, typesIn, withShortage, withTypes } from './planning.ts';
+import { A, B, CPUS, EBS, marketOf, TYPE, typesIn, withShortage, withTypes } from './planning.ts';
 
 const MARKET = withTypes(
   marketOf(/^(t3\.medium|[cmr]6i\.large|m6i\.xlarge|m6g\.(x|2x)large|c6i\.4xlarge|g4dn\.xlarge)$/),

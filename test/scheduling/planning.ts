@@ -18,7 +18,9 @@ export const CPUS = 'karpenter.k8s.aws/instance-cpu';
 export const FAMILY = 'karpenter.k8s.aws/instance-family';
 export const GPU = 'nvidia.com/gpu';
 export const EBS = 'ebs.csi.aws.com';
-export const [A, B, C] = ['us-east-1a', 'us-east-1b', 'us-east-1c'];
+export const A = 'us-east-1a';
+export const B = 'us-east-1b';
+export const C = 'us-east-1c';
 
 /** The default class's market, cut down to the types that match. */
 export function marketOf(names: RegExp) {

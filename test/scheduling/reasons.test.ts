@@ -1,6 +1,6 @@
 import { readFileSync } from 'node:fs';
 import { describe, expect, it } from 'vitest';
-import { UNPLACED_CODES } from '../../shared/scheduling/codes.ts';
+import { UNPLACED_CODES } from '../../shared/scheduling/schedule.ts';
 import { daemonSet, node, nodePool, pod, volume, volumeClaim } from '../builders/index.ts';
 import { MARKET, near, plan, requiresNode, rule } from './checked-plan.ts';
 import { CPUS, FAMILY, TYPE, withShortage, ZONE } from './planning.ts';

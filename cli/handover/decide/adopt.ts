@@ -1,8 +1,9 @@
 import type { ObjectMeta } from '../../../shared/model/api/metadata.ts';
+import { findByName } from '../../../shared/model/api/metadata.ts';
 import type { NodeClaim } from '../../../shared/model/api/node-claim.ts';
 import { KIND } from '../../../shared/model/kinds.ts';
 import { LABEL, TERMINATION_FINALIZER } from '../../../shared/model/labels.ts';
-import { classKey } from '../../../shared/model/market.ts';
+import { classKey, classKeyOf } from '../../../shared/model/market.ts';
 import { ADOPTED_DRIFT, isDeleting } from '../../../shared/model/records/claims.ts';
 import { POOL_HASH_ANNOTATION, poolHash, recordedPoolHash } from '../../../shared/model/records/pool-hash.ts';
 import { type Edit, type HandoverObjects, KARPENTER_HASH, versionKeyOf } from './edit.ts';
@@ -24,8 +25,8 @@ export function planAdoption({ pools, claims, nodeClasses, nodes }: HandoverObje
   const edits: Edit[] = [];
   const drifted: NodeClaim[] = [];
   for (const claim of claims.filter((each) => !isDeleting(each))) {
-    const pool = pools.find(({ metadata }) => metadata.name === claim.metadata.labels[LABEL.nodePool]);
-    const nodeClass = nodeClasses.find(({ ref }) => classKey(ref) === classKey(claim.spec.nodeClassRef));
+    const pool = findByName(pools, claim.metadata.labels[LABEL.nodePool]);
+    const nodeClass = nodeClasses.find(({ ref }) => classKey(ref) === classKeyOf(claim));
     const metadata: Partial<ObjectMeta> = withFinalizer(claim.metadata.finalizers);
     if (pool && !recordedPoolHash(claim)) {
       const poolDrifted = differs(KARPENTER_HASH.pool, claim, pool.metadata);

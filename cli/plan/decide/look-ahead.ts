@@ -7,8 +7,8 @@ import type { ClusterView } from '../../../shared/model/cluster-view.ts';
 import type { Market } from '../../../shared/model/market.ts';
 import { isDaemon, type Pod } from '../../../shared/model/pod.ts';
 import { MOVE_ANNOTATION } from '../../../shared/model/records/moves.ts';
-import type { Settings } from '../../../shared/model/settings.ts';
-import { DAY_MS, type EpochMs, earliest, MINUTE_MS } from '../../../shared/model/time.ts';
+import type { Moment, Settings } from '../../../shared/model/settings.ts';
+import { DAY_MS, earliest, MINUTE_MS } from '../../../shared/model/time.ts';
 import { createPlanner } from '../../../shared/scheduling/planner.ts';
 import type { Unplaced } from '../../../shared/scheduling/schedule.ts';
 import { inEvictionOrder } from '../../../shared/workloads/eviction-order.ts';
@@ -26,9 +26,7 @@ export interface LookAhead {
   readonly atRest: boolean;
 }
 
-export interface LookAheadOptions {
-  readonly now: EpochMs;
-  readonly settings: Settings;
+export interface LookAheadOptions extends Moment {
   readonly maxPasses?: number;
   onPass?(pass: number, moves: number): void;
 }

@@ -1,8 +1,9 @@
+import { findByName } from '../../../shared/model/api/metadata.ts';
 import type { NodeClaim } from '../../../shared/model/api/node-claim.ts';
 import type { ClusterView } from '../../../shared/model/cluster-view.ts';
 import { withConditions } from '../../../shared/model/conditions.ts';
 import { LABEL, type Labels } from '../../../shared/model/labels.ts';
-import { classKey, type Market } from '../../../shared/model/market.ts';
+import { classKeyOf, type Market } from '../../../shared/model/market.ts';
 import type { Node } from '../../../shared/model/node.ts';
 import type { Pod } from '../../../shared/model/pod.ts';
 import { toResourceList } from '../../../shared/model/resources.ts';
@@ -45,8 +46,8 @@ export function withNewNodes(
 }
 
 function start(view: ClusterView, launch: Launch, { market, now, nameIn }: Simulation, annotations: Labels) {
-  const pool = view.pools.find(({ metadata }) => metadata.name === launch.nodePool);
-  const types = pool && market.get(classKey(pool.spec.template.spec.nodeClassRef))?.types;
+  const pool = findByName(view.pools, launch.nodePool);
+  const types = pool && market.get(classKeyOf(pool))?.types;
   const type = types?.find(({ name }) => name === launch.instanceType);
   const offering = type?.offerings.find(
     (each) => each.zone === launch.zone && each.capacityType === launch.capacityType,

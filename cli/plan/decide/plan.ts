@@ -7,8 +7,7 @@ import type { ClusterView } from '../../../shared/model/cluster-view.ts';
 import { describeProblem } from '../../../shared/model/input-error.ts';
 import type { Market } from '../../../shared/model/market.ts';
 import { podKey } from '../../../shared/model/pod.ts';
-import type { Settings } from '../../../shared/model/settings.ts';
-import type { EpochMs } from '../../../shared/model/time.ts';
+import type { Moment } from '../../../shared/model/settings.ts';
 import type { Launch } from '../../../shared/scheduling/schedule.ts';
 import { totalOf } from '../../../shared/status/bill.ts';
 
@@ -55,11 +54,7 @@ function plannedMove({ nodes, reason, replacements, savingPerHour, evictions, me
 }
 
 /** What the provision and disrupt loops would each do on their next pass. */
-export function decidePlan(
-  view: ClusterView,
-  market: Market,
-  at: { readonly now: EpochMs; readonly settings: Settings },
-): Plan {
+export function decidePlan(view: ClusterView, market: Market, at: Moment): Plan {
   const { launch, existing, unschedulable } = decideLaunches(view, market, { ...at, untried: true });
   const { moves, kept, problems } = decideDisruption(view, market, at);
   const unread = view.rejected.flatMap((each) => each.problems);

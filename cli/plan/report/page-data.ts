@@ -1,5 +1,5 @@
 import { KEPT_CODES } from '../../../functions/disrupt/decide/kept.ts';
-import { MIB } from '../../../shared/model/quantity.ts';
+import { MIB } from '../../../shared/model/resources.ts';
 import type { LookAhead } from '../decide/look-ahead.ts';
 import { type DrawnNode, unusedShareOf } from './drawn-nodes.ts';
 import type { PageData, PageNode } from './page/data.ts';

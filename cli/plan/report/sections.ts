@@ -1,5 +1,5 @@
 import type { Bill } from '../../../shared/status/bill.ts';
-import { counted } from '../../terminal.ts';
+import { counted } from '../../host.ts';
 import type { LookAhead } from '../decide/look-ahead.ts';
 import type { Plan } from '../decide/plan.ts';
 import type { Savings } from '../decide/savings.ts';

@@ -3,6 +3,7 @@ import { type DisruptionMoment, decideDisruption } from '../../../functions/disr
 import type { Inventory, Member } from '../../../functions/disrupt/decide/inventory.ts';
 import { type Hold, KEPT_CODES, type KeptCode, poolNamed } from '../../../functions/disrupt/decide/kept.ts';
 import type { Move } from '../../../functions/disrupt/decide/move.ts';
+import { findByName } from '../../../shared/model/api/metadata.ts';
 import type { ClusterView } from '../../../shared/model/cluster-view.ts';
 import { conditionOf, KEPT_CONDITION } from '../../../shared/model/conditions.ts';
 import type { Market } from '../../../shared/model/market.ts';
@@ -27,7 +28,7 @@ export function whyNode(
   { kind, name }: { readonly kind: 'Node' | 'NodeClaim'; readonly name: string },
 ): Answer | undefined {
   const { inventory, moves, kept } = decideDisruption(view, market, at);
-  const claim = kind === 'NodeClaim' ? view.claims.find(({ metadata }) => metadata.name === name) : undefined;
+  const claim = kind === 'NodeClaim' ? findByName(view.claims, name) : undefined;
   const member = inventory.members.find((each) => (kind === 'Node' ? each.node?.name === name : each.claim === claim));
   const nodeName = member?.name ?? (kind === 'Node' ? name : claim?.status.nodeName);
   const hold = kept.find(({ node }) => node === nodeName);

@@ -5,11 +5,11 @@ import { isInitialized, isLeaving, takeInventory } from '../../../functions/disr
 import { KEPT_CODES, poolNamed } from '../../../functions/disrupt/decide/kept.ts';
 import { dollars } from '../../../functions/disrupt/decide/move.ts';
 import { decideLaunches } from '../../../shared/demand/launch-plan.ts';
+import { findByName } from '../../../shared/model/api/metadata.ts';
 import type { ClusterView } from '../../../shared/model/cluster-view.ts';
 import type { Market } from '../../../shared/model/market.ts';
 import { isDaemon, isFinished, type Pod } from '../../../shared/model/pod.ts';
-import type { UnplacedCode } from '../../../shared/scheduling/codes.ts';
-import type { Launch, Unplaced } from '../../../shared/scheduling/schedule.ts';
+import type { Launch, Unplaced, UnplacedCode } from '../../../shared/scheduling/schedule.ts';
 import type { Answer, Recorded } from './answer.ts';
 import { whyNode } from './node.ts';
 
@@ -82,7 +82,7 @@ function bound(view: ClusterView, market: Market, at: DisruptionMoment, pod: Pod
 
 function refused(view: ClusterView, { pod, code, reason, nodePool, volumeClaim }: Unplaced): Answer {
   const [kind, change] = REMEDIES[code];
-  const pool = view.pools.find(({ metadata }) => metadata.name === nodePool);
+  const pool = findByName(view.pools, nodePool);
   const volume = volumeClaim?.split('/')[1];
   const nodeClass = pool?.spec.template.spec.nodeClassRef;
   const holders: Record<Holder, Regarding | undefined> = {

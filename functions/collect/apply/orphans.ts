@@ -1,9 +1,8 @@
 import { KIND } from '../../../shared/model/kinds.ts';
 import type { Machine } from '../../../shared/model/machine.ts';
 import { isReady } from '../../../shared/model/node.ts';
-import { factsOfClaim, regardingClaim } from '../../../shared/nodeclaims/claim-writes.ts';
+import { factsOfClaim, regardingClaim, removeClaim } from '../../../shared/nodeclaims/claim-writes.ts';
 import { findMachines } from '../../../shared/nodeclaims/find-machines.ts';
-import { removeClaim } from '../../../shared/nodeclaims/remove-claim.ts';
 import type { Provider } from '../../../shared/providers/provider.ts';
 import type { Pass } from '../../../shared/runtime/loop.ts';
 import { viewOf } from '../../../shared/view/reader.ts';

@@ -1,10 +1,10 @@
-import { hasStatus } from '../../../shared/kube/kube-error.ts';
+import { hasStatus } from '../../../shared/kube/kube.ts';
 import { REPAIR_DRAIN_MS } from '../../../shared/model/records/drain-deadline.ts';
 import type { MoveRecord } from '../../../shared/model/records/moves.ts';
 import type { EpochMs } from '../../../shared/model/time.ts';
-import { removeClaim } from '../../../shared/nodeclaims/remove-claim.ts';
-import { eachAlone } from '../../../shared/runtime/each-alone.ts';
+import { removeClaim } from '../../../shared/nodeclaims/claim-writes.ts';
 import type { Pass } from '../../../shared/runtime/loop.ts';
+import { eachAlone } from '../../../shared/runtime/loop.ts';
 import { createBlockers } from '../decide/blockers.ts';
 import { createBudgets } from '../decide/budgets.ts';
 import { changeFinder, driftFinder } from '../decide/drift.ts';

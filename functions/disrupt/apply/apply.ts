@@ -1,7 +1,7 @@
 import { type EpochMs, earliest, SECOND_MS } from '../../../shared/model/time.ts';
-import { removeClaim } from '../../../shared/nodeclaims/remove-claim.ts';
-import { eachAlone } from '../../../shared/runtime/each-alone.ts';
+import { removeClaim } from '../../../shared/nodeclaims/claim-writes.ts';
 import type { NextLook, Pass } from '../../../shared/runtime/loop.ts';
+import { eachAlone } from '../../../shared/runtime/loop.ts';
 import { stallsOf } from '../../../shared/status/stalls.ts';
 import type { Disruption } from '../decide/decide.ts';
 import { graceEndOf } from '../decide/expiry.ts';

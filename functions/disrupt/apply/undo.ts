@@ -1,8 +1,7 @@
 import { readPod } from '../../../shared/model/kubernetes/pod.ts';
 import { isWorkloadPod } from '../../../shared/model/pod.ts';
 import { BACKOFF, MOVE_ANNOTATION } from '../../../shared/model/records/moves.ts';
-import { patchClaim } from '../../../shared/nodeclaims/claim-writes.ts';
-import { removeClaim } from '../../../shared/nodeclaims/remove-claim.ts';
+import { patchClaim, removeClaim } from '../../../shared/nodeclaims/claim-writes.ts';
 import type { Pass } from '../../../shared/runtime/loop.ts';
 import { nextBackoff } from '../decide/backoff.ts';
 import type { Member } from '../decide/inventory.ts';

@@ -133,8 +133,7 @@ function openAccount(policy: Policy, members: readonly Member[], history: Disrup
   // What a lost table held is unknown, so it is taken to have been the whole cap.
   const forgotten = Array.from({ length: Math.min(policy.maxPerHour ?? 0, MOST_FORGOTTEN) }, () => history.lostAt ?? 0);
   // Once it is due for repair a node's pods have long been elsewhere, and it would only hold the budget for good.
-  const isDown = (member: Member) =>
-    member.node && !isReady(member.node) && now < (repairOf(member)?.at ?? Number.POSITIVE_INFINITY);
+  const isDown = (member: Member) => member.node && !isReady(member.node) && now < (repairOf(member)?.at ?? Infinity);
   return {
     size: counted.length,
     unavailable: new Set(namesOf(counted.filter((member) => isLeaving(member) || isDown(member)))),

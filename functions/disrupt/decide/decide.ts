@@ -4,7 +4,7 @@ import type { Market } from '../../../shared/model/market.ts';
 import { once } from '../../../shared/model/memo.ts';
 import { awaitsMove } from '../../../shared/model/records/claims.ts';
 import type { Backoff } from '../../../shared/model/records/moves.ts';
-import type { Settings } from '../../../shared/model/settings.ts';
+import type { Moment } from '../../../shared/model/settings.ts';
 import { type EpochMs, earliest } from '../../../shared/model/time.ts';
 import { backoffHold, backoffOf, boughtBack } from './backoff.ts';
 import { createBlockers } from './blockers.ts';
@@ -33,9 +33,7 @@ import { type Resumed, resumeMoves } from './resume.ts';
 import { type Rollouts, reviewRollouts } from './rollouts.ts';
 import { isTainted } from './underway.ts';
 
-export interface DisruptionMoment {
-  readonly now: EpochMs;
-  readonly settings: Settings;
+export interface DisruptionMoment extends Moment {
   readonly history?: DisruptionHistory;
   /** Set while Joiner may remove no node of its own accord. */
   readonly standDown?: Hold;
@@ -140,7 +138,7 @@ function keepBusy(
 ): void {
   const liveMoves = new Set(inventory.members.map(({ move }) => move?.id));
   for (const member of inventory.members) {
-    const isDead = now >= (earlyRepairAt(member) ?? repairOf(member)?.at ?? Number.POSITIVE_INFINITY);
+    const isDead = now >= (earlyRepairAt(member) ?? repairOf(member)?.at ?? Infinity);
     const isBroken = isCandidate(member) && (isDead || rollouts.rollbackOf(member) !== undefined);
     const hold = busyHold(member, liveMoves, isBroken) ?? standDownOf(member);
     if (hold) keep(member, hold);

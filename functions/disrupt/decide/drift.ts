@@ -1,12 +1,33 @@
+import type { ClusterView } from '../../../shared/model/cluster-view.ts';
 import { LABEL_ALIASES } from '../../../shared/model/labels.ts';
-import { classKey, unacceptedTrait } from '../../../shared/model/market.ts';
+import { classKey, classKeyOf, unacceptedTrait } from '../../../shared/model/market.ts';
 import { memo, once } from '../../../shared/model/memo.ts';
+import { isDaemon, isFinished } from '../../../shared/model/pod.ts';
 import { CLAIM_ANNOTATION, traitsOf } from '../../../shared/model/records/claims.ts';
 import { poolHash, recordedPoolHash } from '../../../shared/model/records/pool-hash.ts';
 import { selectsNode } from '../../../shared/model/requirements.ts';
-import { daemonDriftFinder } from './daemon-drift.ts';
+import { fitsIn, sumResources } from '../../../shared/model/resources.ts';
+import { daemonsOf } from '../../../shared/scheduling/snapshot/daemons.ts';
+import { layeredLabels } from '../../../shared/scheduling/snapshot/node-like.ts';
 import type { Candidate, Inventory } from './inventory.ts';
 import type { ChangeOf } from './rollouts.ts';
+
+/** Finds nodes that lack a daemon which is meant for them, and have no room left for it. */
+export function daemonDriftFinder(view: ClusterView): (node: Candidate) => Drift | undefined {
+  const daemons = daemonsOf(view);
+  const preempting = new Set(view.pods.filter(isDaemon).map(({ nominatedNodeName }) => nominatedNodeName));
+  return ({ node, pods, claim }) => {
+    if (preempting.has(node.name)) return undefined;
+    const running = pods.filter((pod) => !isFinished(pod));
+    const like = { label: layeredLabels([node.labels], node.name), taints: claim.spec.taints ?? [] };
+    const missing = daemons.dueOn(like, running);
+    const staying = running.filter(({ deletedAt }) => deletedAt === undefined).map(({ shape }) => shape.requests);
+    if (missing.shapes.length === 0 || fitsIn(sumResources([...staying, missing.requests]), node.allocatable)) {
+      return undefined;
+    }
+    return { reason: 'DaemonSetDrift', message: 'A DaemonSet that should run on it no longer fits.' };
+  };
+}
 
 export interface Drift {
   /** For the claim's `Drifted` condition. */
@@ -32,7 +53,7 @@ export function driftFinder(inventory: Inventory): (node: Candidate) => Drift | 
 
   function classDrift({ claim, type }: Candidate): Drift | undefined {
     const { kind, name } = claim.spec.nodeClassRef;
-    const key = classKey(claim.spec.nodeClassRef);
+    const key = classKeyOf(claim);
     const offer = inventory.market.get(key);
     // An offer from before the class's last edit would call a node launched since then drifted.
     if (!offer || offer.notReady || offer.generation !== generations.get(key)) return undefined;

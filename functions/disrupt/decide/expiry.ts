@@ -31,7 +31,7 @@ const LOOK_AHEAD_MS = 8 * DAY_MS;
 const LAUNCH_LEAD_MS = 5 * MINUTE_MS;
 
 export function expiryOf({ claim }: Member): Due | undefined {
-  const lifeMs = parseDurationMs(claim.spec.expireAfter) ?? Number.POSITIVE_INFINITY;
+  const lifeMs = parseDurationMs(claim.spec.expireAfter) ?? Infinity;
   const createdAt = createdAtOf(claim);
   if (!Number.isFinite(lifeMs) || createdAt === 0) return undefined;
   const at = createdAt + lifeMs;
@@ -76,7 +76,7 @@ function expiredSince(member: Member, now: EpochMs): EpochMs | undefined {
 /** The annotation that starts an expired node's grace period, if it has one that has not started. */
 export function expiryNote(member: Member, now: EpochMs): Labels | undefined {
   const { metadata, spec } = member.claim;
-  const isDue = spec.terminationGracePeriod !== undefined && now >= (expiryOf(member)?.at ?? Number.POSITIVE_INFINITY);
+  const isDue = spec.terminationGracePeriod !== undefined && now >= (expiryOf(member)?.at ?? Infinity);
   return isDue && !metadata.annotations[CLAIM_ANNOTATION.seenExpired]
     ? { [CLAIM_ANNOTATION.seenExpired]: toTimestamp(now) }
     : undefined;

@@ -1,10 +1,10 @@
 import type { NodeClassSummary } from '../../../shared/model/cluster-view.ts';
-import { classKey, unacceptedTrait } from '../../../shared/model/market.ts';
+import { classKey, classKeyOf, unacceptedTrait } from '../../../shared/model/market.ts';
 import { isReady } from '../../../shared/model/node.ts';
 import { podKey } from '../../../shared/model/pod.ts';
 import { launchedAtOf, traitsOf } from '../../../shared/model/records/claims.ts';
 import { FAILED_IMAGES, type FailedImages } from '../../../shared/model/records/rollouts.ts';
-import type { Settings } from '../../../shared/model/settings.ts';
+import type { Moment } from '../../../shared/model/settings.ts';
 import type { EpochMs } from '../../../shared/model/time.ts';
 import { ownerKey } from '../../../shared/workloads/replicas.ts';
 import { backoffOf } from './backoff.ts';
@@ -88,7 +88,7 @@ function failedStarts(inventory: Inventory, now: EpochMs): Failure[] {
 }
 
 /** An image that no node has joined on, while others of the class have on an image that it has replaced. */
-function failedJoins(inventory: Inventory, { now, settings }: { now: EpochMs; settings: Settings }): Failure[] {
+function failedJoins(inventory: Inventory, { now, settings }: Moment): Failure[] {
   const { members } = inventory;
   const hopelessAt = ({ claim }: Member) => launchedAtOf(claim) + settings.registrationTimeout * HOPELESS_SHARE;
   const stuck = members.filter(
@@ -111,13 +111,9 @@ function failedJoins(inventory: Inventory, { now, settings }: { now: EpochMs; se
   });
 }
 
-const classOf = ({ claim }: Member): string => classKey(claim.spec.nodeClassRef);
+const classOf = ({ claim }: Member): string => classKeyOf(claim);
 
-export function imageNotes(
-  inventory: Inventory,
-  verdicts: readonly Recovery[],
-  at: { now: EpochMs; settings: Settings },
-): ImageNote[] {
+export function imageNotes(inventory: Inventory, verdicts: readonly Recovery[], at: Moment): ImageNote[] {
   const failures = Map.groupBy(
     [...failedPods(inventory, verdicts), ...failedStarts(inventory, at.now), ...failedJoins(inventory, at)],
     ({ node }) => classOf(node),

@@ -2,9 +2,9 @@ import { replicasOf } from '../../../shared/demand/static-pools.ts';
 import type { Pod } from '../../../shared/model/pod.ts';
 import { awaitsMove, deletedAtOf, hasMachine } from '../../../shared/model/records/claims.ts';
 import { type EpochMs, MINUTE_MS } from '../../../shared/model/time.ts';
-import { isPermanent } from '../../../shared/scheduling/codes.ts';
 import { disruptionCost } from '../../../shared/scheduling/cost/eviction-cost.ts';
 import type { PlaceRequest } from '../../../shared/scheduling/planner.ts';
+import { isPermanent } from '../../../shared/scheduling/schedule.ts';
 import { accessDeniedHold, nodeProtection } from './blockers.ts';
 import type { DisruptionPlan } from './disruption-plan.ts';
 import { type Due, expiryOf, lastChanceOf } from './expiry.ts';
@@ -21,7 +21,7 @@ export const abandonsAt = ({ claim }: Member): EpochMs | undefined =>
 
 /** Of a node whose pool was deleted, the pods that no other pool could ever take. */
 export function abandonedPods({ freeRoom, now }: DisruptionPlan, node: Member): Pod[] {
-  if (node.movable.length === 0 || now < (abandonsAt(node) ?? Number.POSITIVE_INFINITY)) return [];
+  if (node.movable.length === 0 || now < (abandonsAt(node) ?? Infinity)) return [];
   const refused = (where: Pick<PlaceRequest, 'avoid' | 'existing'>) =>
     freeRoom()
       .planner.place({ pods: node.movable, leaving: [node.name], maxSteps: 0, ...where })
@@ -61,7 +61,7 @@ export function removeForced(plan: DisruptionPlan): void {
 
 /** A static pool's nodes beyond its replicas: those that would be missed least. */
 function scaleIn({ inventory, blockers, isOpen, moves }: DisruptionPlan, { name, pool }: Policy): Move[] {
-  const { replicas = Number.POSITIVE_INFINITY } = pool.spec;
+  const { replicas = Infinity } = pool.spec;
   const counted = new Set(replicasOf(name, inventory.view));
   const choices = inventory.inPool(name).filter((member) => isOpen(member) && counted.has(member.claim));
   const going = moves.flatMap(({ members }) => members).filter(({ claim }) => counted.has(claim));

@@ -4,7 +4,7 @@ import { withoutSpareCapacity } from '../../../shared/demand/spare-capacity.ts';
 import { memo, once } from '../../../shared/model/memo.ts';
 import { type Pod, podKey } from '../../../shared/model/pod.ts';
 import { awaitsMove } from '../../../shared/model/records/claims.ts';
-import type { Settings } from '../../../shared/model/settings.ts';
+import type { Moment } from '../../../shared/model/settings.ts';
 import type { EpochMs } from '../../../shared/model/time.ts';
 import { createPlanner, type Planner } from '../../../shared/scheduling/planner.ts';
 import type { NodeAssignment, Schedule } from '../../../shared/scheduling/schedule.ts';
@@ -38,10 +38,7 @@ export interface FreeRoom {
 const isIgnored = ({ nodeName, unschedulableSince, createdAt }: Pod, now: EpochMs): boolean =>
   !nodeName && unschedulableSince === undefined && createdAt > 0 && now - createdAt >= PROVISIONING.refusedAfterMs;
 
-export function measureFreeRoom(
-  inventory: Inventory,
-  at: { readonly now: EpochMs; readonly settings: Settings },
-): FreeRoom {
+export function measureFreeRoom(inventory: Inventory, at: Moment): FreeRoom {
   const { view, market } = inventory;
   const planner = createPlanner(view, market, at.settings);
   const awaited = new Map<string, Pod>();

@@ -1,5 +1,5 @@
 import { LABEL } from '../../../shared/model/labels.ts';
-import { classKey } from '../../../shared/model/market.ts';
+import { classKeyOf } from '../../../shared/model/market.ts';
 import type { Node } from '../../../shared/model/node.ts';
 import { removalOf } from '../../../shared/model/records/claims.ts';
 import { toTimestamp } from '../../../shared/model/time.ts';
@@ -66,6 +66,6 @@ export function unfitHold({ view }: Inventory, member: Member): Hold {
 /** A zone that is shifted away from keeps its nodes, so that it can take its traffic back at once. */
 export function shiftHold({ market }: Inventory, { claim, labels }: Member): Hold | undefined {
   const zone = labels[LABEL.zone] ?? '';
-  if (!market.get(classKey(claim.spec.nodeClassRef))?.shiftedZones?.includes(zone)) return undefined;
+  if (!market.get(classKeyOf(claim))?.shiftedZones?.includes(zone)) return undefined;
   return { code: 'ZonalShift', reason: `A zonal shift has moved the cluster away from ${zone}.` };
 }

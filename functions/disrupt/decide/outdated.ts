@@ -37,7 +37,7 @@ export function findOutdated(
     const expiry = expiries.get(node);
     const drift = driftOf(node);
     const expired = expiry && ({ node, reason: 'Expired', message: expiry.message } as const);
-    if (now >= (expiryOf(node)?.at ?? Number.POSITIVE_INFINITY)) return expired;
+    if (now >= (expiryOf(node)?.at ?? Infinity)) return expired;
     if (drift) return { node, reason: 'Drifted', message: drift.message };
     if (expiry && expiry.at <= now) return expired;
     const message = conditionOf(node.claim, 'Initialized')?.message ?? '';

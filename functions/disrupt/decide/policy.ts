@@ -89,7 +89,7 @@ export function readPolicy(pool: NodePool): Policy {
     name: pool.metadata.name,
     isStatic: pool.spec.replicas !== undefined,
     consolidation: consolidationPolicy,
-    consolidateAfterMs: consolidateAfterMs ?? Number.POSITIVE_INFINITY,
+    consolidateAfterMs: consolidateAfterMs ?? Infinity,
     minSaving: values.minSaving ?? DEFAULT_MIN_SAVING,
     budgets: rules,
     windows,

@@ -1,8 +1,8 @@
 import { parse } from 'yaml';
 import { z } from 'zod';
 import type { Problem } from '../../../shared/model/input-error.ts';
+import { nearest } from '../../../shared/model/input-error.ts';
 import type { Labels } from '../../../shared/model/labels.ts';
-import { nearest } from '../../../shared/model/suggestion.ts';
 
 export const BUDGET_REASONS = ['Empty', 'Underutilized', 'Drifted', 'Unhealthy'] as const;
 export type BudgetReason = (typeof BUDGET_REASONS)[number];

@@ -57,10 +57,10 @@ export function findRepairs(plan: DisruptionPlan, nodes: readonly Candidate[]): 
   const { inventory, now } = plan;
   return [...Map.groupBy(nodes.filter(isUnhealthy), ({ policy }) => policy)].flatMap(([policy, unhealthy]) => {
     const brake = brakeOn(policy, inventory.inPool(policy.name));
-    const dead = unhealthy.filter((node) => (earlyRepairAt(node) ?? Number.POSITIVE_INFINITY) <= now);
+    const dead = unhealthy.filter((node) => (earlyRepairAt(node) ?? Infinity) <= now);
     const limitsPods = once(() => useUpLimits(plan, policy, dead));
     return unhealthy.flatMap((node): Outdated[] => {
-      const { at = Number.POSITIVE_INFINITY, message = '' } = repairOf(node) ?? {};
+      const { at = Infinity, message = '' } = repairOf(node) ?? {};
       const repair = { node, reason: 'Unhealthy', message } as const;
       // Kubernetes has given up all its pods, so the brake would spare nothing.
       const hasNoPods = dead.includes(node) && node.movable.length === 0;

@@ -1,6 +1,6 @@
 import type { NodePool } from '../../../shared/model/api/node-pool.ts';
 import { digest } from '../../../shared/model/digest.ts';
-import { classKey } from '../../../shared/model/market.ts';
+import { classKeyOf } from '../../../shared/model/market.ts';
 import { memo, once } from '../../../shared/model/memo.ts';
 import { isServing, type Pod, podKey } from '../../../shared/model/pod.ts';
 import type { MoveReason } from '../../../shared/model/records/moves.ts';
@@ -43,7 +43,7 @@ export type ChangeOf = (node: Candidate) => string | undefined;
 
 /** It changes with any edit of the pool or its class, and with what the class resolves to. Undefined while that is unknown. */
 export function revisionOf({ market }: Inventory, { pool, isMissing }: Policy): string | undefined {
-  const offer = isMissing ? undefined : market.get(classKey(pool.spec.template.spec.nodeClassRef));
+  const offer = isMissing ? undefined : market.get(classKeyOf(pool));
   if (!offer || offer.notReady) return undefined;
   const byType = new Set(offer.types.flatMap(({ accepts = {} }) => Object.values(accepts).flat()));
   return digest([pool.metadata.generation, offer.generation, offer.accepts, [...byType].sort()]);

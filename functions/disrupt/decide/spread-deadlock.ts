@@ -53,7 +53,7 @@ function countsByDomain(
 /** How many pods like this one a drain may have waiting at once. */
 function mostWaiting(rules: PodRules, pod: Pod): number {
   const workload = rules.replicas.workloadOf(pod);
-  const spare = workload && workload.wanted >= 2 ? workload.serving - 1 : Number.POSITIVE_INFINITY;
+  const spare = workload && workload.wanted >= 2 ? workload.serving - 1 : Infinity;
   return Math.min(spare, ...rules.budgetsOf(pod).map(({ disruptionsAllowed }) => disruptionsAllowed));
 }
 

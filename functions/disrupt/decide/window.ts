@@ -31,7 +31,7 @@ export function readWindow(
   const cron = backwardRange(schedule) ?? readCron(schedule, timeZone);
   if ('problem' in cron) return cron;
 
-  const tickAfter = (at: EpochMs): EpochMs => cron.nextRun(new Date(at))?.getTime() ?? Number.POSITIVE_INFINITY;
+  const tickAfter = (at: EpochMs): EpochMs => cron.nextRun(new Date(at))?.getTime() ?? Infinity;
   return {
     text: `"${schedule}" for ${duration} (${timeZone})`,
     isOpen: (at) => tickAfter(at - durationMs) <= at,

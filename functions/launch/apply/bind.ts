@@ -2,16 +2,16 @@ import pMap from 'p-map';
 import type { NodeClaim } from '../../../shared/model/api/node-claim.ts';
 import { LABEL } from '../../../shared/model/labels.ts';
 import type { Machine } from '../../../shared/model/machine.ts';
-import { classKey, type Market, type Traits } from '../../../shared/model/market.ts';
+import { classKeyOf, type Market, type Traits } from '../../../shared/model/market.ts';
 import { ADOPTED_DRIFT, LAUNCH, type LaunchRecord, MACHINE } from '../../../shared/model/records/claims.ts';
 import { toResourceList } from '../../../shared/model/resources.ts';
 import { factsOfClaim, patchClaim, patchClaimStatus, regardingClaim } from '../../../shared/nodeclaims/claim-writes.ts';
-import { eachAlone } from '../../../shared/runtime/each-alone.ts';
 import type { Pass } from '../../../shared/runtime/loop.ts';
+import { eachAlone } from '../../../shared/runtime/loop.ts';
 import { labelsOfClaim } from '../decide/choices.ts';
 
 function listingOf(claim: NodeClaim, machine: Machine, market: Market) {
-  const type = market.get(classKey(claim.spec.nodeClassRef))?.types.find(({ name }) => name === machine.instanceType);
+  const type = market.get(classKeyOf(claim))?.types.find(({ name }) => name === machine.instanceType);
   const offering = type?.offerings.find(
     ({ zone, capacityType }) => zone === machine.zone && capacityType === machine.capacityType,
   );
@@ -96,7 +96,7 @@ export async function handOut(
 
 /** Records a machine that Karpenter launched. Its class counts as unchanged, unless Karpenter already knew better. */
 export async function adopt(pass: Pass, claim: NodeClaim, machine: Machine, market: Market): Promise<void> {
-  const offer = market.get(classKey(claim.spec.nodeClassRef));
+  const offer = market.get(classKeyOf(claim));
   if (!offer) return;
   const [classHash] = offer.accepts.NodeClassDrift ?? [];
   const drift = claim.metadata.annotations[ADOPTED_DRIFT];

@@ -7,12 +7,16 @@ import type { Node } from '../../../shared/model/node.ts';
 import { isWorkloadPod } from '../../../shared/model/pod.ts';
 import { INITIALIZATION_TIMEOUT } from '../../../shared/model/records/claims.ts';
 import { type EpochMs, earliest } from '../../../shared/model/time.ts';
-import { factsOfClaim, patchClaimStatus, regardingClaim } from '../../../shared/nodeclaims/claim-writes.ts';
+import {
+  factsOfClaim,
+  patchClaimStatus,
+  regardingClaim,
+  removeClaim,
+} from '../../../shared/nodeclaims/claim-writes.ts';
 import { strikesAgainst } from '../../../shared/nodeclaims/decide/brake.ts';
-import { removeClaim } from '../../../shared/nodeclaims/remove-claim.ts';
 import { recordStrikes } from '../../../shared/nodeclaims/streaks.ts';
-import { eachAlone } from '../../../shared/runtime/each-alone.ts';
 import type { Pass } from '../../../shared/runtime/loop.ts';
+import { eachAlone } from '../../../shared/runtime/loop.ts';
 import { type GiveUp, mayRepeat } from '../decide/give-up.ts';
 
 interface Known {

@@ -1,5 +1,5 @@
 import pMap from 'p-map';
-import { messageOf } from '../../../shared/kube/kube-error.ts';
+import { messageOf } from '../../../shared/kube/kube.ts';
 import { markShortages } from '../../../shared/market/market.ts';
 import { accountOf } from '../../../shared/model/account.ts';
 import type { NodeClaim } from '../../../shared/model/api/node-claim.ts';
@@ -7,7 +7,7 @@ import { conditionOf } from '../../../shared/model/conditions.ts';
 import type { KubeObject } from '../../../shared/model/kinds.ts';
 import { LABEL } from '../../../shared/model/labels.ts';
 import type { FailingPlace } from '../../../shared/model/market.ts';
-import { classKey, type Market } from '../../../shared/model/market.ts';
+import { classKey, classKeyOf, type Market } from '../../../shared/model/market.ts';
 import { LAUNCH } from '../../../shared/model/records/claims.ts';
 import { toResources } from '../../../shared/model/resources.ts';
 import { UNREGISTERED_TAINT } from '../../../shared/model/taints.ts';
@@ -15,8 +15,8 @@ import { type EpochMs, earliest } from '../../../shared/model/time.ts';
 import { factsOfClaim, patchClaim, patchClaimStatus, regardingClaim } from '../../../shared/nodeclaims/claim-writes.ts';
 import type { LaunchFailure, LaunchOutcome, Provider } from '../../../shared/providers/provider.ts';
 import { classKindOf } from '../../../shared/providers/registry.ts';
-import { eachAlone, hasTimeLeft } from '../../../shared/runtime/each-alone.ts';
 import type { Pass } from '../../../shared/runtime/loop.ts';
+import { eachAlone, hasTimeLeft } from '../../../shared/runtime/loop.ts';
 import { labelsOfClaim } from '../decide/choices.ts';
 import type { Order } from '../decide/orders.ts';
 import { afterShortfall } from '../decide/shortfall.ts';
@@ -148,7 +148,7 @@ export async function placeOrders(pass: Pass, orders: readonly Order[], market: 
       launchId,
       sample,
       count: replay?.count ?? claims.length,
-      avoid: market.get(classKey(sample.spec.nodeClassRef))?.failingPlaces,
+      avoid: market.get(classKeyOf(sample))?.failingPlaces,
     });
     if (outcome.failures.some(({ kind }) => kind === 'throttled')) throttled.add(provider.scope);
     const machines = outcome.machines.filter(({ id }) => !replay?.taken.has(id));

@@ -66,7 +66,7 @@ const isExotic = (type: InstanceType): boolean =>
 
 function inPreferredCapacityType(options: readonly Option[]): Option[] {
   const onDemand = options.find(({ offering }) => offering.capacityType === 'on-demand');
-  const ceiling = onDemand?.offering.pricePerHour ?? Number.POSITIVE_INFINITY;
+  const ceiling = onDemand?.offering.pricePerHour ?? Infinity;
   const worthwhile = options.filter(
     ({ offering }) => offering.capacityType !== 'spot' || offering.pricePerHour <= ceiling,
   );

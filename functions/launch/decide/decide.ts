@@ -11,7 +11,7 @@ import {
   MACHINE,
   openLaunches,
 } from '../../../shared/model/records/claims.ts';
-import type { Settings } from '../../../shared/model/settings.ts';
+import type { Moment } from '../../../shared/model/settings.ts';
 import { type EpochMs, earliest, SECOND_MS } from '../../../shared/model/time.ts';
 import type { GiveUp } from './give-up.ts';
 import { dueTag, hasNews, joinDeadline } from './joining.ts';
@@ -58,10 +58,7 @@ const pollAt = (claim: NodeClaim, now: EpochMs): EpochMs =>
 /** The relay does not wake launch for an Initialized Node. This is well inside the time that disrupt gives a new one. */
 const FIRST_POD_LOOK_MS = 5 * SECOND_MS;
 
-export function decideLaunch(
-  input: LaunchInput,
-  { now, settings }: { now: EpochMs; settings: Settings },
-): LaunchDecision {
+export function decideLaunch(input: LaunchInput, { now, settings }: Moment): LaunchDecision {
   const { claims, nodes } = input.view;
   const { times, giveUp, ...orders } = decideOrders(input, now, settings);
   const nodeOf = new Map(nodes.map((node) => [node.providerId, node]));

@@ -1,10 +1,11 @@
+import { findByName } from '../../../shared/model/api/metadata.ts';
 import type { NodeClaim } from '../../../shared/model/api/node-claim.ts';
 import type { ClusterView } from '../../../shared/model/cluster-view.ts';
 import { conditionOf } from '../../../shared/model/conditions.ts';
 import { digest } from '../../../shared/model/digest.ts';
 import { LABEL } from '../../../shared/model/labels.ts';
 import type { Machine } from '../../../shared/model/machine.ts';
-import { classKey, type Market } from '../../../shared/model/market.ts';
+import { classKeyOf, type Market } from '../../../shared/model/market.ts';
 import {
   createdAtOf,
   hasMachine,
@@ -71,14 +72,14 @@ type Feasibility = {
 };
 
 function judge(claim: NodeClaim, { view, market }: OrderInput): Feasibility {
-  const pool = view.pools.find(({ metadata }) => metadata.name === claim.metadata.labels[LABEL.nodePool]);
+  const pool = findByName(view.pools, claim.metadata.labels[LABEL.nodePool]);
   const hash = recordedPoolHash(claim);
   if (pool && hash !== undefined && hash !== poolHash(pool)) {
     return {
       impossible: { reason: 'NodePoolChanged', message: `NodePool ${pool.metadata.name} changed before it launched.` },
     };
   }
-  const offer = market.get(classKey(claim.spec.nodeClassRef));
+  const offer = market.get(classKeyOf(claim));
   if (!offer) return {};
   if (offer.notReady !== undefined) return { impossible: { reason: 'NodeClassNotReady', message: offer.notReady } };
   const ask = choicesFor(claim, pool, offer);
@@ -113,7 +114,7 @@ const retryAtOf = (claim: NodeClaim): EpochMs => LAUNCH.read(claim)?.retryAt ?? 
 function throttledUntil(claims: readonly NodeClaim[]): Map<string, EpochMs> {
   const until = new Map<string, EpochMs>();
   for (const claim of claims) {
-    const key = classKey(claim.spec.nodeClassRef);
+    const key = classKeyOf(claim);
     if (LAUNCH.read(claim)?.failure === 'throttled') until.set(key, Math.max(until.get(key) ?? 0, retryAtOf(claim)));
   }
   return until;
@@ -200,7 +201,7 @@ export function decideOrders(input: OrderInput, now: EpochMs, settings: Settings
   const context = { ...input, now, settings, result, verdictOn };
   const unlaunched = input.view.claims.filter((claim) => !hasMachine(claim) && !isDeleting(claim));
   const held = throttledUntil(unlaunched);
-  const dueAt = (claim: NodeClaim) => Math.max(retryAtOf(claim), held.get(classKey(claim.spec.nodeClassRef)) ?? 0);
+  const dueAt = (claim: NodeClaim) => Math.max(retryAtOf(claim), held.get(classKeyOf(claim)) ?? 0);
   for (const [id, holders] of openLaunches(input.view.claims)) resume(id, holders, dueAt, context);
   orderAfresh(
     unlaunched.filter((claim) => LAUNCH.read(claim)?.id === undefined),

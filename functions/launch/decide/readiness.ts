@@ -92,7 +92,7 @@ export function lackOf(claim: NodeClaim, node: Node, pods: NodePods): Lack | und
 }
 
 export const isJustInitialized = (claim: NodeClaim, now: EpochMs): boolean =>
-  now < (trueSince(claim, 'Initialized') ?? Number.NEGATIVE_INFINITY) + LATE_TAINT_MS;
+  now < (trueSince(claim, 'Initialized') ?? -Infinity) + LATE_TAINT_MS;
 
 /** Nothing has landed on it yet, and the pods that it was bought for still wait. */
 export const awaitsFirstPod = (node: Node, { bound, planned }: NodePods): boolean =>

@@ -23,7 +23,7 @@ const isReadyToRegister = (node: Node | undefined): boolean =>
 
 function scaleUpsOf(claims: readonly NodeClaim[]): NodeClaim[][] {
   return [...Map.groupBy(claims, ({ metadata }) => metadata.labels[LABEL.nodePool]).values()].flatMap((ofPool) => {
-    let startedAt = Number.NEGATIVE_INFINITY;
+    let startedAt = -Infinity;
     const byStart = Map.groupBy(
       ofPool.toSorted((a, b) => createdAtOf(a) - createdAtOf(b)),
       (claim) => {
@@ -97,7 +97,7 @@ export function heldForRegistration(
       const latestAt = (earliest(wave.map((claim) => nodeFor(claim)?.createdAt)) ?? now) + (index + 1) * windowMs;
       const opensAt = closed.map(nodeFor).every(isReadyToRegister) ? Math.min(turnAt, latestAt) : latestAt;
       if (now < opensAt) for (const claim of closed) held.set(claim, opensAt);
-      turnAt = closed.length > 0 ? Number.POSITIVE_INFINITY : Math.max(turnAt, filledAt(wave, waiting()));
+      turnAt = closed.length > 0 ? Infinity : Math.max(turnAt, filledAt(wave, waiting()));
     }
   }
   return held;

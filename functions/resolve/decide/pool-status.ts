@@ -2,10 +2,10 @@ import type { NodeClaim } from '../../../shared/model/api/node-claim.ts';
 import type { NodePool } from '../../../shared/model/api/node-pool.ts';
 import type { ConditionChange } from '../../../shared/model/conditions.ts';
 import { canonicalJson } from '../../../shared/model/digest.ts';
+import { didYouMean } from '../../../shared/model/input-error.ts';
 import type { Node } from '../../../shared/model/node.ts';
 import { hasMachine, isDeleting } from '../../../shared/model/records/claims.ts';
 import { sumResources, toResourceList, toResources } from '../../../shared/model/resources.ts';
-import { didYouMean } from '../../../shared/model/suggestion.ts';
 
 /** A class as its pools see it. */
 export interface ClassState {

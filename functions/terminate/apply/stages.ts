@@ -1,4 +1,4 @@
-import { messageOf } from '../../../shared/kube/kube-error.ts';
+import { messageOf } from '../../../shared/kube/kube.ts';
 import type { NodeClaim } from '../../../shared/model/api/node-claim.ts';
 import { type ConditionChange, conditionOf, isTrue } from '../../../shared/model/conditions.ts';
 import { KIND } from '../../../shared/model/kinds.ts';
@@ -8,8 +8,8 @@ import { DISRUPTED_TAINT, sameTaint } from '../../../shared/model/taints.ts';
 import { type EpochMs, earliest, toTimestamp } from '../../../shared/model/time.ts';
 import { patchClaim, patchClaimStatus } from '../../../shared/nodeclaims/claim-writes.ts';
 import { eachProvider, machineIdOf } from '../../../shared/nodeclaims/find-machines.ts';
-import { eachAlone } from '../../../shared/runtime/each-alone.ts';
 import type { Pass } from '../../../shared/runtime/loop.ts';
+import { eachAlone } from '../../../shared/runtime/loop.ts';
 import {
   EXCLUDE_FROM_LOAD_BALANCERS,
   isFencedOff,
@@ -122,7 +122,7 @@ export async function terminateMachines(pass: Pass, steps: readonly TerminationS
     }
   });
   const note = (claim: NodeClaim) => {
-    const { deadline = Number.POSITIVE_INFINITY } = stepOf.get(claim) ?? {};
+    const { deadline = Infinity } = stepOf.get(claim) ?? {};
     const state =
       pass.clock.now() < deadline
         ? ({ status: 'True' } as const)

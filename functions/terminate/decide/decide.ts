@@ -21,10 +21,10 @@ import {
 } from '../../../shared/model/records/claims.ts';
 import { drainDeadline, UNREADY_EVICTION_MS } from '../../../shared/model/records/drain-deadline.ts';
 import { plannedPodsOf } from '../../../shared/model/records/planned-pods.ts';
-import type { Settings } from '../../../shared/model/settings.ts';
+import type { Moment } from '../../../shared/model/settings.ts';
 import { type EpochMs, earliest, MINUTE_MS, SECOND_MS } from '../../../shared/model/time.ts';
-import { isPermanent } from '../../../shared/scheduling/codes.ts';
 import { createPlanner } from '../../../shared/scheduling/planner.ts';
+import { isPermanent } from '../../../shared/scheduling/schedule.ts';
 import {
   type Blocker,
   doNotDisruptBlocker,
@@ -69,11 +69,6 @@ export interface TerminationInput {
   /** Names of PersistentVolumes by Node. Undefined when they could not be read. */
   readonly attachments?: ReadonlyMap<string, readonly string[]>;
   readonly paused: boolean;
-}
-
-interface Moment {
-  readonly now: EpochMs;
-  readonly settings: Settings;
 }
 
 export type TerminationStage =

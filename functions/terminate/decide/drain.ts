@@ -11,7 +11,7 @@ const waveOf = (pod: Pod): number =>
   (CRITICAL_CLASSES.includes(pod.shape.priorityClassName) ? 2 : 0) + (isDaemon(pod) ? 1 : 0);
 
 /** A pod this far past its grace period is waiting for a kubelet that is not answering. */
-const stuckAt = ({ deletedAt }: Pod): EpochMs => (deletedAt ?? Number.POSITIVE_INFINITY) + MINUTE_MS;
+const stuckAt = ({ deletedAt }: Pod): EpochMs => (deletedAt ?? Infinity) + MINUTE_MS;
 
 export const isAwaited = (pod: Pod, now: EpochMs): boolean => isDrainable(pod) && now < stuckAt(pod);
 
@@ -68,9 +68,9 @@ export function drainStep(pods: readonly Pod[], terms: DrainTerms, now: EpochMs)
   const living = present.filter((pod) => pod.deletedAt === undefined);
   const forcedAt = (pod: Pod): EpochMs =>
     earliest([deadline && forcedOutAt(pod, deadline), !pod.ready && pod.owner ? unreadyDeadline : undefined]) ??
-    Number.POSITIVE_INFINITY;
+    Infinity;
   // Never zero, which would drop the pod from the API server while its containers may still run.
-  const secondsLeft = Math.max(1, Math.floor(((deadline ?? Number.POSITIVE_INFINITY) - now) / SECOND_MS));
+  const secondsLeft = Math.max(1, Math.floor(((deadline ?? Infinity) - now) / SECOND_MS));
   const force = living.filter((pod) => now >= forcedAt(pod)).map((pod) => ({ pod, graceSeconds: secondsLeft }));
   if (deadline !== undefined && now >= deadline) return { done: true, evict: [], last: [], force };
 

@@ -19,7 +19,7 @@ function endOfDrain(claim: NodeClaim): EpochMs {
   const reason = removalOf(claim)?.reason;
   const isEnding =
     isTrue(claim, 'InstanceTerminating') || reason === 'InstanceTerminating' || reason === 'InstanceStopping';
-  return isEnding ? 0 : (drainDeadline(claim) ?? Number.POSITIVE_INFINITY);
+  return isEnding ? 0 : (drainDeadline(claim) ?? Infinity);
 }
 
 export function drainEndsOf({ nodes, claims }: Pick<ClusterView, 'nodes' | 'claims'>): DrainEnds {
@@ -27,7 +27,7 @@ export function drainEndsOf({ nodes, claims }: Pick<ClusterView, 'nodes' | 'clai
   return new Map(
     nodes.flatMap((node): [string, EpochMs][] => {
       const claim = node.providerId === undefined ? undefined : claimOf.get(node.providerId);
-      if (!claim) return node.deletedAt === undefined ? [] : [[node.name, Number.POSITIVE_INFINITY]];
+      if (!claim) return node.deletedAt === undefined ? [] : [[node.name, Infinity]];
       return isGoing(claim, node) ? [[node.name, endOfDrain(claim)]] : [];
     }),
   );

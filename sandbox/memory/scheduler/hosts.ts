@@ -1,4 +1,4 @@
-import { parseQuantity } from '../../../shared/model/quantity.ts';
+import { parseQuantity } from '../../../shared/model/resources.ts';
 import { isFinished, type Node, type Pod, type PodSpec } from '../kube/objects.ts';
 import type { ObjectStore } from '../kube/store.ts';
 

@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import { parseQuantity, QUANTITY, quantityFix } from '../quantity.ts';
+import { parseQuantity, QUANTITY, quantityFix } from '../resources.ts';
 
 export const stringMap = z.record(z.string(), z.string());
 
@@ -47,3 +47,8 @@ export const conditions = z
   .array(condition)
   .default([])
   .meta({ 'x-kubernetes-list-type': 'map', 'x-kubernetes-list-map-keys': ['type'] });
+
+export const findByName = <Item extends { readonly metadata: { readonly name?: string } }>(
+  items: readonly Item[],
+  name: string | undefined,
+): Item | undefined => items.find(({ metadata }) => metadata.name === name);

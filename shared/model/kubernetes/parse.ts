@@ -1,8 +1,7 @@
 import { z } from 'zod';
-import { InputError, type Problem } from '../input-error.ts';
+import { didYouMean, InputError, type Problem } from '../input-error.ts';
 import type { KubeObject } from '../kinds.ts';
 import { memo } from '../memo.ts';
-import { didYouMean } from '../suggestion.ts';
 
 export const isRecord = (value: unknown): value is Record<string, unknown> =>
   typeof value === 'object' && value !== null && !Array.isArray(value);

@@ -1,8 +1,7 @@
 import { z } from 'zod';
 import type { LimitRange, Namespace, PodDisruptionBudget, Quota } from '../cluster-view.ts';
 import type { KubeObject } from '../kinds.ts';
-import { parseQuantity } from '../quantity.ts';
-import { toResources } from '../resources.ts';
+import { parseQuantity, toResources } from '../resources.ts';
 import { compact, metadata } from './metadata.ts';
 import { parseObject } from './parse.ts';
 import { amounts } from './pod-spec.ts';
@@ -80,7 +79,7 @@ export function readQuota(object: KubeObject): Quota {
   for (const [key, hard] of Object.entries(spec.hard ?? {})) {
     const name = key.replace(/^requests\.|^count\/(?=pods$)/, '');
     const amount = (value: string | number = 0): number => parseQuantity(name.replace(/^limits\./, ''), value) ?? 0;
-    room[name] = Math.min(room[name] ?? Number.POSITIVE_INFINITY, amount(hard) - amount(status.used?.[key]));
+    room[name] = Math.min(room[name] ?? Infinity, amount(hard) - amount(status.used?.[key]));
   }
   return { namespace: meta.namespace, name: meta.name, room };
 }

@@ -1,9 +1,10 @@
 import { z } from 'zod';
+import { findByName } from '../../model/api/metadata.ts';
 import type { NodeClaim } from '../../model/api/node-claim.ts';
 import type { ClusterView } from '../../model/cluster-view.ts';
 import { trueSince } from '../../model/conditions.ts';
 import { LABEL } from '../../model/labels.ts';
-import { classKey } from '../../model/market.ts';
+import { classKey, classKeyOf } from '../../model/market.ts';
 import { memo } from '../../model/memo.ts';
 import { isFinished, isWorkloadPod, type Pod } from '../../model/pod.ts';
 import { createdAtOf, hasInitializationTimedOut, isDeleting, removalOf } from '../../model/records/claims.ts';
@@ -51,8 +52,8 @@ const shapeOfKey = (key: string): string => key.split('/')[1] ?? '';
 const poolOf = (claim: NodeClaim): string => claim.metadata.labels[LABEL.nodePool] ?? '';
 
 function revisionOf(nodePool: string, { pools, nodeClasses }: Pools): string {
-  const pool = pools.find(({ metadata }) => metadata.name === nodePool);
-  const key = pool && classKey(pool.spec.template.spec.nodeClassRef);
+  const pool = findByName(pools, nodePool);
+  const key = pool && classKeyOf(pool);
   const nodeClass = nodeClasses.find(({ ref }) => classKey(ref) === key);
   return `${pool?.metadata.generation}/${nodeClass?.metadata.generation}`;
 }
@@ -100,8 +101,7 @@ function oldestWaiting(pods: readonly Pod[]): Map<string, Pod> {
   const oldest = new Map<string, Pod>();
   for (const pod of pods) {
     if (pod.nodeName || pod.unschedulableSince === undefined) continue;
-    if (pod.createdAt < (oldest.get(pod.shape.id)?.createdAt ?? Number.POSITIVE_INFINITY))
-      oldest.set(pod.shape.id, pod);
+    if (pod.createdAt < (oldest.get(pod.shape.id)?.createdAt ?? Infinity)) oldest.set(pod.shape.id, pod);
   }
   return oldest;
 }
@@ -111,7 +111,7 @@ function purchasesIn(view: ClusterView, stored: ReadonlyMap<string, Streak>, now
   // A claim that is older than every waiting pod and every streak can neither strike nor clear one.
   const streakTimes = [...stored.values()].flatMap(({ newestCreatedAt, struckAt }) => [newestCreatedAt, struckAt]);
   const since = earliest([...[...waiting.values()].map(({ createdAt }) => createdAt), ...streakTimes]);
-  const recent = view.claims.filter((claim) => createdAtOf(claim) >= (since ?? Number.POSITIVE_INFINITY));
+  const recent = view.claims.filter((claim) => createdAtOf(claim) >= (since ?? Infinity));
   if (recent.length === 0) return [];
   const podsOn = Map.groupBy(view.pods, ({ nodeName }) => nodeName);
   const nodes = new Map(view.nodes.map((node) => [node.name, node]));

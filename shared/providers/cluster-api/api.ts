@@ -1,6 +1,6 @@
 import { listIfServed } from '../../kube/client.ts';
 import type { Kube } from '../../kube/kube.ts';
-import { hasStatus } from '../../kube/kube-error.ts';
+import { hasStatus } from '../../kube/kube.ts';
 import { InputError } from '../../model/input-error.ts';
 import type { Kind, KubeObject } from '../../model/kinds.ts';
 import { type Group, groupOf } from './group.ts';

@@ -90,7 +90,7 @@ export function groupOf(object: GroupObject, all: readonly MachineObject[], clus
     ledger: ledgerOf(object),
     replicas: spec.replicas ?? 0,
     minSize: sizeOf(metadata.annotations[CAPI.minSize], 0),
-    maxSize: sizeOf(metadata.annotations[CAPI.maxSize], Number.POSITIVE_INFINITY),
+    maxSize: sizeOf(metadata.annotations[CAPI.maxSize], Infinity),
     machines,
     active: machines.filter((each) => !isGoing(each)),
     rollsOnDelete: (spec.rollout?.strategy ?? spec.strategy)?.type === 'OnDelete',

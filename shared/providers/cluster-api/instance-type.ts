@@ -1,8 +1,7 @@
 import { InputError } from '../../model/input-error.ts';
 import { LABEL, type Labels, NEUTRAL_LABEL } from '../../model/labels.ts';
 import type { InstanceType, Offering } from '../../model/market.ts';
-import { GIB, MIB, parseQuantity } from '../../model/quantity.ts';
-import { type Resources, toResources } from '../../model/resources.ts';
+import { GIB, MIB, parseQuantity, type Resources, toResources } from '../../model/resources.ts';
 import type { Settings } from '../../model/settings.ts';
 import { sameTaint, TAINT_EFFECTS, type Taint } from '../../model/taints.ts';
 import { type Group, templateHashOf } from './group.ts';

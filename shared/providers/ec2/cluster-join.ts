@@ -2,8 +2,7 @@ import { DescribeClusterCommand, EKSClient } from '@aws-sdk/client-eks';
 import { z } from 'zod';
 import { InputError } from '../../model/input-error.ts';
 import { MINUTE_MS } from '../../model/time.ts';
-import { type Account, homeOf } from './account.ts';
-import { unless } from './aws-error.ts';
+import { type Account, homeOf, unless } from './account.ts';
 import { datedRecord, recent } from './recent.ts';
 import type { ClusterJoin } from './user-data/bootstrap.ts';
 

@@ -4,12 +4,12 @@ import {
   EC2Client,
   type LaunchTemplateAndOverridesResponse,
 } from '@aws-sdk/client-ec2';
-import { messageOf } from '../../kube/kube-error.ts';
+import { messageOf } from '../../kube/kube.ts';
 import type { Machine } from '../../model/machine.ts';
 import type { AwsClientConfig } from '../../platform/aws.ts';
 import type { LaunchFailure, LaunchOutcome, LaunchRequest } from '../provider.ts';
 import type { Account } from './account.ts';
-import { codeOf } from './aws-error.ts';
+import { codeOf } from './account.ts';
 import { type FleetPart, type FleetPlan, fleetRequest, type PlacedTarget, partsOf } from './fleet-request.ts';
 import { placeLabels, providerIdOf } from './instances.ts';
 import { earlyFailure, failuresOf, kindOf, SHORTAGE_MS, wasRefused } from './launch-failures.ts';

@@ -10,9 +10,8 @@ import {
 } from '@aws-sdk/client-iam';
 import type { ConditionChange } from '../../model/conditions.ts';
 import { digest } from '../../model/digest.ts';
-import { type Account, everyItem } from './account.ts';
+import { type Account, codeOf, everyItem, isAuthCode, unless } from './account.ts';
 import { TAG } from './api/tag-keys.ts';
-import { codeOf, isAuthCode, unless } from './aws-error.ts';
 import type { Ec2Class } from './catalog/ec2-class.ts';
 import { conditionUnless } from './network.ts';
 import { clusterTags, toTagList } from './tags.ts';

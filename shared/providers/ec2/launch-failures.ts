@@ -1,9 +1,9 @@
-import { messageOf } from '../../kube/kube-error.ts';
+import { messageOf } from '../../kube/kube.ts';
 import { InputError } from '../../model/input-error.ts';
 import type { LaunchChoice, Shortage } from '../../model/market.ts';
 import { MINUTE_MS } from '../../model/time.ts';
 import type { LaunchFailure } from '../provider.ts';
-import { codeOf, isAuthCode } from './aws-error.ts';
+import { codeOf, isAuthCode } from './account.ts';
 import { AWS_LABEL, partsOfName } from './catalog/type-labels.ts';
 
 export const SHORTAGE_MS = 3 * MINUTE_MS;

@@ -11,8 +11,7 @@ import { z } from 'zod';
 import { canonicalJson } from '../../model/digest.ts';
 import { HOUR_MS } from '../../model/time.ts';
 import type { RecordType } from '../../state/store.ts';
-import { type Account, ec2Of, everyItem } from './account.ts';
-import { unless } from './aws-error.ts';
+import { type Account, ec2Of, everyItem, unless } from './account.ts';
 import { sharedBriefly } from './recent.ts';
 import { clusterTags, type Tags, tagFilters, toTagList } from './tags.ts';
 

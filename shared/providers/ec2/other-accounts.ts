@@ -1,4 +1,4 @@
-import { ClassProblem } from '../../model/class-problem.ts';
+import { ClassProblem } from '../../model/input-error.ts';
 import { LABEL } from '../../model/labels.ts';
 import type { Account } from './account.ts';
 

@@ -1,6 +1,5 @@
 import { DescribePlacementGroupsCommand } from '@aws-sdk/client-ec2';
-import { type Account, ec2Of } from './account.ts';
-import { unless } from './aws-error.ts';
+import { type Account, ec2Of, unless } from './account.ts';
 import type { Ec2Class } from './catalog/ec2-class.ts';
 
 export interface PlacementGroup {

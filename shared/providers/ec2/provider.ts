@@ -1,17 +1,17 @@
 import { z } from 'zod';
-import { messageOf } from '../../kube/kube-error.ts';
+import { messageOf } from '../../kube/kube.ts';
 import { conditions } from '../../model/api/metadata.ts';
-import { ClassProblem } from '../../model/class-problem.ts';
 import { conditionOf } from '../../model/conditions.ts';
+import { ClassProblem } from '../../model/input-error.ts';
 import type { KubeObject } from '../../model/kinds.ts';
 import { classKey, classRefOf, generationOf } from '../../model/market.ts';
 import { MACHINE } from '../../model/records/claims.ts';
 import { MINUTE_MS } from '../../model/time.ts';
 import type { ConnectProvider, LaunchFailure, LaunchOutcome, LaunchRequest, Provider } from '../provider.ts';
 import type { Account } from './account.ts';
+import { codeOf, isAuthCode, unless } from './account.ts';
 import { EC2_NODE_CLASS } from './api/ec2-node-class.ts';
 import { TAG } from './api/tag-keys.ts';
-import { codeOf, isAuthCode, unless } from './aws-error.ts';
 import { clusterJoinOf } from './cluster-join.ts';
 import { ec2Accounts } from './definition.ts';
 import { launchFleet } from './fleet.ts';
@@ -84,7 +84,7 @@ function createEc2Provider(account: Account): Provider {
     templates,
     specs: once(() => knownSpecs(account)),
     // Whatever resolve last saw, so that a new node's CA is the one that drift compares it with.
-    cluster: once(() => clusterJoinOf(account, Number.POSITIVE_INFINITY)),
+    cluster: once(() => clusterJoinOf(account, Infinity)),
   };
 
   async function prepare(request: LaunchRequest) {

@@ -6,9 +6,8 @@ import {
 } from '@aws-sdk/client-ec2';
 import { labelValue, qualifiedName } from '../../model/api/label-rules.ts';
 import { TAINT_EFFECTS } from '../../model/taints.ts';
-import { type Account, ec2Of } from './account.ts';
+import { type Account, ec2Of, unless } from './account.ts';
 import type { ResolvedTemplate } from './api/launch-template-node-class.ts';
-import { unless } from './aws-error.ts';
 import { architectureOf, imagesById, readParameters } from './images.ts';
 import { fromTagList, type Tags } from './tags.ts';
 

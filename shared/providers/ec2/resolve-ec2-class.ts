@@ -1,5 +1,5 @@
-import { ClassProblem } from '../../model/class-problem.ts';
 import type { ConditionChange } from '../../model/conditions.ts';
+import { ClassProblem } from '../../model/input-error.ts';
 import type { KubeObject } from '../../model/kinds.ts';
 import { IMAGE_SET_ASIDE } from '../../model/records/rollouts.ts';
 import type { ResolvedClass } from '../provider.ts';

@@ -3,7 +3,7 @@ import type {
   LaunchTemplateInstanceNetworkInterfaceSpecificationRequest,
   RequestLaunchTemplateData,
 } from '@aws-sdk/client-ec2';
-import { GIB, parseQuantity } from '../../model/quantity.ts';
+import { GIB, parseQuantity } from '../../model/resources.ts';
 import type { BlockDeviceMapping, NetworkInterface } from './api/ec2-devices.ts';
 import type { Ec2Class } from './catalog/ec2-class.ts';
 import type { Reservation } from './catalog/instance-types.ts';

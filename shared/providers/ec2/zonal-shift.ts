@@ -5,8 +5,7 @@ import type { Offering } from '../../model/market.ts';
 import { MINUTE_MS, SECOND_MS } from '../../model/time.ts';
 import type { ResolvedClass } from '../provider.ts';
 import type { Account } from './account.ts';
-import { homeOf } from './account.ts';
-import { codeOf, unless } from './aws-error.ts';
+import { codeOf, homeOf, unless } from './account.ts';
 import { datedRecord, recent } from './recent.ts';
 import { zonesOf } from './zones.ts';
 
@@ -38,7 +37,7 @@ async function shiftedZones(account: Account): Promise<string[] | undefined> {
     recent(home, ZONAL_SHIFTS, 30 * SECOND_MS, () => fetchShifts(home, arn)),
     zonesOf(home),
   ]);
-  const current = all.filter(({ until = Number.POSITIVE_INFINITY }) => until > home.clock.now());
+  const current = all.filter(({ until = Infinity }) => until > home.clock.now());
   return zones.filter(({ id }) => current.some(({ zoneId }) => zoneId === id)).map((zone) => zone.name);
 }
 

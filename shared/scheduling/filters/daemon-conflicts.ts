@@ -1,5 +1,5 @@
 import type { PodShape } from '../../model/pod.ts';
-import type { Refusal } from '../codes.ts';
+import type { Refusal } from '../schedule.ts';
 import type { NodeLike } from '../snapshot/node-like.ts';
 import { portsClash } from '../snapshot/pod-index.ts';
 import type { Filter, RefusalSubject } from './filter.ts';

@@ -1,8 +1,8 @@
 import type { NodePool } from '../../model/api/node-pool.ts';
+import { didYouMean } from '../../model/input-error.ts';
 import { LABEL, type Labels } from '../../model/labels.ts';
 import type { ClassOffer } from '../../model/market.ts';
 import { allows, type Requirement, type Selector } from '../../model/requirements.ts';
-import { didYouMean } from '../../model/suggestion.ts';
 import { type Labelled, layeredLabels, meets, modernKey, UNNAMED } from '../snapshot/node-like.ts';
 import type { Offer } from '../snapshot/offers.ts';
 import type { RefusalSubject } from './filter.ts';

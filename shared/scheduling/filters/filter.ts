@@ -2,7 +2,7 @@ import type { Market, Offering } from '../../model/market.ts';
 import type { PodAffinityTerm, PodShape, Spread } from '../../model/pod.ts';
 import type { Selector } from '../../model/requirements.ts';
 import type { Toleration } from '../../model/taints.ts';
-import type { Refusal } from '../codes.ts';
+import type { Refusal } from '../schedule.ts';
 import type { NodeLike } from '../snapshot/node-like.ts';
 import type { Offer } from '../snapshot/offers.ts';
 import type { ShapeSet } from '../snapshot/pod-index.ts';

@@ -1,6 +1,6 @@
 import { minBy } from '../../model/ranking.ts';
 import type { Requirement } from '../../model/requirements.ts';
-import type { Refusal } from '../codes.ts';
+import type { Refusal } from '../schedule.ts';
 import type { Offer } from '../snapshot/offers.ts';
 import { minValuesOf } from '../snapshot/offers.ts';
 import { listed } from './describe.ts';

@@ -1,6 +1,6 @@
 import { minBy } from '../../model/ranking.ts';
 import type { Selector } from '../../model/requirements.ts';
-import type { Refusal } from '../codes.ts';
+import type { Refusal } from '../schedule.ts';
 import { firstTermMet, meets } from '../snapshot/node-like.ts';
 import type { Offer } from '../snapshot/offers.ts';
 import { unmetRequirement } from './describe.ts';

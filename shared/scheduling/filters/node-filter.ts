@@ -36,7 +36,7 @@ export class NodeFilter {
   /** An offer of a lower rank is bought first, whatever the price: an earlier term, then a heavier pool. */
   rank(offer: Offer): number {
     const verdict = this.#verdictOn(offer);
-    if (verdict === REFUSED) return Number.POSITIVE_INFINITY;
+    if (verdict === REFUSED) return Infinity;
     return (verdict - FIRST_TERM) * (HEAVIEST + 1) + HEAVIEST - (offer.template.pool.spec.weight ?? 0);
   }
 

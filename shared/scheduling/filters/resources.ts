@@ -1,7 +1,7 @@
-import { formatQuantity } from '../../model/quantity.ts';
+import { didYouMean } from '../../model/input-error.ts';
 import { minBy } from '../../model/ranking.ts';
-import { didYouMean } from '../../model/suggestion.ts';
-import type { Refusal } from '../codes.ts';
+import { formatQuantity } from '../../model/resources.ts';
+import type { Refusal } from '../schedule.ts';
 import type { Offer } from '../snapshot/offers.ts';
 import { dominantShare, fits } from '../snapshot/vector.ts';
 import { driverOf } from '../snapshot/volumes.ts';

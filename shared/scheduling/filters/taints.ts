@@ -1,4 +1,4 @@
-import { didYouMean } from '../../model/suggestion.ts';
+import { didYouMean } from '../../model/input-error.ts';
 import { tolerates } from '../../model/taints.ts';
 import type { NodeLike } from '../snapshot/node-like.ts';
 import { untoleratedTaint } from '../snapshot/node-like.ts';

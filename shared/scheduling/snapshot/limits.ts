@@ -1,14 +1,13 @@
+import { findByName } from '../../model/api/metadata.ts';
 import type { NodeClaim } from '../../model/api/node-claim.ts';
 import type { NodePool } from '../../model/api/node-pool.ts';
 import { LABEL } from '../../model/labels.ts';
 import type { Market, Offering } from '../../model/market.ts';
 import { memo } from '../../model/memo.ts';
-import { formatQuantity } from '../../model/quantity.ts';
 import { minBy } from '../../model/ranking.ts';
 import { isDeleting } from '../../model/records/claims.ts';
-import { type Resources, toResources } from '../../model/resources.ts';
-import type { Refusal } from '../codes.ts';
-import type { Launch } from '../schedule.ts';
+import { formatQuantity, type Resources, toResources } from '../../model/resources.ts';
+import type { Launch, Refusal } from '../schedule.ts';
 import { choicesAllowed, choicesOfClaim, isLaunched, type TypeOffering } from './claim-choices.ts';
 
 /** A NodePool annotation: the most that its nodes may cost in an hour, together. */
@@ -170,7 +169,7 @@ export function withinLimits(
   }
   const check = { allowed: [] as Launch[], refused: [] as LimitCheck['refused'][number][] };
   for (const launch of launches) {
-    const pool = pools.find(({ metadata }) => metadata.name === launch.nodePool);
+    const pool = findByName(pools, launch.nodePool);
     const footprint = pool && headroom.left(launch.nodePool) && ofLaunch(pool, launch);
     const refusal: Refusal | undefined = pool
       ? footprint && headroom.refusalOf(footprint)

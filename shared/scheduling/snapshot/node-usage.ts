@@ -1,6 +1,6 @@
 import { memo } from '../../model/memo.ts';
 import { isDaemon, isFinished, type Pod } from '../../model/pod.ts';
-import type { Quantity } from '../../model/quantity.ts';
+import type { Quantity } from '../../model/resources.ts';
 import { addResources, type Resources } from '../../model/resources.ts';
 
 /** The pods that hold room on one node. */

@@ -1,6 +1,6 @@
 import type { NodePool } from '../../model/api/node-pool.ts';
 import { LABEL, type Labels } from '../../model/labels.ts';
-import { classKey, type InstanceType, type Market, type Offering } from '../../model/market.ts';
+import { classKey, classKeyOf, type InstanceType, type Market, type Offering } from '../../model/market.ts';
 import { memo } from '../../model/memo.ts';
 import { classLabelOf } from '../../model/records/claims.ts';
 import type { Requirement, Selector } from '../../model/requirements.ts';
@@ -95,7 +95,7 @@ export class PoolCatalog {
 
   /** None while the pool's class is not ready. */
   templatesOf(pool: NodePool, asked: Selector = [], topologyKeys: readonly string[] = []): Template[] {
-    const nodeClass = this.market.get(classKey(pool.spec.template.spec.nodeClassRef));
+    const nodeClass = this.market.get(classKeyOf(pool));
     if (!nodeClass || nodeClass.notReady) return [];
     const custom = memo(this.#custom, pool, () => customRequirements(pool, nodeClass));
     return labelChoices(custom, asked, [...topologyKeys, ...this.#daemonKeys]).map((labels) =>

@@ -1,3 +1,4 @@
+import { findByName } from '../../model/api/metadata.ts';
 import type { ClusterView } from '../../model/cluster-view.ts';
 import { LABEL } from '../../model/labels.ts';
 import type { Market } from '../../model/market.ts';
@@ -80,7 +81,7 @@ export class Snapshot {
   }
 
   offerOf(launch: Launch): Offer | undefined {
-    const pool = this.view.pools.find(({ metadata }) => metadata.name === launch.nodePool);
+    const pool = findByName(this.view.pools, launch.nodePool);
     const offers = pool ? this.catalog.template(pool, launch.labels).offers : [];
     return offers.find(
       ({ type, offering }) =>
@@ -151,7 +152,7 @@ export class Snapshot {
     const { market } = this.catalog;
     const ofClaim = claim && footprintOfClaim(market, claim);
     if (ofClaim && (ofClaim.capacity || !node)) return ofClaim;
-    const ref = this.view.pools.find(({ metadata }) => metadata.name === pool)?.spec.template.spec.nodeClassRef;
+    const ref = findByName(this.view.pools, pool)?.spec.template.spec.nodeClassRef;
     return { pool, capacity: node?.capacity, choices: ref && node ? choicesLabelled(market, ref, node.labels) : [] };
   }
 }

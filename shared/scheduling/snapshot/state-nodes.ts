@@ -3,7 +3,7 @@ import type { ClusterView } from '../../model/cluster-view.ts';
 import { isTrue } from '../../model/conditions.ts';
 import { FAILING } from '../../model/failing-places.ts';
 import { LABEL } from '../../model/labels.ts';
-import { classKey } from '../../model/market.ts';
+import { classKeyOf } from '../../model/market.ts';
 import type { Node } from '../../model/node.ts';
 import type { Pod } from '../../model/pod.ts';
 import { createdAtOf, hasInitializationTimedOut, isDeleting } from '../../model/records/claims.ts';
@@ -76,9 +76,7 @@ const withExpected = (reported: Resources, expected: Resources): Resources => ({
 
 /** Pods that can go elsewhere do not wait for a claim that should have joined by now. */
 const failingOf = (claim: NodeClaim | undefined, { market }: PoolCatalog): number | undefined =>
-  claim && market.get(classKey(claim.spec.nodeClassRef))?.lateClaims?.includes(claim.metadata.name)
-    ? FAILING.zone
-    : undefined;
+  claim && market.get(classKeyOf(claim))?.lateClaims?.includes(claim.metadata.name) ? FAILING.zone : undefined;
 
 function ofNode(
   node: Node,

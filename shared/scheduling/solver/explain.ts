@@ -1,11 +1,11 @@
 import type { NodePool } from '../../model/api/node-pool.ts';
 import { classKey } from '../../model/market.ts';
 import { minBy } from '../../model/ranking.ts';
-import type { Refusal } from '../codes.ts';
 import { listed, whyPoolIsEmpty } from '../filters/describe.ts';
 import type { Purchase } from '../filters/filter.ts';
 import { FRESH } from '../filters/filter.ts';
 import { purchaseChecks, topologyChecks } from '../filters/filters.ts';
+import type { Refusal } from '../schedule.ts';
 import type { Demand } from './demand.ts';
 import type { Placement } from './placement.ts';
 import type { PackingProblem } from './problem.ts';

@@ -99,7 +99,7 @@ class Scheduler {
     const scores = siblings && candidates.length > 1 ? this.#spreadScores(candidates, siblings) : [];
     const topologyCheck = preferred === demand ? undefined : this.#placement.topologyCheck(preferred);
     let best: ScoredNode | undefined;
-    let highest = Number.NEGATIVE_INFINITY;
+    let highest = -Infinity;
     for (let at = 0; at < candidates.length; at++) {
       const candidate = candidates[at];
       if (!candidate) continue;
@@ -148,7 +148,7 @@ class Scheduler {
     const rawScores = candidates.map(({ index, zone }) =>
       Math.round((byNode.get(index) ?? 0) * perNode + (byZone[zone] ?? 0) * perZone + SPREAD_OFFSET),
     );
-    let [least, most] = [Number.POSITIVE_INFINITY, 0];
+    let [least, most] = [Infinity, 0];
     for (const each of rawScores) {
       least = Math.min(least, each);
       most = Math.max(most, each);
@@ -177,7 +177,7 @@ export function replay(problem: PackingProblem, placement: Placement, { seed, in
   placement.countsBuyableDomains = false;
   for (const [, bins] of waves.length > 0 ? waves : [[0, []] as const]) {
     scheduler.arrived += bins.length;
-    for (let before = Number.POSITIVE_INFINITY; queue.length > 0 && queue.length < before; ) {
+    for (let before = Infinity; queue.length > 0 && queue.length < before; ) {
       before = queue.length;
       // Until some other pod is placed, a pod fares no better than the last one like it.
       const refused = new Set<Demand>();

@@ -22,7 +22,7 @@ export interface NodeOption {
 }
 
 export const rankOf = (filter: NodeFilter, { offer, onlyFor }: NodeOption): number =>
-  onlyFor && onlyFor !== filter ? Number.POSITIVE_INFINITY : filter.rank(offer);
+  onlyFor && onlyFor !== filter ? Infinity : filter.rank(offer);
 
 interface OptionQuery {
   readonly axes: Axes;

@@ -91,7 +91,7 @@ export class Placement implements DomainCounts {
   leastCount({ counter, spread, present, buyable }: SpreadRule): number {
     if (counter.key === LABEL.hostname && this.countsBuyableDomains) return 0;
     const counts = this.countsOf(counter);
-    let least = Number.POSITIVE_INFINITY;
+    let least = Infinity;
     for (const domain of this.countsBuyableDomains ? buyable() : []) least = Math.min(least, counts.get(domain) ?? 0);
     for (const domain of least > 0 ? present() : []) {
       least = Math.min(least, counts.get(domain) ?? 0);
@@ -100,7 +100,7 @@ export class Placement implements DomainCounts {
     for (const domain of least > 0 ? this.#domainsBought(counter) : [])
       least = Math.min(least, counts.get(domain) ?? 0);
     // With no domain empty, the domains are those that have a count.
-    return least === Number.POSITIVE_INFINITY || counts.size < spread.minDomains ? 0 : least;
+    return least === Infinity || counts.size < spread.minDomains ? 0 : least;
   }
 
   #domainsBought({ key, covers, coverage }: DomainCounter): ReadonlySet<string> {
@@ -191,4 +191,4 @@ export const loadOf = ({ size, free }: Bin): Vector => plus(size, free, -1);
 /** All but the topology check. */
 export const hasRoomFor = (bin: Bin, demand: Demand): boolean =>
   fits(demand.requests, bin.free) &&
-  (bin.option ? rankOf(demand.filter, bin.option) < Number.POSITIVE_INFINITY : demand.filter.admits(bin.node));
+  (bin.option ? rankOf(demand.filter, bin.option) < Infinity : demand.filter.admits(bin.node));

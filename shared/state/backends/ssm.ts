@@ -3,8 +3,8 @@ import { GetParametersByPathCommand, type Parameter, SSMClient } from '@aws-sdk/
 import { type ClusterConfig, clusterConfig } from '../../deployment/cluster-config.ts';
 import { MINUTE_MS, SECOND_MS } from '../../model/time.ts';
 import type { AwsAccess } from '../../platform/aws.ts';
-import { createCache } from '../../platform/cached.ts';
 import type { Clock } from '../../platform/clock.ts';
+import { createCache } from '../../platform/ports.ts';
 import type { Directory } from './backends.ts';
 
 /** One parameter a cluster, under one path. A change takes effect within a minute. */

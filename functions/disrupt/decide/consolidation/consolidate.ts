@@ -9,8 +9,7 @@ import { strandedTogether } from './combined-moves.ts';
 import { bufferHold, ineligibleHold, turnHolds } from './eligibility.ts';
 import { type ConsolidationOption, evaluate, isSpot } from './evaluate.ts';
 import { savingPerEvictionCheck } from './saving-per-eviction.ts';
-import { type NodeSet, shortlist } from './shortlist.ts';
-import { worthReplanning } from './slack.ts';
+import { type NodeSet, shortlist, worthReplanning } from './shortlist.ts';
 
 export const LONGEST_REST_MS = CONSOLIDATION.maxSteps * CONSOLIDATION.restMsPerStep;
 

@@ -43,8 +43,7 @@ export function leastPriceOf(planner: Planner, nodes: readonly Candidate[]): num
 
 export function priceGuide(planner: Planner, like: Candidate, resources: readonly string[]): PriceGuide {
   const sizes = sizesOf(planner, like, resources);
-  const onOneNode = (load: Load): number =>
-    sizes.find(({ room }) => fits(load, room))?.cost ?? Number.POSITIVE_INFINITY;
+  const onOneNode = (load: Load): number => sizes.find(({ room }) => fits(load, room))?.cost ?? Infinity;
 
   // Some full nodes of one size, and one more of any size for the rest.
   return (load) => {

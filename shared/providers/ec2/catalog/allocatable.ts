@@ -1,5 +1,12 @@
-import { GIB, MIB, parseQuantity } from '../../../model/quantity.ts';
-import { type ResourceList, type Resources, sumResources, toResources } from '../../../model/resources.ts';
+import {
+  GIB,
+  MIB,
+  parseQuantity,
+  type ResourceList,
+  type Resources,
+  sumResources,
+  toResources,
+} from '../../../model/resources.ts';
 import type { Settings } from '../../../model/settings.ts';
 import type { InstanceSpec } from './instance-spec.ts';
 

@@ -1,4 +1,4 @@
-import { ClassProblem } from '../../../model/class-problem.ts';
+import { ClassProblem } from '../../../model/input-error.ts';
 
 /** EC2 allows 50, and Joiner adds up to 10 of its own. */
 const MAX_TAGS = 40;

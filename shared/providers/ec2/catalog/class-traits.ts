@@ -1,6 +1,6 @@
 import { accountOf } from '../../../model/account.ts';
 import { digest } from '../../../model/digest.ts';
-import { parseQuantity } from '../../../model/quantity.ts';
+import { parseQuantity } from '../../../model/resources.ts';
 import { amiFamilyOf, type Ec2NodeClass } from '../api/ec2-node-class.ts';
 import type { LaunchTemplateNodeClass } from '../api/launch-template-node-class.ts';
 

@@ -1,7 +1,7 @@
-import { ClassProblem } from '../../../model/class-problem.ts';
+import { ClassProblem } from '../../../model/input-error.ts';
 import type { KubeObject } from '../../../model/kinds.ts';
 import { parseObject } from '../../../model/kubernetes/parse.ts';
-import { GIB, parseQuantity } from '../../../model/quantity.ts';
+import { GIB, parseQuantity } from '../../../model/resources.ts';
 import { UNREGISTERED_TAINT } from '../../../model/taints.ts';
 import { parseDurationMs } from '../../../model/time.ts';
 import type { BlockDeviceMapping } from '../api/ec2-devices.ts';

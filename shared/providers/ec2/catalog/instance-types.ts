@@ -50,7 +50,7 @@ const RESERVED_PRICE_FACTOR = 1e-7;
 /** Facts that only a live catalog has are taken to allow the type. */
 const meets = (spec: InstanceSpec, { needs, setup }: ClassProfile): boolean =>
   (!needs.nitro || spec.hypervisor !== 'xen') &&
-  (needs.networkCards ?? 1) <= (spec.networkCards ?? Number.POSITIVE_INFINITY) &&
+  (needs.networkCards ?? 1) <= (spec.networkCards ?? Infinity) &&
   (setup.efa?.total ?? 0) <= spec.efaInterfaces &&
   (!needs.nestedVirtualization || spec.nestedVirtualization !== false) &&
   (!needs.placementStrategy || (spec.placementStrategies?.includes(needs.placementStrategy) ?? true));

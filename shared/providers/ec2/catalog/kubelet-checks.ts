@@ -1,6 +1,5 @@
-import { ClassProblem } from '../../../model/class-problem.ts';
-import { parseQuantity, quantityFix } from '../../../model/quantity.ts';
-import { didYouMean } from '../../../model/suggestion.ts';
+import { ClassProblem, didYouMean } from '../../../model/input-error.ts';
+import { parseQuantity, quantityFix } from '../../../model/resources.ts';
 import { parseDurationMs } from '../../../model/time.ts';
 import type { AmiFamily, KubeletSettings } from '../api/ec2-node-class.ts';
 

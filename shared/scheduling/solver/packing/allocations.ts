@@ -54,7 +54,7 @@ interface DomainChoice {
 
 function shareCostOn({ room, cost }: NodeOption, requests: Vector): number {
   const share = dominantShare(requests, room);
-  return share <= 1 ? cost * share : Number.POSITIVE_INFINITY;
+  return share <= 1 ? cost * share : Infinity;
 }
 
 class OptionGroups {

@@ -20,7 +20,7 @@ function cheapestCover(
   const bestValue = mostOf(({ room, cost }, axis) => (room[axis] ?? 0) / cost);
   const waste = HEDGE.wastedShare * dominantShare(largest, bestValue);
   let best: NodeOption[] | undefined;
-  let toBeat = Number.POSITIVE_INFINITY;
+  let toBeat = Infinity;
 
   function extend(chosen: NodeOption[], cost: number, left: Vector, from: number): void {
     const leastMore = dominantShare(left, bestValue);

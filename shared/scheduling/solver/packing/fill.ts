@@ -31,7 +31,7 @@ const pickingLowest =
   (placement, demand, bins) => {
     const topologyCheck = placement.topologyCheck(demand);
     let best: Bin | undefined;
-    let lowest = Number.POSITIVE_INFINITY;
+    let lowest = Infinity;
     for (const bin of bins) {
       if (!fits(demand.requests, bin.free)) continue;
       const score = scoreOf(bin, demand);

@@ -10,7 +10,7 @@ export interface Pattern extends Column {
 }
 
 function timesItFits(requests: Vector, room: ArrayLike<number>): number {
-  let times = Number.POSITIVE_INFINITY;
+  let times = Infinity;
   for (let axis = 0; axis < requests.length; axis++) {
     const amount = requests[axis] ?? 0;
     if (amount > 0) times = Math.min(times, (room[axis] ?? 0) / amount);
@@ -104,7 +104,7 @@ export class PatternFiller {
       for (let at = 0; at < open; at++) {
         const row = this.#open[at] ?? 0;
         const bulk = this.#bulkOf(row);
-        if (bulk === Number.POSITIVE_INFINITY || this.#spare(row) === 0) continue;
+        if (bulk === Infinity || this.#spare(row) === 0) continue;
         this.#open[kept++] = row;
         const worth = (prices[row] ?? 0) / bulk;
         if (worth > highest) {
@@ -130,7 +130,7 @@ export class PatternFiller {
     for (let axis = 0; axis < this.#axes; axis++) {
       const amount = this.#requests[row * this.#axes + axis] ?? 0;
       const free = this.#free[axis] ?? 0;
-      if (amount > free) return Number.POSITIVE_INFINITY;
+      if (amount > free) return Infinity;
       if (amount > 0) bulk += (amount / free) ** 2;
     }
     return Math.sqrt(bulk);

@@ -36,7 +36,7 @@ function ceilingOf(problem: PackingProblem, { bought }: Placement, pods: number)
 }
 
 function shareCostOf(problem: PackingProblem, demand: Demand): number {
-  let least = Number.POSITIVE_INFINITY;
+  let least = Infinity;
   for (const { cost, room } of problem.optionsFor(demand)) {
     least = Math.min(least, cost * Math.max(dominantShare(demand.requests, room), 1 / demand.perNode));
   }

@@ -82,7 +82,7 @@ export class Covering<Each extends Column> {
   /** Fills in the direction, and gives the place in the basis that runs out first along it. */
   #leavingFor({ rows, counts }: Column): number {
     let leaving = -1;
-    let shortest = Number.POSITIVE_INFINITY;
+    let shortest = Infinity;
     for (let at = 0; at < this.#size; at++) {
       let rate = 0;
       for (let entry = 0; entry < rows.length; entry++) {
