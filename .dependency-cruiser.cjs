@@ -1,27 +1,63 @@
-const PURE = '^shared/(model|scheduling|decisions)/';
-
+const anyOf = (...patterns) => `^(${patterns.join('|')})`;
 const forbid = (name, comment, from, to) => ({ name, comment, severity: 'error', from, to });
+
+/** Code that decides. It may import only more of the same, and the libraries below. */
+const PURE = anyOf(
+  'events/',
+  'shared/(model|scheduling|deployment|workloads|demand|status|view)/',
+  '.*/decide/',
+  'shared/providers/(definition|registered|registry)[.]ts',
+  'shared/providers/[^/]+/(api/|catalog/|user-data/|(definition|entry|permissions|node-class)[.]ts)',
+);
+const PURE_LIBRARIES = 'node_modules/(zod|croner|fastest-levenshtein|yaml|smol-toml)/';
+
+/** Lowest first. A folder imports only from those before it, so no folders form a circle. */
+const LAYERS = [
+  'events',
+  ...[
+    'model',
+    'deployment',
+    'platform',
+    'workloads',
+    'scheduling',
+    'kube',
+    'state',
+    'providers',
+    'view',
+    'config',
+    'demand',
+    'status',
+    'cluster',
+    'runtime',
+    'market',
+    'nodeclaims',
+  ].map((folder) => `shared/${folder}`),
+  'functions',
+  'cli',
+  'infra',
+  'sandbox',
+];
+
+const layerRule = (folder, index) =>
+  forbid(
+    `${folder}-imports-downwards`,
+    'Imports point one way.',
+    { path: `^${folder}/` },
+    {
+      pathNot: anyOf('node_modules/', '[^/]+$', ...LAYERS.slice(0, index + 1).map((each) => `${each}/`)),
+      dependencyTypesNot: ['core'],
+    },
+  );
 
 module.exports = {
   forbidden: [
     forbid('no-cycles', 'Modules form a tree.', {}, { circular: true, viaOnly: { dependencyTypesNot: ['type-only'] } }),
+    ...LAYERS.map(layerRule),
     forbid(
-      'events-stand-alone',
-      'Schemas import no other layer.',
-      { path: '^events/' },
-      { path: '^(shared|functions|infra|cli|sandbox|bench|test)/' },
-    ),
-    forbid(
-      'shared-is-below-functions',
-      'Imports point one way.',
-      { path: '^shared/' },
-      { path: '^(functions|infra|cli|sandbox|bench|test)/' },
-    ),
-    forbid(
-      'functions-are-below-apps',
-      'Imports point one way.',
-      { path: '^functions/' },
-      { path: '^(infra|cli|sandbox|bench|test)/' },
+      'every-folder-has-a-layer',
+      'Add it to LAYERS.',
+      { pathNot: anyOf(...LAYERS.map((each) => `${each}/`)) },
+      {},
     ),
     forbid(
       'functions-are-apart',
@@ -30,24 +66,24 @@ module.exports = {
       { path: '^functions/', pathNot: '^functions/$1/' },
     ),
     forbid(
-      'product-knows-no-sandbox',
-      'What ships never imports a stand-in.',
-      { path: '^(cli|infra)/' },
-      { path: '^(sandbox|bench|test)/' },
+      'commands-only-decide',
+      'Only "joiner run" hosts a function. Other commands use what it decides.',
+      { path: '^cli/', pathNot: '^cli/run/' },
+      { path: '^functions/', pathNot: '/decide/' },
+    ),
+    forbid(
+      'providers-are-apart',
+      'The loops reach a provider through the registry.',
+      { path: '^(functions|shared)/', pathNot: '^shared/providers/([^/]+/|registered[.]ts)' },
+      { path: '^shared/providers/[^/]+/' },
     ),
     forbid(
       'cli-needs-no-cdk',
       'The CLI installs without the CDK.',
       { path: '^(cli|functions|shared)/' },
-      { path: '^infra/|node_modules/(aws-cdk-lib|constructs|cdk-nag)/' },
+      { path: 'node_modules/(aws-cdk-lib|constructs|cdk-nag)/' },
     ),
-    forbid('pure-has-no-node', 'Decisions do no I/O.', { path: PURE }, { dependencyTypes: ['core'] }),
-    forbid(
-      'pure-has-no-ports',
-      'Decisions do no I/O.',
-      { path: PURE },
-      { path: '^shared/(cluster|providers|runtime)/|node_modules/(@aws-|@smithy|@kubernetes|@middy)' },
-    ),
+    forbid('decisions-are-pure', 'Decisions do no I/O.', { path: PURE }, { pathNot: [PURE, PURE_LIBRARIES] }),
   ],
   options: {
     parser: 'swc',

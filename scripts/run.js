@@ -12,6 +12,7 @@ const root = fileURLToPath(new URL('..', import.meta.url));
 const [command, ...args] = process.argv.slice(2);
 
 const bin = ensureToolchain(root);
+if (!bin && !process.features.typescript) process.exit(1);
 const env = {
   ...process.env,
   PATH: [bin, join(root, 'node_modules', '.bin'), process.env.PATH, installedMoto(root)]
@@ -22,10 +23,6 @@ const env = {
 };
 ensurePackages(root, env);
 
-if (!bin) {
-  say(`Carrying on with this machine's Node ${process.versions.node}.`);
-  env.NODE_OPTIONS = `${env.NODE_OPTIONS ?? ''} --import=${new URL('./strip-types.js', import.meta.url)}`;
-}
 if (!bin || !existsSync(join(bin, 'kube-apiserver'))) {
   say('No control plane is installed, so the demo and the tests use the in-memory world alone.');
   env.JOINER_WORLD = 'memory';

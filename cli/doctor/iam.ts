@@ -1,8 +1,8 @@
 import { DescribeClusterCommand, EKSClient, paginateListAccessEntries } from '@aws-sdk/client-eks';
 import { GetInstanceProfileCommand, GetRoleCommand, IAMClient } from '@aws-sdk/client-iam';
-import { firstBlocker } from '../../functions/install/preflight.ts';
 import { namesOf } from '../../shared/deployment/names.ts';
 import { clusterNameOf, isEks } from '../../shared/deployment/schema.ts';
+import { firstBlocker } from '../../shared/kube/eks-preflight.ts';
 import { accountOf } from '../../shared/model/account.ts';
 import { KIND } from '../../shared/model/kinds.ts';
 import { everyItem, unless } from '../../shared/providers/ec2/account.ts';

@@ -4,12 +4,12 @@ import type { Context } from 'aws-lambda';
 import { type Installation, type InstallRequest, installation, installRequest } from '../../events/installation.ts';
 import { clusterUidOf } from '../../shared/cluster/identity.ts';
 import { createKube } from '../../shared/kube/client.ts';
+import { firstBlocker } from '../../shared/kube/eks-preflight.ts';
 import { hasStatus, KubeError, messageOf } from '../../shared/kube/kube.ts';
 import { InputError } from '../../shared/model/input-error.ts';
 import { type EpochMs, SECOND_MS } from '../../shared/model/time.ts';
 import type { Ports } from '../../shared/runtime/ports.ts';
 import { install, uninstall } from './manifests.ts';
-import { firstBlocker } from './preflight.ts';
 
 type InstallPorts = Pick<Ports, 'aws' | 'clock' | 'connections' | 'logger'>;
 type Step<Name> = Extract<Installation, { step: Name }>;

@@ -25,9 +25,9 @@ async function markPoolless(pass: Pass, claims: readonly NodeClaim[]): Promise<E
 }
 
 async function note(pass: Pass, step: TerminationStep): Promise<void> {
-  const held = (message: string) => pass.report({ reason: 'FailedDraining', message, ...about(step.leavingNode) });
-  if (step.stage === 'paused') held(`${nameOf(step.leavingNode)} is not being drained, because the cluster is paused.`);
-  if (step.stage === 'detaching') await noteDetaching(pass, step.leavingNode, step.volumes);
+  const held = (message: string) => pass.report({ reason: 'FailedDraining', message, ...about(step.leaving) });
+  if (step.stage === 'paused') held(`${nameOf(step.leaving)} is not being drained, because the cluster is paused.`);
+  if (step.stage === 'detaching') await noteDetaching(pass, step.leaving, step.volumes);
   if (step.stage !== 'draining') return;
   await noteDraining(pass, step, step.waitingFor);
   if (step.blocked && step.waitingFor) held(step.waitingFor);
@@ -35,7 +35,7 @@ async function note(pass: Pass, step: TerminationStep): Promise<void> {
 
 /** Wakes the loops that have something to do about these steps, in case no relay does. */
 async function wakeOthers(pass: Pass, steps: readonly TerminationStep[]): Promise<void> {
-  const affectsPods = ({ stage, leavingNode: { claim }, force }: TerminationStep) =>
+  const affectsPods = ({ stage, leaving: { claim }, force }: TerminationStep) =>
     stage === 'gone' || force.length > 0 || (stage === 'draining' && claim && !hasBegunDraining(claim));
   if (steps.some(affectsPods)) await pass.wake('provision');
   if (steps.some(({ stage }) => stage === 'gone')) await pass.wake('disrupt');
@@ -60,7 +60,7 @@ export const terminate: Loop<TerminationInput, TerminationDecision> = {
     times.push(
       await eachAlone(pass, decision.steps, async (step) => {
         const untouched = step.stage === 'paused' || step.stage === 'gone';
-        if (!untouched && !(await fenceOff(pass, step.leavingNode))) return lostRace();
+        if (!untouched && !(await fenceOff(pass, step.leaving))) return lostRace();
         steps.push(step);
         return note(pass, step);
       }),
@@ -70,9 +70,9 @@ export const terminate: Loop<TerminationInput, TerminationDecision> = {
       steps.filter((step) => step.stage === stage && !unfinished.has(step));
     times.push(retryAt, await terminateMachines(pass, inStage('terminating')));
     times.push(
-      await eachAlone(pass, inStage('gone'), async ({ leavingNode }) => (await letGo(pass, leavingNode)) || lostRace()),
+      await eachAlone(pass, inStage('gone'), async ({ leaving }) => (await letGo(pass, leaving)) || lostRace()),
     );
-    await eachAlone(pass, refusals, ([{ leavingNode }, refusal]) => noteRefusal(pass, leavingNode, refusal));
+    await eachAlone(pass, refusals, ([{ leaving }, refusal]) => noteRefusal(pass, leaving, refusal));
     await wakeOthers(pass, steps);
     return { lookAgainAt: earliest(times) };
   },

@@ -114,10 +114,8 @@ export async function readTermination(pass: Pass): Promise<TerminationInput> {
   });
   const attachments = leavingNodes.some(({ node }) => node) ? await readAttachments(pass) : new Map();
 
-  const pods = leavingNodes.flatMap((leavingNode) => leavingNode.pods ?? []);
-  const read = leavingNodes.flatMap((leavingNode) =>
-    leavingNode.pods && leavingNode.node ? leavingNode.node.name : [],
-  );
+  const pods = leavingNodes.flatMap((leaving) => leaving.pods ?? []);
+  const read = leavingNodes.flatMap((leaving) => (leaving.pods && leaving.node ? leaving.node.name : []));
   const rules = createPodRules(withPodsOn(view, read, pods), pass.clock.now());
   const atRisk = await readAtRisk(pass, pods.length > 0 ? workloadsAtRisk(pods, view, rules.replicas) : [], rules);
   const needsMarket = atRisk.size > 0 && leavingNodes.some(({ claim }) => !claim || isRequested(claim));

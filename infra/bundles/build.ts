@@ -11,7 +11,7 @@ const UNUSED = [
   { filter: /^\.\.\/locales\/index\.js$/, importer: join('zod', 'v4') },
 ];
 
-export const leaveOutUnused: Plugin = {
+const leaveOutUnused: Plugin = {
   name: 'leave-out-unused',
   setup({ onResolve, onLoad }) {
     for (const { filter, importer } of UNUSED) {
@@ -38,7 +38,7 @@ const LAZY: Readonly<Record<string, string>> = {
 /** Most of a cold start is parsing the bundle, so it pays to leave out whatever cannot run. */
 const trimForLambda: Plugin = {
   name: 'trim-for-lambda',
-  setup({ onResolve, onLoad }) {
+  setup({ onResolve, onLoad, onEnd }) {
     onResolve({ filter: NEVER_IN_A_FUNCTION }, ({ path }) => ({ path, namespace: 'unused' }));
     onResolve({ filter: /^(node:child_process|socks|socks-proxy-agent)$/ }, ({ path, importer }) =>
       importer.includes('client-node') ? { path, namespace: 'lazy' } : null,
@@ -49,15 +49,19 @@ const trimForLambda: Plugin = {
       resolveDir: PACKAGE_ROOT,
     }));
     // A computed key might have side effects, which keeps every one of EC2's schemas: a quarter of a bundle.
+    let isRewritten = false;
     onLoad({ filter: /dist-es[\\/]schemas[\\/]schemas_\d+\.js$/ }, ({ path }) => {
       const source = readFileSync(path, 'utf8');
       const names = new Map(
         Array.from(source.matchAll(/^const (_\w+) = (".*");$/gm), ([, name, text]) => [name, text]),
       );
-      return {
-        contents: source.replace(/\[(_\w+)\]:/g, (key, name) => (names.has(name) ? `${names.get(name)}:` : key)),
-      };
+      const contents = source.replace(/\[(_\w+)\]:/g, (key, name) => (names.has(name) ? `${names.get(name)}:` : key));
+      if (path.includes('client-ec2')) isRewritten = contents !== source && !/\[_\w+\]:/.test(contents);
+      return { contents };
     });
+    onEnd(() => ({
+      errors: isRewritten ? [] : [{ text: "The EC2 client's schemas have changed form. Update this plugin." }],
+    }));
   },
 };
 

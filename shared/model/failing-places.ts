@@ -35,6 +35,8 @@ function avoidedUntil(failures: readonly Failure[]): EpochMs {
   for (const { launchedAt, at } of failures.toSorted((a, b) => a.at - b.at)) {
     if (rounds === 0 || launchedAt >= seenAt) [rounds, seenAt] = [rounds + 1, at];
   }
+  // Dead nodes stay until their repair, and would be the first to show that the place works again.
+  if (failures[0]?.how === 'died') rounds++;
   const latest = Math.max(...failures.map(({ at }) => at));
   return latest + Math.min(AVOIDED_FOR.longestMs, AVOIDED_FOR.firstMs * 2 ** (rounds - 1));
 }

@@ -10,9 +10,9 @@ import { createExchange } from '../../shared/kube/exchange.ts';
 import { collectionPath } from '../../shared/kube/paths.ts';
 import { KIND } from '../../shared/model/kinds.ts';
 import { systemClock } from '../../shared/platform/clock.ts';
-import { CASES, UPDATES } from '../api/validation-cases.ts';
 import { conditions, ec2NodeClass, node, nodeClaim, nodePool } from '../builders/index.ts';
 import { migratedUpstream } from '../cli/upstream-files.ts';
+import { CASES, UPDATES } from '../model/validation-cases.ts';
 import { UPSTREAM } from '../upstream.ts';
 
 let plane: ControlPlane;

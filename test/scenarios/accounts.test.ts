@@ -2,7 +2,7 @@ import { expect, it } from 'vitest';
 import { simulate } from '../../sandbox/memory/world.ts';
 import { conditionOf } from '../../shared/model/conditions.ts';
 import { deployment, ec2NodeClass, nodePool } from '../builders/index.ts';
-import { example, nodeScript, PAYMENTS, paymentsApp } from '../ec2/examples.ts';
+import { example, nodeScript, PAYMENTS, paymentsApp } from '../providers/ec2/examples.ts';
 
 const ZONE = 'topology.kubernetes.io/zone';
 const web = deployment('web', { replicas: 1, onePer: 'kubernetes.io/hostname' });

@@ -2,7 +2,7 @@ import { describe, expect, it } from 'vitest';
 import { simulate } from '../../sandbox/memory/world.ts';
 import { conditionOf } from '../../shared/model/conditions.ts';
 import { deployment } from '../builders/index.ts';
-import { example, kops, nodeScript } from '../ec2/examples.ts';
+import { example, kops, nodeScript } from '../providers/ec2/examples.ts';
 
 const web = (options = {}) => deployment('web', { replicas: 2, onePer: 'kubernetes.io/hostname', ...options });
 

@@ -81,8 +81,13 @@ describe('the check can fail', () => {
 });
 
 describe('seeded hazards', () => {
-  // In 132, pods that must share a node lose their pool while another node has room for just one of them.
-  it.each([...range(3), 132])('seed %i keeps every workload serving', async (seed) => {
+  it.each([
+    ...range(3).map((seed) => [seed, 'as drawn']),
+    [132, 'pods that must share a node lose their pool'],
+    [155, 'a good image comes with a bad edit'],
+    [172, 'pods with affinity terminate on a dead node'],
+    [187, 'a bad edit reaches nodes that no move launched'],
+  ])('seed %i keeps every workload serving: %s', async (seed) => {
     const { failure } = await runServiceSeed(seed, { shortcut: true });
     expect(failure, `npm run seeds -- --kind service --seed ${seed} --shortcut`).toBeUndefined();
   });

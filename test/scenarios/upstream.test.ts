@@ -4,7 +4,7 @@ import { furnish } from '../../sandbox/aws/furnish.ts';
 import { simulate } from '../../sandbox/memory/world.ts';
 import { deployment, ec2NodeClass, nodePool } from '../builders/index.ts';
 import { upstreamFiles } from '../cli/upstream-files.ts';
-import { objectsIn } from '../ec2/examples.ts';
+import { objectsIn } from '../providers/ec2/examples.ts';
 import { UPSTREAM } from '../upstream.ts';
 
 const ORDINARY = [

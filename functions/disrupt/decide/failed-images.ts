@@ -3,14 +3,13 @@ import { classKey, classKeyOf, unacceptedTrait } from '../../../shared/model/mar
 import { isReady } from '../../../shared/model/node.ts';
 import { podKey } from '../../../shared/model/pod.ts';
 import { launchedAtOf, traitsOf } from '../../../shared/model/records/claims.ts';
-import { FAILED_IMAGES, type FailedImages } from '../../../shared/model/records/rollouts.ts';
+import { type FailedImages, failedImagesOf } from '../../../shared/model/records/rollouts.ts';
 import type { Moment } from '../../../shared/model/settings.ts';
 import type { EpochMs } from '../../../shared/model/time.ts';
-import { ownerKey } from '../../../shared/workloads/replicas.ts';
 import { backoffOf } from './backoff.ts';
-import { type Inventory, isCandidate, isInitialized, type Member, namesOf, podsOf, serves } from './inventory.ts';
+import { type Inventory, isCandidate, isInitialized, type Member, serves } from './inventory.ts';
 import type { Recovery } from './recovery.ts';
-import { patienceFor } from './recovery.ts';
+import { failedStart, failingPods } from './recovery.ts';
 
 /** A machine that has not joined after this share of its deadline is unlikely to. */
 const HOPELESS_SHARE = 2 / 3;
@@ -49,11 +48,12 @@ const withEarlierImage = (inventory: Inventory, like: Member): Member[] =>
     (each) => classOf(each) === classOf(like) && isCandidate(each) && hasEarlierImage(inventory, each),
   );
 
-function failedPods(inventory: Inventory, verdicts: readonly Recovery[]): Failure[] {
-  return verdicts.flatMap(({ state, departure: { change, image }, overdue }) => {
-    if (state !== 'failed' || change === undefined || image === undefined) return [];
+function failedPods(inventory: Inventory, verdicts: readonly Recovery[], now: EpochMs): Failure[] {
+  return verdicts.flatMap((verdict) => {
+    const { change, image } = verdict.departure;
+    if (verdict.state !== 'failed' || change === undefined || image === undefined) return [];
     return inventory.members.flatMap((node) => {
-      const pod = overdue.find(({ nodeName }) => nodeName === node.name);
+      const pod = failingPods(verdict, now).find(({ nodeName }) => nodeName === node.name);
       const isNew =
         pod && isCandidate(node) && !hasEarlierImage(inventory, node) && node.claim.status.imageID !== image;
       return isNew ? { node, worked: [image], message: `Pod ${podKey(pod)} does not become Ready on it.` } : [];
@@ -61,29 +61,14 @@ function failedPods(inventory: Inventory, verdicts: readonly Recovery[]): Failur
   });
 }
 
-/**
- * New nodes get a new image without any move, as when they replace dead ones. It has failed if no pod is Ready on it,
- * and pods are overdue there whose siblings are Ready on the image before it, or went down with their node.
- */
 function failedStarts(inventory: Inventory, now: EpochMs): Failure[] {
-  const { members, replicas } = inventory;
-  const byImage = Map.groupBy(members.filter(isCandidate), ({ claim }) => claim.status.imageID);
-  return [...byImage].flatMap(([image, [node, ...others]]) => {
-    if (!node || !image || [node, ...others].some(serves) || hasEarlierImage(inventory, node)) return [];
+  const byImage = Map.groupBy(inventory.members.filter(isCandidate), ({ claim }) => claim.status.imageID);
+  return [...byImage].flatMap(([image, alike]) => {
+    const [node] = alike;
+    if (!node || !image || alike.some(serves) || hasEarlierImage(inventory, node)) return [];
     const earlier = withEarlierImage(inventory, node);
-    const down = new Set(namesOf(earlier.filter((each) => each.node && !isReady(each.node))));
-    const names = new Set(namesOf(earlier));
-    const overdue = podsOf([node, ...others].filter((each) => isReady(each.node))).filter((pod) => {
-      const siblings = pod.owner ? replicas.ownedBy(ownerKey(pod.namespace, pod.owner)).pods : [];
-      const worked = siblings.filter(
-        ({ nodeName = '', ready }) => down.has(nodeName) || (ready && names.has(nodeName)),
-      );
-      return worked.length > 0 && now >= Math.max(pod.createdAt, pod.startedAt ?? 0) + patienceFor(worked);
-    });
-    const [pod, another] = overdue;
-    return pod && another
-      ? { node, worked: imagesOf(earlier), message: `Pod ${podKey(pod)} does not become Ready on it.` }
-      : [];
+    const pod = failedStart(inventory, alike, earlier, now);
+    return pod ? { node, worked: imagesOf(earlier), message: `Pod ${podKey(pod)} does not become Ready on it.` } : [];
   });
 }
 
@@ -111,19 +96,24 @@ function failedJoins(inventory: Inventory, { now, settings }: Moment): Failure[]
   });
 }
 
+const specOf = ({ claim }: Member): string | undefined => traitsOf(claim)?.NodeClassDrift;
 const classOf = ({ claim }: Member): string => classKeyOf(claim);
 
 export function imageNotes(inventory: Inventory, verdicts: readonly Recovery[], at: Moment): ImageNote[] {
   const failures = Map.groupBy(
-    [...failedPods(inventory, verdicts), ...failedStarts(inventory, at.now), ...failedJoins(inventory, at)],
+    [...failedPods(inventory, verdicts, at.now), ...failedStarts(inventory, at.now), ...failedJoins(inventory, at)],
     ({ node }) => classOf(node),
   );
   return inventory.view.nodeClasses.flatMap((nodeClass) => {
     const own = failures.get(classKey(nodeClass.ref)) ?? [];
-    const { failed = [], worked = [] } = FAILED_IMAGES.read(nodeClass) ?? {};
+    const { failed, worked } = failedImagesOf(nodeClass);
     const images = imagesOf(own.map(({ node }) => node)).filter((image) => !failed.includes(image));
     if (images.length === 0) return [];
+    const serving = inventory.members.filter((each) => classOf(each) === classKey(nodeClass.ref) && serves(each));
+    const isEditedToo =
+      serving.length > 0 && !own.some(({ node }) => serving.some((each) => specOf(each) === specOf(node)));
     const record = {
+      generation: isEditedToo ? nodeClass.metadata.generation : undefined,
       failed: [...failed, ...images].slice(-MOST_KEPT),
       worked: [...new Set([...worked, ...own.flatMap((each) => each.worked)])].slice(-MOST_KEPT),
     };

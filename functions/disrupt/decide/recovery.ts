@@ -3,7 +3,8 @@ import { isReady } from '../../../shared/model/node.ts';
 import { isServing, type Pod } from '../../../shared/model/pod.ts';
 import { type EpochMs, earliest, HOUR_MS, MINUTE_MS, SECOND_MS } from '../../../shared/model/time.ts';
 import { ownerKey } from '../../../shared/workloads/replicas.ts';
-import { type Inventory, isLeaving, type Member, namesOf, podsOf } from './inventory.ts';
+import type { Candidate } from './inventory.ts';
+import { type Inventory, isLeaving, type Member, namesOf, podsOf, serves } from './inventory.ts';
 import type { Underway } from './underway.ts';
 
 /** The least time that moved pods get to be Ready again, and the most. Between those, twice what they last took. */
@@ -88,6 +89,10 @@ export function departureOf(
   };
 }
 
+/** The overdue pods that their node can be blamed for. One that has long waited for a node may have only just got it. */
+export const failingPods = ({ overdue, departure }: Recovery, now: EpochMs): Pod[] =>
+  overdue.filter(({ startedAt = now }) => now >= startedAt + departure.patienceMs / 2);
+
 export interface RecoveryContext {
   readonly inventory: Inventory;
   readonly now: EpochMs;
@@ -147,4 +152,29 @@ export function judge(
   if (now >= since + patienceMs && (overdue.length > 0 || isNeverMade)) return { ...verdict, overdue, state: 'failed' };
   const lookAgainAt = Math.max(since, earliest(unready.map(({ createdAt }) => createdAt)) ?? 0) + patienceMs;
   return { ...verdict, overdue, state: 'waiting', lookAgainAt };
+}
+
+/**
+ * New nodes get a change without any move, as when they replace dead ones. It has failed if no pod is Ready on the
+ * `alike` nodes, and pods are overdue there whose siblings are Ready on the `others`, or went down with their node.
+ */
+export function failedStart(
+  { replicas }: Inventory,
+  alike: readonly Candidate[],
+  others: readonly Member[],
+  now: EpochMs,
+): Pod | undefined {
+  if (alike.some(serves)) return undefined;
+  const down = new Set(namesOf(others.filter(({ node }) => node && !isReady(node))));
+  const names = new Set(namesOf(others));
+  const [pod, another] = podsOf(alike.filter(({ node }) => isReady(node))).filter(
+    ({ owner, namespace, createdAt, startedAt = 0 }) => {
+      const siblings = owner ? replicas.ownedBy(ownerKey(namespace, owner)).pods : [];
+      const worked = siblings.filter(
+        ({ nodeName = '', ready }) => down.has(nodeName) || (ready && names.has(nodeName)),
+      );
+      return worked.length > 0 && now >= Math.max(createdAt, startedAt) + patienceFor(worked);
+    },
+  );
+  return another && pod;
 }

@@ -1,9 +1,11 @@
 import { unboundPods } from '../../../shared/demand/pending-pods.ts';
+import { LABEL } from '../../../shared/model/labels.ts';
 import { once } from '../../../shared/model/memo.ts';
 import { isReady } from '../../../shared/model/node.ts';
 import type { Pod } from '../../../shared/model/pod.ts';
 import { type Taint, tolerates } from '../../../shared/model/taints.ts';
 import { type EpochMs, MINUTE_MS } from '../../../shared/model/time.ts';
+import { requiredTerms } from '../../../shared/scheduling/snapshot/pod-index.ts';
 import type { DisruptionPlan } from './disruption-plan.ts';
 import { isUnhealthy, readinessOf, repairOf } from './health.ts';
 import { type Candidate, type Member, namesOf } from './inventory.ts';
@@ -32,6 +34,12 @@ function isTrapped({ owner, deletedAt, shape }: Pod): boolean {
     tolerates(blanket, taint),
   );
   return owner !== undefined && (deletedAt !== undefined || stays);
+}
+
+/** kube-scheduler counts a pod for affinity until it has gone, which on a dead node is never. */
+function blocksSuccessor({ deletedAt, shape }: Pod): boolean {
+  const apart = shape.antiAffinity.filter(({ topologyKey }) => topologyKey !== LABEL.hostname);
+  return deletedAt !== undefined && requiredTerms([...shape.affinity, ...apart]).length > 0;
 }
 
 /** When much of a pool is unhealthy the cause is seldom the machines, and replacing them would only add to the harm. */
@@ -65,7 +73,7 @@ export function findRepairs(plan: DisruptionPlan, nodes: readonly Candidate[]): 
       // Kubernetes has given up all its pods, so the brake would spare nothing.
       const hasNoPods = dead.includes(node) && node.movable.length === 0;
       if (at <= now && (!brake || hasNoPods)) return [{ ...repair, servesNothing: !isReady(node.node) }];
-      if (dead.includes(node) && (node.movable.some(isTrapped) || limitsPods())) {
+      if (dead.includes(node) && (node.movable.some(isTrapped) || node.pods.some(blocksSuccessor) || limitsPods())) {
         return [{ ...repair, message: `${message} Pods cannot run elsewhere until it has gone.` }];
       }
       return at <= now ? [{ ...repair, hold: brake }] : [];

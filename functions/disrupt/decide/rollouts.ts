@@ -3,15 +3,17 @@ import { digest } from '../../../shared/model/digest.ts';
 import { classKeyOf } from '../../../shared/model/market.ts';
 import { memo, once } from '../../../shared/model/memo.ts';
 import { isServing, type Pod, podKey } from '../../../shared/model/pod.ts';
+import { traitsOf } from '../../../shared/model/records/claims.ts';
 import type { MoveReason } from '../../../shared/model/records/moves.ts';
-import { FAILED_IMAGES, ROLLOUT, type RolloutRecord } from '../../../shared/model/records/rollouts.ts';
+import { recordedPoolHash } from '../../../shared/model/records/pool-hash.ts';
+import { failedImagesOf, ROLLOUT, type RolloutRecord } from '../../../shared/model/records/rollouts.ts';
 import type { EpochMs } from '../../../shared/model/time.ts';
 import { nodeProtection } from './blockers.ts';
 import type { DisruptionHistory } from './history.ts';
 import { type Candidate, type Inventory, isCandidate, isLeaving, type Member, namesOf, serves } from './inventory.ts';
 import { type Hold, poolNamed } from './kept.ts';
 import type { Policy } from './policy.ts';
-import { judge, type Recovery } from './recovery.ts';
+import { failedStart, failingPods, judge, type Recovery } from './recovery.ts';
 import type { Outdated } from './replace.ts';
 
 /** How many pods a message names. */
@@ -57,6 +59,14 @@ function failureMessage({ departure, overdue }: Recovery): string {
   return `Pods that were Ready on ${departure.nodes.join(', ')} have not recovered since they were moved: ${pods}.${change}`;
 }
 
+/** The nodes of each version of a pool and its class on which pods do not start. */
+function failedLaunches(inventory: Inventory, now: EpochMs): Candidate[] {
+  const versionOf = ({ claim }: Member) =>
+    `${recordedPoolHash(claim)} ${traitsOf(claim)?.NodeClassDrift} ${claim.status.imageID}`;
+  const versions = [...Map.groupBy(inventory.members.filter(isCandidate), versionOf).values()];
+  return versions.filter((alike) => failedStart(inventory, alike, inventory.members, now)).flat();
+}
+
 export function reviewRollouts(
   inventory: Inventory,
   history: DisruptionHistory,
@@ -93,7 +103,7 @@ export function reviewRollouts(
   for (const pool of new Set([...policies.keys(), ...byPool.keys()])) {
     const { stop: before, resumedAt } = records.get(pool) ?? {};
     const failed = byPool.get(pool)?.filter(({ state }) => state === 'failed') ?? [];
-    const blamed = failed.find(({ departure, overdue }) => departure.change && overdue.some(isOnCurrentNode));
+    const blamed = failed.find((each) => each.departure.change && failingPods(each, now).some(isOnCurrentNode));
     const cause = blamed ?? failed[0];
     const revision = blamed && revisionIn(pool);
     const stands = before?.revision ? (revisionIn(pool) ?? before.revision) === before.revision : cause && !revision;
@@ -119,9 +129,9 @@ export function reviewRollouts(
   const retriedOn = new Set(
     verdicts.flatMap(({ departure, overdue }) => (departure.retried ? overdue.map(({ nodeName }) => nodeName) : [])),
   );
-  const failedImages = new Set(
-    inventory.view.nodeClasses.flatMap((nodeClass) => FAILED_IMAGES.read(nodeClass)?.failed ?? []),
-  );
+  const failedImages = new Set(inventory.view.nodeClasses.flatMap((nodeClass) => failedImagesOf(nodeClass).failed));
+
+  const failedNodes = once(() => new Set(failedLaunches(inventory, now)));
 
   return {
     verdicts,
@@ -150,7 +160,7 @@ export function reviewRollouts(
     },
     rollbackOf(node) {
       const hasFailedImage = failedImages.has(node.claim.status.imageID ?? '') && !node.movable.every(isServing);
-      const change = retriedOn.has(node.name) || hasFailedImage ? changeOf(node) : undefined;
+      const change = retriedOn.has(node.name) || hasFailedImage || failedNodes().has(node) ? changeOf(node) : undefined;
       if (change === undefined || nodeProtection(node, 'Drifted')) return undefined;
       return { node, reason: 'Unhealthy', message: `Pods do not become Ready on it. ${change}` };
     },

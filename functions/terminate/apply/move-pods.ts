@@ -33,15 +33,15 @@ function reportMoved(
   reason: 'Evicted' | 'Disrupted',
   moved: readonly { step: TerminationStep; pod: Pod }[],
 ): void {
-  for (const [{ leavingNode }, own] of Map.groupBy(moved, ({ step }) => step)) {
-    const { facts } = about(leavingNode);
+  for (const [{ leaving }, own] of Map.groupBy(moved, ({ step }) => step)) {
+    const { facts } = about(leaving);
     const pods = own.length === 1 && own[0] ? `pod ${podKey(own[0].pod)}` : `${own.length} pods`;
     pass.report({
       reason,
       message:
         reason === 'Evicted'
-          ? `Evicted ${pods} from ${nameOf(leavingNode)} (${facts.cause}).`
-          : `Deleted ${pods} from ${nameOf(leavingNode)} (${facts.cause}), which cannot wait any longer.`,
+          ? `Evicted ${pods} from ${nameOf(leaving)} (${facts.cause}).`
+          : `Deleted ${pods} from ${nameOf(leaving)} (${facts.cause}), which cannot wait any longer.`,
       regarding: own.map(({ pod }) => ({ kind: 'Pod', ...identity(pod) })),
       facts: { ...facts, pods: own.length },
     });
@@ -67,7 +67,7 @@ export async function movePods(pass: Pass, steps: readonly TerminationStep[]): P
     );
   if (pass.paused) {
     const owed = [...toForce, ...toEvict].filter(
-      ({ step: { leavingNode } }) => !(leavingNode.claim && isUninstalled(leavingNode.claim)),
+      ({ step: { leaving } }) => !(leaving.claim && isUninstalled(leaving.claim)),
     );
     await recordDisplaced(
       pass,

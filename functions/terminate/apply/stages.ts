@@ -58,10 +58,10 @@ const draining = (reason: string, message: string): ConditionChange => ({
 });
 
 /** Passes on the API server's words, or takes them back once it has accepted. */
-export async function noteRefusal(pass: Pass, leavingNode: LeavingNode, refusal: string | undefined): Promise<void> {
-  const { claim } = leavingNode;
+export async function noteRefusal(pass: Pass, leaving: LeavingNode, refusal: string | undefined): Promise<void> {
+  const { claim } = leaving;
   if (refusal !== undefined) {
-    pass.report({ reason: 'FailedDraining', message: refusal, ...about(leavingNode) });
+    pass.report({ reason: 'FailedDraining', message: refusal, ...about(leaving) });
     await setConditions(pass, claim, [draining(REFUSED, refusal)]);
   } else if (claim && conditionOf(claim, 'Drained')?.reason === REFUSED) {
     await setConditions(pass, claim, [draining('Draining', EVICTING)]);
@@ -70,25 +70,25 @@ export async function noteRefusal(pass: Pass, leavingNode: LeavingNode, refusal:
 
 export async function noteDraining(
   pass: Pass,
-  { leavingNode, deadline, evict }: TerminationStep,
+  { leaving, deadline, evict }: TerminationStep,
   waitingFor: string | undefined,
 ): Promise<void> {
-  const { regarding, facts } = about(leavingNode);
-  const before = leavingNode.claim && conditionOf(leavingNode.claim, 'Drained');
+  const { regarding, facts } = about(leaving);
+  const before = leaving.claim && conditionOf(leaving.claim, 'Drained');
   // What the API server says of this pass's evictions is not known yet, so its last refusal stands.
   const stands = evict.length > 0 && before?.reason === REFUSED;
-  if (!stands) await setConditions(pass, leavingNode.claim, [draining('Draining', waitingFor ?? EVICTING)]);
-  if (leavingNode.claim && !hasBegunDraining(leavingNode.claim)) {
+  if (!stands) await setConditions(pass, leaving.claim, [draining('Draining', waitingFor ?? EVICTING)]);
+  if (leaving.claim && !hasBegunDraining(leaving.claim)) {
     const until = deadline === undefined ? undefined : toTimestamp(deadline);
-    const text = `Draining ${nameOf(leavingNode)} (${facts.cause})${until ? `, until ${until} at the latest` : ''}.`;
+    const text = `Draining ${nameOf(leaving)} (${facts.cause})${until ? `, until ${until} at the latest` : ''}.`;
     pass.report({ reason: 'Draining', message: text, regarding, facts: { ...facts, deadline: until } });
   }
 }
 
-export async function noteDetaching(pass: Pass, leavingNode: LeavingNode, volumes: readonly string[]): Promise<void> {
-  const { regarding, facts } = about(leavingNode);
-  const message = `${nameOf(leavingNode)} is waiting for its volumes to detach: ${volumes.join(', ') || 'they could not be listed'}.`;
-  await setConditions(pass, leavingNode.claim, [
+export async function noteDetaching(pass: Pass, leaving: LeavingNode, volumes: readonly string[]): Promise<void> {
+  const { regarding, facts } = about(leaving);
+  const message = `${nameOf(leaving)} is waiting for its volumes to detach: ${volumes.join(', ') || 'they could not be listed'}.`;
+  await setConditions(pass, leaving.claim, [
     { type: 'Drained', status: 'True' },
     { type: 'VolumesDetached', status: 'Unknown', reason: 'AwaitingVolumeDetachment', message },
   ]);
@@ -97,16 +97,14 @@ export async function noteDetaching(pass: Pass, leavingNode: LeavingNode, volume
 
 /** One call for each provider, however many machines. */
 export async function terminateMachines(pass: Pass, steps: readonly TerminationStep[]): Promise<EpochMs | undefined> {
-  const stepOf = new Map(
-    steps.flatMap((step) => (step.leavingNode.claim ? [[step.leavingNode.claim, step] as const] : [])),
-  );
+  const stepOf = new Map(steps.flatMap((step) => (step.leaving.claim ? [[step.leaving.claim, step] as const] : [])));
   const isEnding = (claim: NodeClaim) => {
-    const machine = stepOf.get(claim)?.leavingNode.machine;
+    const machine = stepOf.get(claim)?.leaving.machine;
     return machine !== 'absent' && machine?.state === 'terminating';
   };
   // A provider leaves alone a machine that is too new for its reads to show, and may put off others.
   const runningOn = new Set(
-    steps.flatMap(({ leavingNode }) => (isOutOfSight(leavingNode, pass.clock.now()) ? leavingNode.claim : [])),
+    steps.flatMap(({ leaving }) => (isOutOfSight(leaving, pass.clock.now()) ? leaving.claim : [])),
   );
   const asked: NodeClaim[] = [];
   const retryAt = await eachProvider(pass, [...stepOf.keys()], async (provider, claims) => {
@@ -148,8 +146,8 @@ const withoutOurs = (finalizers: readonly string[]): string[] =>
   finalizers.filter((each) => each !== TERMINATION_FINALIZER);
 
 /** The claim goes last, since it is what brings a later pass back here. False if something changed meanwhile. */
-export async function letGo(pass: Pass, leavingNode: LeavingNode): Promise<boolean> {
-  const { claim, node } = leavingNode;
+export async function letGo(pass: Pass, leaving: LeavingNode): Promise<boolean> {
+  const { claim, node } = leaving;
   if (node?.finalizers.includes(TERMINATION_FINALIZER)) {
     const { outcome } = await pass.kube.patch(KIND.node, node, {
       metadata: { finalizers: withoutOurs(node.finalizers) },
@@ -160,11 +158,11 @@ export async function letGo(pass: Pass, leavingNode: LeavingNode): Promise<boole
   if (!claim) return true;
   if (!(await patchClaim(pass, claim, { finalizers: withoutOurs(claim.metadata.finalizers) }))) return false;
   if (hasMachine(claim)) {
-    const { regarding, facts } = about(leavingNode);
+    const { regarding, facts } = about(leaving);
     pass.report({
       reason: 'Terminated',
       message:
-        `${nameOf(leavingNode)} and its machine are gone (${facts.cause}). ${removalOf(claim)?.message ?? ''}`.trim(),
+        `${nameOf(leaving)} and its machine are gone (${facts.cause}). ${removalOf(claim)?.message ?? ''}`.trim(),
       regarding,
       facts: { ...facts, providerId: claim.status.providerID, instanceType: claim.metadata.labels[LABEL.instanceType] },
     });

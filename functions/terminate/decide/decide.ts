@@ -78,7 +78,7 @@ export type TerminationStage =
 
 export type TerminationStep = TerminationStage &
   Pick<DrainStep, 'evict' | 'force' | 'last' | 'lookAgainAt'> & {
-    readonly leavingNode: LeavingNode;
+    readonly leaving: LeavingNode;
     readonly deadline?: EpochMs;
   };
 
@@ -94,11 +94,11 @@ export const isOutOfSight = ({ claim, machine, lagMs }: LeavingNode, now: EpochM
   claim !== undefined && typeof machine !== 'object' && now < launchedAtOf(claim) + lagMs;
 
 /** A machine that is merely missing from a read counts as gone only when something else agrees. */
-function isGone(leavingNode: LeavingNode, now: EpochMs): boolean {
-  const { claim, node, machine } = leavingNode;
+function isGone(leaving: LeavingNode, now: EpochMs): boolean {
+  const { claim, node, machine } = leaving;
   if (!claim || machine === undefined) return false;
   if (machine !== 'absent') return machine.state === 'terminated';
-  if (isOutOfSight(leavingNode, now)) return false;
+  if (isOutOfSight(leaving, now)) return false;
   const silentSince = node && !isReady(node) ? node.conditions.find(({ type }) => type === 'Ready')?.since : undefined;
   return isTrue(claim, 'InstanceTerminating') || (silentSince !== undefined && now >= silentSince + SILENT_FOR_MS);
 }
@@ -117,16 +117,16 @@ function awaitsReplacement({ claim, pods = [] }: LeavingNode, claims: readonly N
 
 /** The volume of a pod that is not being drained will stay attached however long one waits. */
 function volumesToAwait(
-  leavingNode: LeavingNode,
+  leaving: LeavingNode,
   { view, attachments }: TerminationInput,
   now: EpochMs,
 ): readonly string[] {
-  const { node, pods = [] } = leavingNode;
+  const { node, pods = [] } = leaving;
   const attached = attachments?.get(node?.name ?? '') ?? [];
   if (attached.length === 0) return attached;
   const held = new Set(
     pods
-      .filter((pod) => !isAwaited(pod, now) || hasComeBack(pod, chosenAt(leavingNode)))
+      .filter((pod) => !isAwaited(pod, now) || hasComeBack(pod, chosenAt(leaving)))
       .flatMap((pod) => (pod.volumeClaims ?? []).map((name) => `${pod.namespace}/${name}`)),
   );
   const staying = new Set(
@@ -147,17 +147,17 @@ function drainBeganAt({ claim, node }: LeavingNode): EpochMs | undefined {
 const chosenAt = ({ claim, node }: LeavingNode): EpochMs =>
   (claim && (removalOf(claim)?.at ?? deletedAtOf(claim))) ?? node?.deletedAt ?? 0;
 
-type BlockerOf = (leavingNode: LeavingNode, pod: Pod) => Blocker | undefined;
+type BlockerOf = (leaving: LeavingNode, pod: Pod) => Blocker | undefined;
 
 function blockerFinder({ view, rules, atRisk, market }: TerminationInput, { now, settings }: Moment): BlockerOf {
-  const leaving = once(() => drainEndsOf(view));
+  const drainEnds = once(() => drainEndsOf(view));
   const planner = once(() => market && createPlanner(view, market, settings));
 
   function isLastReady(pod: Pod): boolean {
     const key = rules.replicas.workloadOf(pod)?.key ?? '';
     if (!isServing(pod) || !atRisk.has(key)) return false;
     const pods = atRisk.get(key);
-    return !pods || lastReadyOf(pods, leaving())?.name === pod.name;
+    return !pods || lastReadyOf(pods, drainEnds())?.name === pod.name;
   }
 
   /** No successor could ever be Ready, so to wait for one would be to refuse what was asked. */
@@ -178,13 +178,13 @@ function blockerFinder({ view, rules, atRisk, market }: TerminationInput, { now,
   };
 }
 
-function termsOf(leavingNode: LeavingNode, deadline: EpochMs | undefined, { rules, blockerOf }: Context): DrainTerms {
-  const removal = leavingNode.claim && removalOf(leavingNode.claim);
+function termsOf(leaving: LeavingNode, deadline: EpochMs | undefined, { rules, blockerOf }: Context): DrainTerms {
+  const removal = leaving.claim && removalOf(leaving.claim);
   return {
     deadline,
     unreadyDeadline: removal?.reason === 'Unhealthy' ? removal.at + UNREADY_EVICTION_MS : undefined,
-    since: chosenAt(leavingNode),
-    blockerOf: (pod) => blockerOf(leavingNode, pod),
+    since: chosenAt(leaving),
+    blockerOf: (pod) => blockerOf(leaving, pod),
     mayEndTogether: (pods) =>
       [...Map.groupBy(pods.filter(isServing), (pod) => rules.budgetsOf(pod)[0])].every(
         ([budget, { length }]) => !budget || length <= budget.disruptionsAllowed,
@@ -194,24 +194,24 @@ function termsOf(leavingNode: LeavingNode, deadline: EpochMs | undefined, { rule
 
 type Context = TerminationInput & { readonly blockerOf: BlockerOf };
 
-function stepFor(leavingNode: LeavingNode, input: Context, now: EpochMs): TerminationStep {
-  const { claim, node, pods, machine } = leavingNode;
-  const idle = { leavingNode, evict: [], force: [], last: [] };
+function stepFor(leaving: LeavingNode, input: Context, now: EpochMs): TerminationStep {
+  const { claim, node, pods, machine } = leaving;
+  const idle = { leaving, evict: [], force: [], last: [] };
   if (claim && !hasMachine(claim))
     return { ...idle, stage: LAUNCH.read(claim)?.id === undefined ? 'gone' : 'awaiting-launch' };
-  const gone = isGone(leavingNode, now);
+  const gone = isGone(leaving, now);
   const dead =
     gone || (typeof machine === 'object' && (machine.state === 'stopped' || machine.state === 'terminating'));
   const deadline = dead ? now : claim && drainDeadline(claim);
-  const { done, blocker, last, ...drain } = drainStep(pods ?? [], termsOf(leavingNode, deadline, input), now);
-  const step = { ...drain, last: [], leavingNode, deadline };
+  const { done, blocker, last, ...drain } = drainStep(pods ?? [], termsOf(leaving, deadline, input), now);
+  const step = { ...drain, last: [], leaving, deadline };
   const final = claim ? 'terminating' : 'gone';
   if (gone) return { ...step, stage: 'gone' };
   if (!node) return { ...idle, stage: final };
   if (input.paused && !dead && !(claim && (isInterrupted(claim) || isUninstalled(claim))))
     return { ...idle, stage: 'paused' };
   if (deadline !== undefined && now >= deadline) return { ...step, stage: final };
-  if (!done && awaitsReplacement(leavingNode, input.view.claims, now)) {
+  if (!done && awaitsReplacement(leaving, input.view.claims, now)) {
     return {
       ...step,
       evict: [],
@@ -219,18 +219,18 @@ function stepFor(leavingNode: LeavingNode, input: Context, now: EpochMs): Termin
       waitingFor: 'It is waiting for its replacement to be Initialized.',
     };
   }
-  const settledAt = (drainBeganAt(leavingNode) ?? now) + MIN_DRAIN_MS;
+  const settledAt = (drainBeganAt(leaving) ?? now) + MIN_DRAIN_MS;
   if (!done || !pods || !isFencedOff(node) || now < settledAt) {
     const lookAgainAt = earliest([drain.lookAgainAt, settledAt > now ? settledAt : undefined]);
     return { ...step, lookAgainAt, stage: 'draining', waitingFor: blocker?.reason, blocked: blocker?.lasting };
   }
-  const volumes = volumesToAwait(leavingNode, input, now);
+  const volumes = volumesToAwait(leaving, input, now);
   if (volumes.length > 0 || !input.attachments) return { ...step, stage: 'detaching', volumes };
   return { ...step, stage: final, last };
 }
 
 /** Brisk at first, and slower for a drain that has been going on for a while. */
-function pollAt({ leavingNode: { claim, node }, ...step }: TerminationStep, now: EpochMs): EpochMs | undefined {
+function pollAt({ leaving: { claim, node }, ...step }: TerminationStep, now: EpochMs): EpochMs | undefined {
   if (step.stage === 'gone' || step.stage === 'paused') return undefined;
   const ageMs = now - ((claim && deletedAtOf(claim)) ?? node?.deletedAt ?? now);
   const slowestMs = step.stage === 'draining' ? MINUTE_MS : 10 * SECOND_MS;
@@ -241,7 +241,7 @@ function pollAt({ leavingNode: { claim, node }, ...step }: TerminationStep, now:
 export function decideTermination(input: TerminationInput, at: Moment): TerminationDecision {
   const { now } = at;
   const context = { ...input, blockerOf: blockerFinder(input, at) };
-  const steps = input.leavingNodes.map((leavingNode) => stepFor(leavingNode, context, now));
+  const steps = input.leavingNodes.map((leaving) => stepFor(leaving, context, now));
   const { claims, strays, deletedNodes, more } = input.found;
   const unread = input.leavingNodes.length + input.poolless.length < claims.length + strays.length;
   return {

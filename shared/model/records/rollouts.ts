@@ -1,4 +1,5 @@
 import { z } from 'zod';
+import type { ObjectMeta } from '../api/metadata.ts';
 import { type ClaimRecord, claimRecord, recordedTime } from './claims.ts';
 
 export const ROLLOUT_ANNOTATION = 'joiner.sh/rollout';
@@ -21,10 +22,21 @@ const rollout = z.object({
 });
 export type RolloutRecord = z.output<typeof rollout>;
 
-const failedImages = z.object({ failed: z.array(z.string()), worked: z.array(z.string()) });
+const failedImages = z.object({
+  failed: z.array(z.string()),
+  worked: z.array(z.string()),
+  /** Set when an edit of the class came with the image, and may be the real cause. The next edit ends the record. */
+  generation: z.int().optional(),
+});
 export type FailedImages = z.output<typeof failedImages>;
 
 /** On a NodePool. */
 export const ROLLOUT: ClaimRecord<RolloutRecord> = claimRecord(ROLLOUT_ANNOTATION, rollout);
 /** On a node class. */
 export const FAILED_IMAGES: ClaimRecord<FailedImages> = claimRecord(FAILED_IMAGES_ANNOTATION, failedImages);
+
+export function failedImagesOf(nodeClass: { readonly metadata: ObjectMeta }): FailedImages {
+  const record = FAILED_IMAGES.read(nodeClass);
+  const { generation = nodeClass.metadata.generation } = record ?? {};
+  return record && generation === nodeClass.metadata.generation ? record : { failed: [], worked: [] };
+}

@@ -3,7 +3,7 @@ import { GetParametersCommand, SSMClient } from '@aws-sdk/client-ssm';
 import { z } from 'zod';
 import { canonicalJson, digest } from '../../model/digest.ts';
 import { minBy } from '../../model/ranking.ts';
-import { FAILED_IMAGES } from '../../model/records/rollouts.ts';
+import { failedImagesOf } from '../../model/records/rollouts.ts';
 import type { Selector } from '../../model/requirements.ts';
 import { type BlobType, getBlob, putBlob } from '../../state/blob-cache.ts';
 import { type Account, chunksOf, ec2Of, everyItem } from './account.ts';
@@ -143,7 +143,7 @@ async function standInFor(
   nodeClass: Ec2Class,
   earlier: readonly string[],
 ): Promise<Image | undefined> {
-  const { failed = [], worked = [] } = FAILED_IMAGES.read(nodeClass) ?? {};
+  const { failed, worked } = failedImagesOf(nodeClass);
   const ids = earlier.filter((id) => !failed.includes(id));
   const images = await imagesById(account, ids);
   const rank = ({ ImageId = '' }: Image) => ids.indexOf(ImageId) + (worked.includes(ImageId) ? ids.length : 0);
@@ -176,7 +176,7 @@ export async function findImages(account: Account, nodeClass: Ec2Class, kubernet
     const source = digest([nodeClass.spec.amiSelectorTerms, chosen.requirements]);
     const earlier = (before[source] ?? []).filter((each) => each !== id);
     history[source] = [...earlier, id].slice(-HISTORY_LENGTH);
-    const hasFailed = FAILED_IMAGES.read(nodeClass)?.failed.includes(id);
+    const hasFailed = failedImagesOf(nodeClass).failed.includes(id);
     const image = (hasFailed && (await standInFor(account, nodeClass, earlier))) || chosen.image;
     if (image !== chosen.image)
       result.setAside.push(`${id} failed and is set aside, so new nodes get ${image.ImageId}.`);

@@ -12,7 +12,7 @@ const notAllowed: NodeCheck['refusal'] = (_, { title }) => ({
 });
 
 export const availability: Filter = {
-  rehearsal: 'purchase',
+  stage: 'purchase',
   checks: ({ isInStock, isAllowed }) => [
     { passes: ({ offering }) => offering.unavailable === undefined && isInStock(offering), refusal: unavailable },
     { passes: isAllowed, refusal: notAllowed },

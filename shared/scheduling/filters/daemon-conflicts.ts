@@ -14,7 +14,7 @@ function refusal(daemon: PodShape | undefined, { shape, title }: RefusalSubject)
 
 /** Host ports and anti-affinity, against the daemons that a node will run. */
 export const daemonConflicts: Filter = {
-  rehearsal: 'node',
+  stage: 'node',
   checks({ conflicts }) {
     const conflictOn = (node?: NodeLike) => conflicts.find((daemon) => node?.daemons.includes(daemon));
     return [

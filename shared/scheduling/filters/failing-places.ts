@@ -2,7 +2,7 @@ import type { Filter } from './filter.ts';
 
 /** Zones and types whose machines have lately failed. It is a preference, and the last that a pod gives up. */
 export const failingPlaces: Filter = {
-  rehearsal: 'node',
+  stage: 'node',
   checks: ({ mostFailing = Infinity }) => [
     {
       passes: ({ failing = 0 }) => failing <= mostFailing,

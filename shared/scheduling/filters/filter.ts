@@ -101,6 +101,6 @@ export interface NodeCheck<Node = NodeLike> {
 
 /** A filter gives the checks that it asks of a pod, if any. Its stage says what their answers depend on. */
 export type Filter =
-  | { readonly rehearsal: 'node'; checks(rules: NodeRules): NodeCheck[] }
-  | { readonly rehearsal: 'purchase'; checks(purchase: Purchase): NodeCheck<Offer>[] }
-  | { readonly rehearsal: 'topology'; checks(rules: TopologyRules, counts: DomainCounts): NodeCheck[] };
+  | { readonly stage: 'node'; checks(rules: NodeRules): NodeCheck[] }
+  | { readonly stage: 'purchase'; checks(purchase: Purchase): NodeCheck<Offer>[] }
+  | { readonly stage: 'topology'; checks(rules: TopologyRules, counts: DomainCounts): NodeCheck[] };

@@ -27,13 +27,13 @@ const FILTERS: readonly Filter[] = [
   podAntiAffinity,
 ];
 
-const TOPOLOGY_FILTERS = FILTERS.filter((filter) => filter.rehearsal === 'topology');
+const TOPOLOGY_FILTERS = FILTERS.filter((filter) => filter.stage === 'topology');
 
 export const nodeChecks = (rules: NodeRules): NodeCheck[] =>
-  FILTERS.flatMap((filter) => (filter.rehearsal === 'node' ? filter.checks(rules) : []));
+  FILTERS.flatMap((filter) => (filter.stage === 'node' ? filter.checks(rules) : []));
 
 export const purchaseChecks = (purchase: Purchase): NodeCheck<Offer>[] =>
-  FILTERS.flatMap((filter) => (filter.rehearsal === 'purchase' ? filter.checks(purchase) : []));
+  FILTERS.flatMap((filter) => (filter.stage === 'purchase' ? filter.checks(purchase) : []));
 
 /** This runs for every pod that is placed, where `flatMap` is too slow. */
 export function topologyChecks(rules: TopologyRules, counts: DomainCounts): NodeCheck[] {

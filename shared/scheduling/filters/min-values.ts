@@ -16,7 +16,7 @@ function refusal(offers: readonly Offer[], { title }: RefusalSubject): Refusal {
 }
 
 export const minValues: Filter = {
-  rehearsal: 'purchase',
+  stage: 'purchase',
   checks: ({ keepsMinValues }) => [
     { passes: (offer) => minValuesOf(offer).length === 0 || keepsMinValues(offer), refusal },
   ],

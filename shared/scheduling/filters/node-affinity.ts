@@ -15,7 +15,7 @@ const mismatch = (field: string, unmet: string): Refusal => ({
 });
 
 export const nodeAffinity: Filter = {
-  rehearsal: 'node',
+  stage: 'node',
   checks: ({ selector, terms }) => [
     {
       passes: (node) => meets(node, selector),

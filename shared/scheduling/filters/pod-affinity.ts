@@ -29,6 +29,6 @@ function checkOf({ terms, counters, mayStart, daemons }: AffinityRule, plan: Dom
 }
 
 export const podAffinity: Filter = {
-  rehearsal: 'topology',
+  stage: 'topology',
   checks: ({ affinities }, plan) => affinities.map((rule) => checkOf(rule, plan)),
 };

@@ -15,6 +15,6 @@ const checkOf = (key: string, counts: ReadonlyMap<string, number>): NodeCheck =>
 
 /** Anti-affinity in both directions, and other pods' host ports. */
 export const podAntiAffinity: Filter = {
-  rehearsal: 'topology',
+  stage: 'topology',
   checks: ({ avoids }, plan) => avoids.map((counter) => checkOf(counter.key, plan.countsOf(counter))),
 };

@@ -31,7 +31,7 @@ function refusal({ requests, axes }: Purchase, title: string, offers: readonly O
 
 /** The solver holds this rule as vectors, and asks the same `fits`. */
 export const resources: Filter = {
-  rehearsal: 'purchase',
+  stage: 'purchase',
   checks: (purchase) => [
     {
       passes: (offer) => fits(purchase.requests, purchase.axes.ofRoom(offer.room)),

@@ -5,7 +5,7 @@ import { untoleratedTaint } from '../snapshot/node-like.ts';
 import type { Filter, NodeCheck } from './filter.ts';
 
 export const taints: Filter = {
-  rehearsal: 'node',
+  stage: 'node',
   checks({ tolerations, avoidsSoftTaints }) {
     const blockingTaint = (node: NodeLike) =>
       avoidsSoftTaints

@@ -27,6 +27,6 @@ function checkOf(rule: SpreadRule, plan: DomainCounts): NodeCheck {
 }
 
 export const topologySpread: Filter = {
-  rehearsal: 'topology',
+  stage: 'topology',
   checks: ({ spreads }, plan) => spreads.map((rule) => checkOf(rule, plan)),
 };

@@ -3,7 +3,7 @@ import { unmetRequirement } from './describe.ts';
 import type { Filter } from './filter.ts';
 
 export const volumeZones: Filter = {
-  rehearsal: 'node',
+  stage: 'node',
   checks: ({ volumeTerms }) =>
     volumeTerms.map((terms, index) => ({
       passes: (node) => firstTermMet(node, terms) >= 0,
