@@ -19,11 +19,8 @@ export function connectCluster(host: Host, { context, kubeconfig }: ClusterOptio
   const found = kubeconfig || host.env.KUBECONFIG || host.env.KUBERNETES_SERVICE_HOST || host.outside?.connect;
   // With nothing to go on, the client library would try localhost:8080.
   if (!found && !existsSync(join(host.env.HOME ?? homedir(), '.kube', 'config'))) {
-    throw new InputError({
-      where: 'kubeconfig',
-      problem: 'None was found.',
-      fix: 'Give --kubeconfig, or set KUBECONFIG.',
-    });
+    const fix = 'Give --kubeconfig, or set KUBECONFIG.';
+    throw new InputError({ where: 'kubeconfig', problem: 'None was found.', fix });
   }
   return createKube(open({ file: kubeconfig, context }), { clock });
 }

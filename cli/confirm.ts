@@ -5,11 +5,8 @@ import type { Host } from './host.ts';
 export async function confirm(host: Host, question: string, { yes }: { readonly yes?: boolean }): Promise<void> {
   if (yes) return;
   if (!host.stdin.isTTY) {
-    throw new InputError({
-      where: '--yes',
-      problem: `There is no terminal to ask: ${question}`,
-      fix: 'Add --yes to agree.',
-    });
+    const problem = `There is no terminal to ask: ${question}`;
+    throw new InputError({ where: '--yes', problem, fix: 'Add --yes to agree.' });
   }
   host.stderr.write(`${question} [y/N] `);
   for await (const typed of host.stdin) {

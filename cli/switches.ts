@@ -6,11 +6,9 @@ import { KIND } from '../shared/model/kinds.ts';
 
 export async function requireInstalled(kube: Kube): Promise<void> {
   if (await kube.get(KIND.namespace, { name: CONTROL.namespace })) return;
-  throw new InputError({
-    where: `Namespace/${CONTROL.namespace}`,
-    problem: 'It does not exist, so Joiner is not installed in this cluster.',
-    fix: 'Check --context, or install Joiner first.',
-  });
+  const problem = 'It does not exist, so Joiner is not installed in this cluster.';
+  const fix = 'Check --context, or install Joiner first.';
+  throw new InputError({ where: `Namespace/${CONTROL.namespace}`, problem, fix });
 }
 
 /** Every pass reads these first, so a change acts without a deploy. */

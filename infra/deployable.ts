@@ -12,11 +12,8 @@ export function checkDeployable(deployment: Deployment, hub: Place, source: stri
 
 function* processOnly(cluster: Cluster): Generator<Problem> {
   if (cluster.interruptionQueue) {
-    yield {
-      where: 'interruptionQueue',
-      problem: 'This is for "joiner run". The stack makes a queue of its own, and the rules that feed it.',
-      fix: 'Remove it.',
-    };
+    const problem = 'This is for "joiner run". The stack makes a queue of its own, and the rules that feed it.';
+    yield { where: 'interruptionQueue', problem, fix: 'Remove it.' };
   }
   const connections = {
     kubeconfig: cluster.kubeconfig,
@@ -46,11 +43,8 @@ function* unreachable(deployment: Deployment, cluster: Cluster, hub: Place): Gen
   if (!privateEndpoint) return;
   const isBesideHub = samePlace(placeOf(cluster, hub), hub);
   if (!deployment.network) {
-    yield {
-      where: 'privateEndpoint',
-      problem: 'The functions run outside any VPC, so they cannot reach this API server.',
-      fix: 'Add network: { vpcId, subnetIds } beside clusters.',
-    };
+    const problem = 'The functions run outside any VPC, so they cannot reach this API server.';
+    yield { where: 'privateEndpoint', problem, fix: 'Add network: { vpcId, subnetIds } beside clusters.' };
   }
   const spokeInstalls = !isBesideHub && isEks(cluster) && cluster.install !== false;
   if (spokeInstalls && !privateEndpoint.network) {
@@ -61,11 +55,8 @@ function* unreachable(deployment: Deployment, cluster: Cluster, hub: Place): Gen
     };
   }
   if (!spokeInstalls && privateEndpoint.network) {
-    yield {
-      where: 'privateEndpoint.network',
-      problem: 'Nothing would run there.',
-      fix: "Remove it: the hub's network is used.",
-    };
+    const fix = "Remove it: the hub's network is used.";
+    yield { where: 'privateEndpoint.network', problem: 'Nothing would run there.', fix };
   }
   if (!spokeInstalls && !isBesideHub && privateEndpoint.securityGroupId) {
     yield {

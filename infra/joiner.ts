@@ -49,14 +49,8 @@ export class Joiner extends Construct {
     const network = deployment.network && new FunctionNetwork(this, 'Network', deployment.network);
     const queues = new HubQueues(this, 'Queues', { names, relay: deployment.relay });
     this.eventBus = new EventBus(this, 'Bus', { eventBusName: names.bus });
-    const wiring = {
-      deployment,
-      network,
-      queues,
-      bus: this.eventBus,
-      state: new State(this, 'State', names.table),
-      ...reachOf(configs),
-    };
+    const state = new State(this, 'State', names.table);
+    const wiring = { deployment, network, queues, bus: this.eventBus, state, ...reachOf(configs) };
     this.functions = byFunction((name) => addFunction(this, name, wiring).function);
     this.alarms = new Monitoring(this, 'Monitoring', { deployment, queues, functions: this.functions }).alarms;
 
@@ -98,11 +92,9 @@ export class Joiner extends Construct {
     for (const key of ['account', 'region'] as const) {
       known[key] = Token.isUnresolved(stack[key]) ? undefined : stack[key];
       if (deployment[key] === undefined || deployment[key] === known[key]) continue;
-      throw new InputError({
-        where: `${this.node.path}: ${key}`,
-        problem: `It is "${deployment[key]}", but the stack's env has ${known[key] ? `"${known[key]}"` : 'none'}.`,
-        fix: "Set the same value in the stack's env.",
-      });
+      const problem = `It is "${deployment[key]}", but the stack's env has ${known[key] ? `"${known[key]}"` : 'none'}.`;
+      const fix = "Set the same value in the stack's env.";
+      throw new InputError({ where: `${this.node.path}: ${key}`, problem, fix });
     }
     const { account, region } = stack;
     return deployment.clusters.some(namesAPlace) ? requireHubPlace(known, this.node.path) : { account, region };

@@ -10,10 +10,8 @@ export class FunctionNetwork extends Construct {
 
   constructor(scope: Construct, id: string, { vpcId, subnetIds }: Network) {
     super(scope, id);
-    const group = new CfnSecurityGroup(this, 'SecurityGroup', {
-      vpcId,
-      groupDescription: 'Joiner functions: outbound only',
-    });
+    const groupDescription = 'Joiner functions: outbound only';
+    const group = new CfnSecurityGroup(this, 'SecurityGroup', { vpcId, groupDescription });
     this.subnetIds = subnetIds;
     this.securityGroupId = group.attrGroupId;
   }

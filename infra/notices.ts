@@ -65,10 +65,8 @@ export class NoticeForwarding extends Construct {
   constructor(scope: Construct, id: string, { names, hub }: { names: Names; hub: Place }) {
     super(scope, id);
     const { partition, region } = Stack.of(this);
-    const role = new Role(this, 'Role', {
-      roleName: names.forwarderRole(region),
-      assumedBy: new ServicePrincipal('events.amazonaws.com'),
-    });
+    const assumedBy = new ServicePrincipal('events.amazonaws.com');
+    const role = new Role(this, 'Role', { roleName: names.forwarderRole(region), assumedBy });
     const busArn = `arn:${partition}:events:${hub.region}:${hub.account}:event-bus/${names.noticeBus}`;
     addRules(this, new BusTarget(EventBus.fromEventBusArn(this, 'Hub', busArn), { role }));
   }

@@ -47,11 +47,9 @@ export function sitesOf(deployment: Deployment, hub: Place): Site[] {
 export function requireHubPlace(hub: Partial<Place>, source: string): Place {
   const { account, region } = hub;
   if (account && region) return { account, region };
-  throw new InputError({
-    where: `${source}: ${account ? 'region' : 'account'}`,
-    problem: "A cluster or pool names its own account or region, so the hub's must be known at synth.",
-    fix: 'Set account and region beside clusters, and the same env on a stack of your own.',
-  });
+  const problem = "A cluster or pool names its own account or region, so the hub's must be known at synth.";
+  const fix = 'Set account and region beside clusters, and the same env on a stack of your own.';
+  throw new InputError({ where: `${source}: ${account ? 'region' : 'account'}`, problem, fix });
 }
 
 export const namesAPlace = ({ account, region, accounts }: Cluster): boolean =>

@@ -27,10 +27,8 @@ export function addJoinerStacks(app: Construct, props: JoinerProps, source = 'Jo
   const elsewhere = sitesOf(deployment, place).filter((site) => !samePlace(site, place));
   const spokes = elsewhere.map((site) => {
     const env = { account: site.account, region: site.region };
-    const spoke = new Stack(app, `${name}-${env.account}-${env.region}`, {
-      env,
-      description: 'Joiner: access for the hub',
-    });
+    const description = 'Joiner: access for the hub';
+    const spoke = new Stack(app, `${name}-${env.account}-${env.region}`, { env, description });
     new JoinerSpoke(spoke, 'Spoke', props);
     // EventBridge refuses a rule whose target bus does not yet admit this account.
     spoke.addStackDependency(hub);

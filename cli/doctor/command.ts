@@ -50,11 +50,8 @@ function configOf({ config, cluster: name }: Options): DoctorContext['config'] {
 async function launch(context: DoctorContext, options: Options): Promise<StepResult[]> {
   const { host, view } = context;
   const source = poolToCopy(view, options.nodepool);
-  await confirm(
-    host,
-    `Start one node like those of NodePool ${source.metadata.name}, billed for a few minutes?`,
-    options,
-  );
+  const question = `Start one node like those of NodePool ${source.metadata.name}, billed for a few minutes?`;
+  await confirm(host, question, options);
   // The first Ctrl-C cleans up. A second finds no listener, and ends the process.
   const interrupted = new AbortController();
   const interrupt = () => interrupted.abort();

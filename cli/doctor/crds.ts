@@ -63,11 +63,8 @@ async function checkKind({ kind, schema }: CustomKind, context: DoctorContext): 
     return [(isNeeded(kind, context) ? error : warning)('CrdTooOld', { where, problem, fix })];
   }
   const findings: Finding[] = [];
-  const missing = lacking(
-    openApiOf(schema).properties?.spec,
-    Object(version.schema?.openAPIV3Schema).properties?.spec,
-    'spec',
-  );
+  const installed = Object(version.schema?.openAPIV3Schema).properties?.spec;
+  const missing = lacking(openApiOf(schema).properties?.spec, installed, 'spec');
   if (missing.length > 0) {
     const problem = `It is older than Joiner's, so the API server drops or refuses ${someOf(missing)}.`;
     findings.push(warning('CrdLacksFields', { where, problem, fix: 'Upgrade the CRD if you need any of these.' }));

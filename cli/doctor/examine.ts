@@ -76,10 +76,8 @@ async function readCluster(
     if (!hasStatus(cause, 403)) throw cause;
   });
   const isServed = own ? isLive(own, clock.now()) : false;
-  return {
-    context: { host, clock, kube, config, objects, isServed, view: viewOf(objects, clock.now()) },
-    unreadable: warnings,
-  };
+  const context = { host, clock, kube, config, objects, isServed, view: viewOf(objects, clock.now()) };
+  return { context, unreadable: warnings };
 }
 
 /** Runs every check. It only reads, and one check that fails does not stop the rest. */
@@ -99,12 +97,8 @@ export async function examine(
   }
   const { context, unreadable } = found;
   const fix = 'Use a context with more rights.';
-  const checks = [
-    resultOf(
-      'reach',
-      unreadable.map((problem) => warning('PartlyReadable', { where, problem, fix })),
-    ),
-  ];
+  const unread = unreadable.map((problem) => warning('PartlyReadable', { where, problem, fix }));
+  const checks = [resultOf('reach', unread)];
   for (const spec of CHECKS) checks.push(await run(spec, context));
   progress(host, '');
   return { checks, context };

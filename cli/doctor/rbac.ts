@@ -58,12 +58,8 @@ export const checkRbac: Check = async (context) => {
   const refusals = await pMap(
     needsOf(context),
     async (resourceAttributes) => {
-      const review = {
-        apiVersion: apiVersionOf(REVIEW),
-        kind: REVIEW.kind,
-        metadata: {},
-        spec: { ...identity, resourceAttributes },
-      };
+      const spec = { ...identity, resourceAttributes };
+      const review = { apiVersion: apiVersionOf(REVIEW), kind: REVIEW.kind, metadata: {}, spec };
       const answer = await context.kube.create(REVIEW, review);
       if (answer.outcome === 'written' && verdict.parse(answer.object).status.allowed) return [];
       const { verb, resource, subresource } = resourceAttributes;

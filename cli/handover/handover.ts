@@ -43,9 +43,7 @@ export async function requireKarpenterStopped(host: Host, kube: Kube): Promise<v
   const leases = await kube.list(KIND.lease, { fieldSelector: `metadata.name=${KARPENTER_LEASE}` });
   const namespace = leases.map((each) => lease.parse(each)).find((each) => isLive(each, now))?.metadata.namespace;
   if (!namespace) return;
-  throw new InputError({
-    where: `Lease/${namespace}/${KARPENTER_LEASE}`,
-    problem: 'Karpenter is running, so these nodes are its own.',
-    fix: `Run "kubectl -n ${namespace} scale deployment karpenter --replicas=0", wait 20 seconds, and try again.`,
-  });
+  const problem = 'Karpenter is running, so these nodes are its own.';
+  const fix = `Run "kubectl -n ${namespace} scale deployment karpenter --replicas=0", wait 20 seconds, and try again.`;
+  throw new InputError({ where: `Lease/${namespace}/${KARPENTER_LEASE}`, problem, fix });
 }

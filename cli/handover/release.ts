@@ -18,11 +18,8 @@ function check(served: HandoverObjects, { force }: Options): void {
   const problems = releaseRefusals(served);
   const unfinished = force ? [] : unfinishedClaims(served);
   if (unfinished.length > 0) {
-    problems.push({
-      where: `NodeClaim/${namesOf(unfinished)}`,
-      problem: 'A launch or a move is under way.',
-      fix: 'Run "joiner pause", and try again when it has ended. If Joiner is not running, add --force.',
-    });
+    const fix = 'Run "joiner pause", and try again when it has ended. If Joiner is not running, add --force.';
+    problems.push({ where: `NodeClaim/${namesOf(unfinished)}`, problem: 'A launch or a move is under way.', fix });
   }
   if (problems.length > 0) throw new AggregateError(problems.map((problem) => new InputError(problem)));
 }

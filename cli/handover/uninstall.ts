@@ -42,22 +42,17 @@ async function drain(host: Host, kube: Kube, timeoutMs: number): Promise<void> {
   for (;;) {
     const { claims } = await readServed(host, kube);
     if (claims.length === 0) return;
-    const annotations = REMOVAL.write({
-      reason: UNINSTALLED,
-      message: 'Joiner is being uninstalled.',
-      at: clock.now(),
-    });
+    const message = 'Joiner is being uninstalled.';
+    const annotations = REMOVAL.write({ reason: UNINSTALLED, message, at: clock.now() });
     for (const { metadata } of claims.filter((claim) => !isUninstalled(claim) && !isInterrupted(claim))) {
       const { outcome } = await kube.patch(KIND.nodeClaim, metadata, { metadata: { annotations } });
       if (outcome === 'written') await kube.delete(KIND.nodeClaim, metadata, { uid: metadata.uid });
     }
     if (clock.now() >= giveUpAt) {
-      throw new InputError({
-        where: `NodeClaim/${namesOf(claims)}`,
-        problem: `Still draining after ${formatDuration(timeoutMs)}.`,
-        effect: 'The cluster stays paused, and the drain goes on while Joiner is deployed.',
-        fix: 'Run "joiner why nodeclaim NAME", then this command again.',
-      });
+      const problem = `Still draining after ${formatDuration(timeoutMs)}.`;
+      const effect = 'The cluster stays paused, and the drain goes on while Joiner is deployed.';
+      const fix = 'Run "joiner why nodeclaim NAME", then this command again.';
+      throw new InputError({ where: `NodeClaim/${namesOf(claims)}`, problem, effect, fix });
     }
     progress(host, `Draining ${counted(claims.length, 'node')}...`);
     await clock.sleep(POLL_MS);

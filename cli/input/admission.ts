@@ -27,12 +27,9 @@ function withPriority(spec: Spec, classes: readonly z.infer<typeof priorityClass
 }
 
 function withRuntime(spec: Spec, { overhead, scheduling }: z.infer<typeof runtimeClass>): Spec {
-  return {
-    ...spec,
-    overhead: overhead?.podFixed,
-    nodeSelector: { ...Object(spec.nodeSelector), ...scheduling?.nodeSelector },
-    tolerations: [...listOf(spec.tolerations), ...(scheduling?.tolerations ?? [])],
-  };
+  const nodeSelector = { ...Object(spec.nodeSelector), ...scheduling?.nodeSelector };
+  const tolerations = [...listOf(spec.tolerations), ...(scheduling?.tolerations ?? [])];
+  return { ...spec, overhead: overhead?.podFixed, nodeSelector, tolerations };
 }
 
 function withDefaultRequests(spec: Spec, defaults: Record<string, string>): Spec {
@@ -41,11 +38,8 @@ function withDefaultRequests(spec: Spec, defaults: Record<string, string>): Spec
     const requests = { ...defaults, ...Object(resources.limits), ...Object(resources.requests) };
     return { ...Object(container), resources: { ...resources, requests } };
   };
-  return {
-    ...spec,
-    containers: listOf(spec.containers).map(fill),
-    initContainers: listOf(spec.initContainers).map(fill),
-  };
+  const initContainers = listOf(spec.initContainers).map(fill);
+  return { ...spec, containers: listOf(spec.containers).map(fill), initContainers };
 }
 
 /** Does to each pod and template what the API server would on creating the pod. The objects are known to be valid. */

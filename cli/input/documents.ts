@@ -40,11 +40,8 @@ export function* documentsIn({ name, bytes }: Source, warn: (sentence: string) =
 
 function textOf(bytes: Buffer, { start, end }: Piece, at: () => string): string {
   if (end - start > LIMITS.objectBytes) {
-    throw new InputError({
-      where: at(),
-      problem: 'This document is larger than the limit of 64 MiB.',
-      fix: 'Give its objects as the items of a List, or as separate documents.',
-    });
+    const fix = 'Give its objects as the items of a List, or as separate documents.';
+    throw new InputError({ where: at(), problem: 'This document is larger than the limit of 64 MiB.', fix });
   }
   // Joining files with `cat` leaves byte order marks at the starts of lines.
   return bytes
@@ -73,10 +70,8 @@ function parse(text: string, at: (linesIn?: number) => string, warn: (sentence: 
 function parseWithCare(text: string, at: (linesIn?: number) => string, warn: (sentence: string) => void): unknown[] {
   const lines = text.split('\n');
   const template = lines.findIndex((line) => /^[^#"']*\{\{/.test(line));
-  const unrendered = {
-    problem: 'This is a template, not yet YAML.',
-    fix: 'Render it first, as with "helm template CHART | joiner plan -f -".',
-  };
+  const fix = 'Render it first, as with "helm template CHART | joiner plan -f -".';
+  const unrendered = { problem: 'This is a template, not yet YAML.', fix };
   if (template >= 0 && /\{\{-? *(\.Values|\.Release|\.Chart|include |if |range )/.test(text))
     throw new InputError({ where: at(template), ...unrendered });
 
@@ -111,8 +106,6 @@ function explain({ code, message }: YAMLError, line: string, column: number): Om
     return { problem: 'The line holds a no-break space, as text from a web page can.', fix: 'Use a plain space.' };
   if (line.startsWith('```')) return { problem: 'This is a Markdown fence.', fix: 'Remove it, and the closing one.' };
   if (/^ *\t/.test(line)) return { problem: 'The line is indented with a tab.', fix: 'Indent with spaces.' };
-  return {
-    problem: `This is not valid YAML or JSON: ${message.split(/ at line \d|\n/)[0]}.`,
-    fix: 'Check the indentation, quotes and brackets there.',
-  };
+  const fix = 'Check the indentation, quotes and brackets there.';
+  return { problem: `This is not valid YAML or JSON: ${message.split(/ at line \d|\n/)[0]}.`, fix };
 }

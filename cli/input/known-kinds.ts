@@ -51,27 +51,23 @@ export function recognise(
   if (ours && kind === 'HorizontalPodAutoscaler') return object;
   if (ours && current && kind !== SNAPSHOT.kind) {
     const problem = `${kind} is not served as ${apiVersion}.`;
+    const effect = `It was read as ${current}.`;
     warn(
       describeProblem({
         where: `${where}: apiVersion`,
         problem,
-        effect: `It was read as ${current}.`,
+        effect,
         fix: 'Write that.',
       }),
     );
     return { ...object, apiVersion: current };
   }
   if (kind === SNAPSHOT.kind && groupOf(apiVersion) === groupOf(SNAPSHOT.apiVersion)) {
-    throw new InputError({
-      where,
-      problem: `This Joiner cannot read a ${apiVersion} snapshot.`,
-      fix: 'Upgrade Joiner.',
-    });
+    const fix = 'Upgrade Joiner.';
+    throw new InputError({ where, problem: `This Joiner cannot read a ${apiVersion} snapshot.`, fix });
   }
-  const meant = nearest(
-    kind,
-    [...API_VERSIONS].flatMap(([name, version]) => (version === apiVersion ? name : [])),
-  );
+  const siblings = [...API_VERSIONS].flatMap(([name, version]) => (version === apiVersion ? name : []));
+  const meant = nearest(kind, siblings);
   if (meant)
     throw new InputError({
       where: `${where}: kind`,

@@ -66,10 +66,11 @@ function problemsOf(object: KubeObject, read: ReturnType<typeof createReader>): 
   if (entry?.list === 'rejected') return entry.item.problems;
   if (entry?.list !== 'workloads' || entry.item.replicas <= LIMITS.pods) return [];
   const where = `${describeObject(object)}: spec.${object.kind === KIND.job.kind ? 'parallelism' : 'replicas'}`;
+  const problem = `${entry.item.replicas} is past the limit of ${LIMITS.pods} pods in a plan.`;
   return [
     {
       where,
-      problem: `${entry.item.replicas} is past the limit of ${LIMITS.pods} pods in a plan.`,
+      problem,
       fix: 'Plan for fewer.',
     },
   ];

@@ -60,11 +60,8 @@ function expand(path: string, recursive: boolean, warn: (sentence: string) => vo
   if (path === '-' || !onFile(path, () => statSync(path)).isDirectory()) return [path];
   const files = filesIn(path, recursive, warn);
   if (files.length > 0) return files;
-  throw new InputError({
-    where: path,
-    problem: 'The directory has no .yaml, .yml or .json file.',
-    fix: 'Name a file, or add -R to look in its subdirectories.',
-  });
+  const fix = 'Name a file, or add -R to look in its subdirectories.';
+  throw new InputError({ where: path, problem: 'The directory has no .yaml, .yml or .json file.', fix });
 }
 
 async function drain(name: string, stream: AsyncIterable<Uint8Array>, mostBytes: number): Promise<Buffer> {

@@ -5,6 +5,7 @@ import { nearest } from '../../shared/model/input-error.ts';
 import type { KubeObject } from '../../shared/model/kinds.ts';
 import { type Outline, outlineOf } from '../../shared/model/kubernetes/outline.ts';
 import { formatPath, isRecord } from '../../shared/model/kubernetes/parse.ts';
+import { memo } from '../../shared/model/memo.ts';
 
 type Model = { attributeTypeMap?: readonly { baseName: string; type: string }[] } | undefined;
 
@@ -16,11 +17,8 @@ function modelOutline(type: string): Outline {
   if (item) return { items: modelOutline(item) };
   const model: Model = Reflect.get(models, type);
   if (!model?.attributeTypeMap) return { isBoolean: type === 'boolean' };
-  const outline = modelOutlines.get(type) ?? {
-    fields: new Map(model.attributeTypeMap.map((field) => [field.baseName, modelOutline(field.type)])),
-  };
-  modelOutlines.set(type, outline);
-  return outline;
+  const fieldsOf = () => model.attributeTypeMap?.map((field) => [field.baseName, modelOutline(field.type)] as const);
+  return memo(modelOutlines, type, () => ({ fields: new Map(fieldsOf()) }));
 }
 
 const CUSTOM_OUTLINES = new Map(
@@ -74,11 +72,8 @@ export function unknownFields(object: KubeObject, root: Outline = outlineOfKind(
       if (path.length === 0 && (name === 'status' || name.startsWith('x-'))) continue;
       if (!outline) {
         const fix = adviceFor(name, fields.keys(), root);
-        found.push({
-          where: formatPath([...path, name]),
-          problem: 'There is no such field, so it has no effect.',
-          fix,
-        });
+        const problem = 'There is no such field, so it has no effect.';
+        found.push({ where: formatPath([...path, name]), problem, fix });
       } else if (typeof inner === 'object') visit(inner, outline, [...path, name]);
       else if (outline.isBoolean && (YES.test(`${inner}`) || NO.test(`${inner}`))) value[name] = YES.test(`${inner}`);
     }

@@ -109,11 +109,8 @@ export function fromNodeTemplate(
     for (const [field, value] of Object.entries(unused)) {
       if (value !== undefined) context.changed(`${at}.${field}`, 'It is dropped: the launch template decides this.');
     }
-    return classOf(LAUNCH_TEMPLATE_NODE_CLASS, metadata, {
-      launchTemplateSelectorTerms: [{ name: launchTemplate }],
-      subnetSelectorTerms,
-      tags,
-    });
+    const launchTemplateSelectorTerms = [{ name: launchTemplate }];
+    return classOf(LAUNCH_TEMPLATE_NODE_CLASS, metadata, { launchTemplateSelectorTerms, subnetSelectorTerms, tags });
   }
   const selectors = {
     subnetSelectorTerms,

@@ -68,10 +68,6 @@ export function poolObject(pool: NewPool, nodeClass: NewClass | undefined, conte
     ? { group: nodeClass.apiVersion.split('/')[0], kind: nodeClass.kind, name: nodeClass.metadata.name }
     : { group, kind, name: pool.className };
   const template = { metadata: pool.templateMetadata, spec: { nodeClassRef, ...pool.templateSpec } };
-  return {
-    apiVersion: apiVersionOf(KIND.nodePool),
-    kind: KIND.nodePool.kind,
-    metadata: pool.metadata,
-    spec: { template, ...pool.spec },
-  };
+  const apiVersion = apiVersionOf(KIND.nodePool);
+  return { apiVersion, kind: KIND.nodePool.kind, metadata: pool.metadata, spec: { template, ...pool.spec } };
 }

@@ -34,15 +34,10 @@ async function resumeRollout(host: Host, kube: Kube, name: string): Promise<void
   const pools = await kube.list(KIND.nodePool);
   const object = findByName(pools, name);
   if (!object) {
-    const hint = didYouMean(
-      name,
-      pools.flatMap(({ metadata }) => metadata.name ?? []),
-    );
-    throw new InputError({
-      where: `NodePool/${name}`,
-      problem: `It does not exist.${hint}`,
-      fix: 'Check --pool and --context.',
-    });
+    const names = pools.flatMap(({ metadata }) => metadata.name ?? []);
+    const hint = didYouMean(name, names);
+    const fix = 'Check --pool and --context.';
+    throw new InputError({ where: `NodePool/${name}`, problem: `It does not exist.${hint}`, fix });
   }
   const ref = readPool(object).spec.template.spec.nodeClassRef;
   const kind = classKindOf(ref);

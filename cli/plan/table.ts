@@ -98,11 +98,8 @@ function causes(
 
 function refusals({ unschedulable }: Plan, style: Style): string[] {
   if (unschedulable.length === 0) return [];
-  const lines = causes(
-    unschedulable.map((each) => ({ ...each, name: each.pod })),
-    'red',
-    style,
-  );
+  const named = unschedulable.map((each) => ({ ...each, name: each.pod }));
+  const lines = causes(named, 'red', style);
   return section(`No place for ${counted(unschedulable.length, 'pod')}`, lines, style, 2);
 }
 
@@ -117,26 +114,18 @@ function moveRow({ nodes, reason, replacements, evictions, savingPerHour }: Plan
 function moves({ disrupt }: Plan, style: Style): string[] {
   if (disrupt.length === 0) return [];
   const saving = totalOf(disrupt.map(({ savingPerHour }) => ({ pricePerHour: savingPerHour })));
-  const nodes = counted(
-    disrupt.reduce((sum, move) => sum + move.nodes.length, 0),
-    'node',
-  );
+  const count = disrupt.reduce((sum, move) => sum + move.nodes.length, 0);
+  const nodes = counted(count, 'node');
   const header = ['REASON', 'NODES', 'REPLACED BY', 'EVICTIONS', 'SAVES PER HOUR'];
-  const lines = table(
-    header,
-    disrupt.map((move) => moveRow(move, style)),
-    style.paint,
-  );
+  const rows = disrupt.map((move) => moveRow(move, style));
+  const lines = table(header, rows, style.paint);
   return section(`Remove ${nodes} now, ${saving < 0 ? 'adding' : 'saving'} ${priced(Math.abs(saving))}`, lines, style);
 }
 
 function stays({ kept }: Plan, style: Style): string[] {
   if (kept.length === 0) return [];
-  const lines = causes(
-    kept.map((each) => ({ ...each, name: each.node })),
-    'yellow',
-    style,
-  );
+  const named = kept.map((each) => ({ ...each, name: each.node }));
+  const lines = causes(named, 'yellow', style);
   return section(`Keep ${counted(kept.length, 'node')}`, lines, style, 2);
 }
 
@@ -162,11 +151,8 @@ function bills({ today, after, ifAllManaged }: Savings, style: Style): string[] 
   ];
   const unpriced = `Not in these sums, for want of a price: ${some(today.unpriced, style, 10)}.`;
   const lines = table(['', 'NODES', 'PER HOUR', 'PER MONTH', 'CHANGE', 'EVICTIONS'], rows, style.paint);
-  return section(
-    'The bill',
-    [...lines, ...(today.unpriced.length > 0 ? [style.paint('yellow', unpriced)] : [])],
-    style,
-  );
+  const caveat = today.unpriced.length > 0 ? [style.paint('yellow', unpriced)] : [];
+  return section('The bill', [...lines, ...caveat], style);
 }
 
 function blockers({ blockers: all }: Savings, style: Style): string[] {

@@ -6,7 +6,7 @@ import { createHandler as launch } from '../../functions/launch/handler.ts';
 import { createHandler as provision } from '../../functions/provision/handler.ts';
 import { WOKEN } from '../../functions/relay/concerns.ts';
 import { relayCluster } from '../../functions/relay/relay.ts';
-import { takePost } from '../../functions/relay/shift.ts';
+import { takeLease } from '../../functions/relay/shift.ts';
 import { createHandler as resolve } from '../../functions/resolve/handler.ts';
 import { createHandler as terminate } from '../../functions/terminate/handler.ts';
 import type { ClusterConfig } from '../../shared/deployment/cluster-config.ts';
@@ -40,7 +40,7 @@ export interface Hosting extends Pick<Ports, 'deployment' | 'relayOn' | 'bucket'
 
 async function keepRelaying(ports: Ports, cluster: ClusterConfig, signal: AbortSignal): Promise<void> {
   do {
-    const post = await takePost(ports, cluster, Number.MAX_SAFE_INTEGER);
+    const post = await takeLease(ports, cluster, Number.MAX_SAFE_INTEGER);
     if (post) await relayCluster(ports, post, signal);
   } while (await doze(ports.clock, SECOND_MS, signal));
 }
@@ -79,11 +79,8 @@ export async function hostCluster(hosting: Hosting, signal: AbortSignal, mayWrit
   if (relayOn) tasks.push(keepRelaying(relay, cluster, signal));
   if (interruptionQueue && cluster.mode !== 'observe') {
     const ports = portsOf('interrupt');
-    const queue = {
-      name: interruptionQueue,
-      region: accountsOf(cluster)[0]?.region,
-      invoke: invokerOf('interrupt', ports, interrupt),
-    };
+    const invoke = invokerOf('interrupt', ports, interrupt);
+    const queue = { name: interruptionQueue, region: accountsOf(cluster)[0]?.region, invoke };
     tasks.push(pollInterruptions(ports, { ...queue, signal, onMessage: (each) => meter.noticed(cluster.name, each) }));
   }
 

@@ -52,11 +52,9 @@ export function readRunConfig(path: string, env: Host['env']): RunConfig {
   const region =
     deployment.region ?? env.AWS_REGION ?? env.AWS_DEFAULT_REGION ?? clusters.find((each) => each.region)?.region;
   if (!region && clusters.some(needsAws)) {
-    throw new InputError({
-      where: `${path}: region`,
-      problem: 'A cluster here uses AWS, and no region is given.',
-      fix: 'Add a region such as "region: us-east-1", or set AWS_REGION.',
-    });
+    const problem = 'A cluster here uses AWS, and no region is given.';
+    const fix = 'Add a region such as "region: us-east-1", or set AWS_REGION.';
+    throw new InputError({ where: `${path}: region`, problem, fix });
   }
 
   const home = { region: region ?? '', partition: partitionOf(region ?? '') };

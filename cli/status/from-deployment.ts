@@ -60,22 +60,14 @@ export async function deploymentReader(
         'The relay is silent, so Joiner reacts only once a minute.',
       ...stalls,
     ].filter((each) => typeof each === 'string');
-    return {
-      cluster: name,
-      ...seen,
-      relayAgeSeconds: secondsSince(leaseTable.relay?.currentAt),
-      ageSeconds: secondsSince(at),
-      problems,
-    };
+    const relayAgeSeconds = secondsSince(leaseTable.relay?.currentAt);
+    return { cluster: name, ...seen, relayAgeSeconds, ageSeconds: secondsSince(at), problems };
   }
 
   return async () => {
     const clusters = await directory.all();
     if (clusters.length > 0) return pMap(clusters, statusOf, { concurrency: 16 });
-    throw new InputError({
-      where: `Deployment ${deployment}`,
-      problem: `It has no clusters in ${region}.`,
-      fix: 'Check its name, --region and your AWS account.',
-    });
+    const fix = 'Check its name, --region and your AWS account.';
+    throw new InputError({ where: `Deployment ${deployment}`, problem: `It has no clusters in ${region}.`, fix });
   };
 }

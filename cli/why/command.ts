@@ -142,11 +142,9 @@ function notFound({ pods, nodes, claims }: ClusterView, subject: Subject, search
       ).trim();
   const older =
     "Kubernetes keeps Events for about an hour; older decisions are in Joiner's logs and EventBridge events.";
-  return new InputError({
-    where: nameOf(subject),
-    problem: searchedEvents ? 'It does not exist, and no Event tells of it.' : 'It was not found.',
-    fix: guess || (searchedEvents ? older : 'Check its name.'),
-  });
+  const problem = searchedEvents ? 'It does not exist, and no Event tells of it.' : 'It was not found.';
+  const fix = guess || (searchedEvents ? older : 'Check its name.');
+  return new InputError({ where: nameOf(subject), problem, fix });
 }
 
 const SHOWN_EVENTS = 8;

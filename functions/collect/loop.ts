@@ -7,23 +7,16 @@ import type { Provider } from '../../shared/providers/provider.ts';
 import { isServed } from '../../shared/providers/registry.ts';
 import type { Loop, Pass } from '../../shared/runtime/loop.ts';
 import { eachAlone } from '../../shared/runtime/loop.ts';
-import type { RecordType } from '../../shared/state/store.ts';
-import { removeBereft, reportKept, terminateOrphans } from './apply/orphans.ts';
-import {
-  type CollectionInput,
-  decideCollection,
-  memory,
-  type ProviderMachines,
-  type Sweep,
-  type SweepMemory,
-} from './decide/decide.ts';
+import { recordType } from '../../shared/state/store.ts';
+import { removeOrphanClaim, reportKept, terminateOrphans } from './apply/orphans.ts';
+import { type CollectionInput, decideCollection, memory, type ProviderMachines, type Sweep } from './decide/decide.ts';
 
-export const MEMORY: RecordType<SweepMemory> = { name: 'collection', version: 1, schema: memory };
+export const MEMORY = recordType('collection', memory);
 
 const skipped = (pass: Pass, scope: string, message: string): void =>
   pass.report({ reason: 'CollectionSkipped', message, regarding: [], facts: { scope } });
 
-async function survey(
+async function listMachines(
   pass: Pass,
   provider: Provider,
 ): Promise<(Omit<ProviderMachines, 'claims'> & { provider: Provider })[]> {
@@ -43,7 +36,7 @@ async function survey(
   }
 }
 
-async function treat(pass: Pass, { claim, action }: Sweep['unhealthy'][number]): Promise<boolean> {
+async function actOnHealth(pass: Pass, { claim, action }: Sweep['unhealthy'][number]): Promise<boolean> {
   if (action !== 'hold') return (await interruptClaim(pass, claim, action)) === 'going';
   const noted = MAINTENANCE.read(claim);
   if (noted) await patchClaim(pass, claim, { annotations: MAINTENANCE.write({ ...noted, held: true }) });
@@ -53,8 +46,8 @@ async function treat(pass: Pass, { claim, action }: Sweep['unhealthy'][number]):
 async function carryOut(pass: Pass, provider: Provider, sweep: Sweep): Promise<void> {
   const { scope } = sweep;
   const removals: boolean[] = [];
-  await eachAlone(pass, sweep.unhealthy, async (each) => removals.push(await treat(pass, each)));
-  await eachAlone(pass, sweep.broken, async (each) => removals.push(await removeBereft(pass, each)));
+  await eachAlone(pass, sweep.unhealthy, async (each) => removals.push(await actOnHealth(pass, each)));
+  await eachAlone(pass, sweep.broken, async (each) => removals.push(await removeOrphanClaim(pass, each)));
   if (removals.includes(true)) await Promise.all([pass.wake('provision'), pass.wake('terminate')]);
 
   reportKept(pass, sweep);
@@ -80,9 +73,9 @@ export const collect: Loop<CollectionInput, ReturnType<typeof decideCollection>>
   loop: 'collect',
 
   async read(pass) {
-    const surveys = (await Promise.all(pass.providers.all.map((provider) => survey(pass, provider)))).flat();
+    const lists = (await Promise.all(pass.providers.all.map((provider) => listMachines(pass, provider)))).flat();
     const view = await pass.view();
-    const byProvider = surveys.map(({ provider, ...provided }) => ({
+    const byProvider = lists.map(({ provider, ...provided }) => ({
       ...provided,
       claims: view.claims.flatMap((claim) => {
         const own = isServed(claim) && pass.providers.forClaim(claim)?.scope === provider.scope;

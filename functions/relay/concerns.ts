@@ -55,22 +55,16 @@ function ofPod(before: Pod | undefined, after: Pod | undefined, situation: Situa
   const unblocked = leaving && protection(before) !== protection(after);
   // A drain may be keeping a workload's last Ready pod until this one is Ready.
   const relieves = situation.anyLeaving && !!after?.ready && !before?.ready;
-  return {
-    terminate: (leaving || relieves) && 'soon',
-    provision: ((cameOrWent && situation.hasBuffers) || unblocked) && 'soon',
-    disrupt: 'later',
-  };
+  const provision = ((cameOrWent && situation.hasBuffers) || unblocked) && 'soon';
+  return { terminate: (leaving || relieves) && 'soon', provision, disrupt: 'later' };
 }
 
 function ofNode(before: Node | undefined, after: Node | undefined, situation: Situation): Concerns {
   const ending = !after || after.deletedAt !== undefined;
-  return {
-    launch: !ending && after.labels[LABEL.initialized] !== 'true' && 'now',
-    terminate: ending && (before?.deletedAt === undefined ? 'now' : 'soon'),
-    provision: (situation.podsWait || situation.hasBuffers || ending) && 'soon',
-    resolve: (!before || !after) && 'later',
-    disrupt: 'later',
-  };
+  const launch = !ending && after.labels[LABEL.initialized] !== 'true' && 'now';
+  const terminate = ending && (before?.deletedAt === undefined ? 'now' : 'soon');
+  const provision = (situation.podsWait || situation.hasBuffers || ending) && 'soon';
+  return { launch, terminate, provision, resolve: (!before || !after) && 'later', disrupt: 'later' };
 }
 
 function stageOf(claim?: NodeClaim): 'absent' | 'new' | 'launched' | 'initialized' | 'deleting' {

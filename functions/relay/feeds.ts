@@ -44,12 +44,8 @@ export function startFeeds(ports: Ports, cluster: ClusterConfig, options: FeedOp
     remove: (object: KubeObject) => mirror.remove(kind.kind, object),
     beginList: () => mirror.beginList(kind.kind),
   });
-  const switches = {
-    selection: { namespace: CONTROL.namespace, fieldSelector: `metadata.name=${CONTROL.name}` },
-    put: onSwitch,
-    remove: onSwitch,
-    beginList: () => onSwitch,
-  };
+  const selection = { namespace: CONTROL.namespace, fieldSelector: `metadata.name=${CONTROL.name}` };
+  const switches = { selection, put: onSwitch, remove: onSwitch, beginList: () => onSwitch };
   const feeds = [...viewedKindsOf(cluster), KIND.configMap].map((kind): Following => {
     const progress: Progress = { version: options.versions[kind.kind], healthy: false };
     const target = kind === KIND.configMap ? switches : intoMirror(kind);

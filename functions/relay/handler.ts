@@ -21,7 +21,7 @@ export const createHandler = (ports: Ports): SqsHandler =>
     const callRelay = (): Promise<void> => ports.queues.send('relay', { version: 1, type: 'tick' });
 
     const { posts, someLeft } = await takeClusters(ports, { until, memoryMb });
-    const shift = Promise.all(posts.map((post) => relayCluster(ports, post)));
+    const shift = Promise.all(posts.map((held) => relayCluster(ports, held)));
     if (someLeft) await callRelay().catch((error) => ports.logger.warn('Could not call another relay.', { error }));
     await shift;
     if (posts.length > 0) await callRelay();

@@ -10,7 +10,7 @@ import { Agenda } from './agenda.ts';
 import { EVERY_LOOP, type Woken } from './concerns.ts';
 import { type Feeds, startFeeds } from './feeds.ts';
 import { Mirror } from './mirror.ts';
-import type { Post } from './shift.ts';
+import type { RelayLease } from './shift.ts';
 
 /** The bucket expires snapshots after a day, and a quiet cluster's would go with the rest. */
 const SNAPSHOT_LIFE_MS = 6 * HOUR_MS;
@@ -19,7 +19,7 @@ const RETRY_MS = SECOND_MS;
 /** Mirrors one cluster, publishes snapshots of it, and wakes its loops. */
 class ClusterRelay {
   readonly #ports: Ports;
-  readonly #post: Post;
+  readonly #held: RelayLease;
   readonly #logger: Logger;
   readonly #stopping = new AbortController();
   #mirror = this.#newMirror();
@@ -30,12 +30,12 @@ class ClusterRelay {
   #restUntil: EpochMs = 0;
   #hasBeenWhole = false;
 
-  constructor(ports: Ports, post: Post) {
-    const { snapshot, snapshotAt, wokeAt = {} } = post.inherited ?? {};
+  constructor(ports: Ports, held: RelayLease) {
+    const { snapshot, snapshotAt, wokeAt = {} } = held.inherited ?? {};
     this.#ports = ports;
-    this.#post = post;
-    this.#logger = ports.logger.createChild({ persistentKeys: { cluster: post.cluster.name } });
-    this.#agenda = new Agenda(this.#mirror, post.cluster.settings);
+    this.#held = held;
+    this.#logger = ports.logger.createChild({ persistentKeys: { cluster: held.cluster.name } });
+    this.#agenda = new Agenda(this.#mirror, held.cluster.settings);
     this.#published = { snapshot, snapshotAt, wokeAt };
     this.#heartbeatAt = ports.clock.now() + RELAY_HEARTBEAT_MS;
     setMaxListeners(0, this.#stopping.signal);
@@ -45,8 +45,8 @@ class ClusterRelay {
     const { clock } = this.#ports;
     const versions = await this.#restore();
     // A relay that was killed, or never ran, may owe any loop a wake.
-    if (!versions || this.#post.inherited?.holder) this.#wakeAll();
-    const feeds = startFeeds(this.#ports, this.#post.cluster, {
+    if (!versions || this.#held.inherited?.holder) this.#wakeAll();
+    const feeds = startFeeds(this.#ports, this.#held.cluster, {
       mirror: this.#mirror,
       versions: versions ?? {},
       logger: this.#logger,
@@ -59,7 +59,7 @@ class ClusterRelay {
     signal?.addEventListener('abort', stop);
     this.#stopping.signal.addEventListener('abort', () => this.#nap?.alarm.abort());
     try {
-      while (clock.now() < this.#post.until && !this.#stopping.signal.aborted && !signal?.aborted) {
+      while (clock.now() < this.#held.until && !this.#stopping.signal.aborted && !signal?.aborted) {
         if ((await this.#step(feeds)) === 'lost') return;
       }
       stop();
@@ -73,7 +73,7 @@ class ClusterRelay {
 
   #newMirror(): Mirror {
     return new Mirror((change) => {
-      if (this.#hasBeenWhole) this.#ports.meter.changed?.(this.#post.cluster.name, change.before, change.after);
+      if (this.#hasBeenWhole) this.#ports.meter.changed?.(this.#held.cluster.name, change.before, change.after);
       this.#agenda.note(change, this.#ports.clock.now());
       this.#rouse();
     });
@@ -81,7 +81,7 @@ class ClusterRelay {
 
   /** The last snapshot is the checkpoint. Gives the versions to watch on from, or undefined to list afresh. */
   async #restore(): Promise<RelayEntry['versions'] | undefined> {
-    const { inherited, cluster } = this.#post;
+    const { inherited, cluster } = this.#held;
     if (!inherited?.snapshot) return undefined;
     try {
       const mirror = this.#newMirror();
@@ -119,14 +119,14 @@ class ClusterRelay {
     const wakeAt = feeds.state(now) && this.#agenda.nextAt;
     const dueAt = Math.max(earliest([wakeAt, this.#heartbeatAt]) ?? now, this.#restUntil);
     if (dueAt > now) {
-      this.#nap = { until: Math.min(dueAt, this.#post.until), alarm: new AbortController() };
+      this.#nap = { until: Math.min(dueAt, this.#held.until), alarm: new AbortController() };
       await doze(clock, this.#nap.until - now, this.#nap.alarm.signal);
       this.#nap = undefined;
       return undefined;
     }
     try {
       if (!(await this.#publish(feeds, { handingOver: false }))) return 'lost';
-      const { cluster } = this.#post;
+      const { cluster } = this.#held;
       if (!isDeepStrictEqual(await this.#ports.clusters.find(cluster.name), cluster)) this.#stopping.abort();
     } catch (error) {
       this.#logger.warn('Could not publish. Trying again.', { error });
@@ -141,18 +141,18 @@ class ClusterRelay {
     const now = clock.now();
     const state = feeds.state(now);
     this.#hasBeenWhole ||= !!state;
-    this.#ports.meter.mirrored?.(this.#post.cluster.name, !!state);
+    this.#ports.meter.mirrored?.(this.#held.cluster.name, !!state);
     const loops = state ? this.#agenda.take(handingOver ? Number.MAX_SAFE_INTEGER : now, now) : [];
     try {
       if (state) await this.#saveSnapshot(state.clusterUid, now);
       const wokeAt = { ...this.#published.wokeAt, ...Object.fromEntries(loops.map((loop) => [loop, now])) };
       this.#published = { ...this.#published, wokeAt };
-      const held = await this.#post.write({
+      const held = await this.#held.write({
         objects: this.#mirror.size,
         ...(state && { ...this.#published, currentAt: state.currentAt, versions: state.versions }),
         ...(handingOver && { until: now, ...(state && { holder: undefined }) }),
       });
-      const cluster = this.#post.cluster.name;
+      const cluster = this.#held.cluster.name;
       await Promise.all(loops.map((loop) => queues.send(loop, { version: 1, type: 'wake', cluster })));
       this.#heartbeatAt = now + RELAY_HEARTBEAT_MS;
       return held;
@@ -168,7 +168,7 @@ class ClusterRelay {
     const bytes = this.#mirror.encode(clusterUid);
     // However large the cluster, its snapshots take no more than a third of the relay's time.
     this.#restUntil = clock.now() + 2 * (clock.now() - now);
-    const snapshot = `snapshots/${this.#post.cluster.name}/${now}-${newId(6)}.jsonl.gz`;
+    const snapshot = `snapshots/${this.#held.cluster.name}/${now}-${newId(6)}.jsonl.gz`;
     try {
       await bucket.put(snapshot, bytes);
     } catch (error) {
@@ -180,10 +180,10 @@ class ClusterRelay {
 }
 
 /** Runs until the post ends, is lost, or the signal aborts. It never throws: other clusters share the relay. */
-export async function relayCluster(ports: Ports, post: Post, signal?: AbortSignal): Promise<void> {
+export async function relayCluster(ports: Ports, held: RelayLease, signal?: AbortSignal): Promise<void> {
   try {
-    await new ClusterRelay(ports, post).run(signal);
+    await new ClusterRelay(ports, held).run(signal);
   } catch (error) {
-    ports.logger.error('The relay let go of a cluster without handing over.', { cluster: post.cluster.name, error });
+    ports.logger.error('The relay let go of a cluster without handing over.', { cluster: held.cluster.name, error });
   }
 }

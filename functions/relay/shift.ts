@@ -11,7 +11,7 @@ const MB_PER_CLUSTER = 2;
 const OBJECTS_PER_MB = 400;
 
 /** A relay's hold on one cluster. */
-export interface Post {
+export interface RelayLease {
   readonly cluster: ClusterConfig;
   readonly until: EpochMs;
   /** What the relay before left, to carry on from. */
@@ -24,19 +24,19 @@ const isFree = ({ relay }: LeaseTable, now: EpochMs): boolean =>
   !relay?.holder || relay.until <= now || now - relay.heartbeatAt >= RELAY_SILENCE_MS;
 
 /** Undefined if another relay has the cluster. */
-export async function takePost(
+export async function takeLease(
   ports: Ports,
   cluster: ClusterConfig,
   until: EpochMs,
   justRead?: LeaseTable,
-): Promise<Post | undefined> {
+): Promise<RelayLease | undefined> {
   let leaseTable = justRead ?? (await readLeaseTable(ports, cluster.name));
   const inherited = leaseTable.relay;
   const holder = ports.newId(12);
   const heartbeatAt = ports.clock.now();
   if (!isFree(leaseTable, heartbeatAt)) return undefined;
   let entry: RelayEntry = { versions: {}, objects: 0, wokeAt: {}, ...inherited, holder, until, heartbeatAt };
-  if (!(await leaseTable.swap('relay', entry))) return takePost(ports, cluster, until);
+  if (!(await leaseTable.swap('relay', entry))) return takeLease(ports, cluster, until);
 
   async function write(changes: Partial<RelayEntry>): Promise<boolean> {
     entry = { ...entry, ...changes, heartbeatAt: ports.clock.now() };
@@ -52,10 +52,10 @@ export async function takePost(
 export async function takeClusters(
   ports: Ports,
   { until, memoryMb }: { readonly until: EpochMs; readonly memoryMb: number },
-): Promise<{ posts: Post[]; someLeft: boolean }> {
+): Promise<{ posts: RelayLease[]; someLeft: boolean }> {
   const read = async (cluster: ClusterConfig) => ({ cluster, leaseTable: await readLeaseTable(ports, cluster.name) });
   const all = await pMap(await ports.clusters.all(), read, { concurrency: 20 });
-  const posts: Post[] = [];
+  const posts: RelayLease[] = [];
   let roomMb = memoryMb - BASE_MB;
   let someLeft = false;
   for (const { cluster, leaseTable } of all.filter((each) => isFree(each.leaseTable, ports.clock.now()))) {
@@ -64,10 +64,10 @@ export async function takeClusters(
       someLeft = true;
       continue;
     }
-    const post = await takePost(ports, cluster, until, leaseTable);
+    const held = await takeLease(ports, cluster, until, leaseTable);
     // Another successor is one step ahead on the same list. Leaving it all to that one saves a relay.
-    if (!post && posts.length === 0) break;
-    if (!post) continue;
+    if (!held && posts.length === 0) break;
+    if (!held) continue;
     if (needsMb > roomMb) {
       const wantedMb = Math.ceil(BASE_MB + needsMb);
       ports.logger.warn(`Give the relay at least ${wantedMb} MB for this cluster.`, {
@@ -75,7 +75,7 @@ export async function takeClusters(
         memoryMb,
       });
     }
-    posts.push(post);
+    posts.push(held);
     roomMb -= needsMb;
   }
   return { posts, someLeft };

@@ -13,7 +13,7 @@ import { type ClassOffer, classKey, unusableOffer } from '../../shared/model/mar
 import { MINUTE_MS, SECOND_MS } from '../../shared/model/time.ts';
 import { providerOfClass } from '../../shared/providers/registry.ts';
 import type { Pass } from '../../shared/runtime/loop.ts';
-import type { RecordType } from '../../shared/state/store.ts';
+import { recordType } from '../../shared/state/store.ts';
 import type { ClassResult, ExaminedClass } from './decide/decide.ts';
 import { withReady } from './decide/status-write.ts';
 
@@ -39,7 +39,7 @@ const kept = z.object({
 export type StoredClassResult = z.infer<typeof kept>;
 
 /** By `classKey`. */
-export const VERDICTS: RecordType<StoredClassResult> = { name: 'class-verdict', version: 1, schema: kept };
+export const VERDICTS = recordType('class-verdict', kept);
 
 export interface LiveClass extends ExaminedClass {
   readonly object: KubeObject;
@@ -62,11 +62,9 @@ function unserved({ cluster }: Pass, { ref, object }: LiveClass): ClassProblem {
       fix: "Add it to the cluster's accounts in Joiner's config. A class names an account by its alias there, never by id or ARN.",
     });
   }
-  return new ClassProblem('ProviderNotConfigured', {
-    where,
-    problem: `Cluster ${cluster.name} is not set up for ${provider?.title}.`,
-    fix: "Set it up in Joiner's config, or use another kind of node class.",
-  });
+  const problem = `Cluster ${cluster.name} is not set up for ${provider?.title}.`;
+  const fix = "Set it up in Joiner's config, or use another kind of node class.";
+  return new ClassProblem('ProviderNotConfigured', { where, problem, fix });
 }
 
 interface Answer extends ClassResult {

@@ -2,7 +2,7 @@ import { z } from 'zod';
 import { viewWithMarket } from '../../shared/market/market.ts';
 import { objectMeta } from '../../shared/model/api/metadata.ts';
 import type { NodeClaim } from '../../shared/model/api/node-claim.ts';
-import { withPodsOn } from '../../shared/model/cluster-view.ts';
+import { viewOfEntries, withPodsOn } from '../../shared/model/cluster-view.ts';
 import { isTrue } from '../../shared/model/conditions.ts';
 import { KIND } from '../../shared/model/kinds.ts';
 import { readNode } from '../../shared/model/kubernetes/node.ts';
@@ -69,16 +69,10 @@ async function findPoolless(pass: Pass, claims: readonly NodeClaim[]): Promise<N
 async function readAtRisk(pass: Pass, workloads: readonly WorkloadAtRisk[], { replicas }: PodRules) {
   const atRisk = new Map<string, Pod[] | undefined>(workloads.map(({ key }) => [key, undefined]));
   await eachAlone(pass, workloads, async ({ key, namespace, labels }) => {
-    const labelSelector = Object.entries(labels)
-      .map((label) => label.join('='))
-      .join();
-    const pods = (await pass.entries(KIND.pod, { namespace, labelSelector })).flatMap((entry) =>
-      entry.list === 'pods' ? entry.item : [],
-    );
-    atRisk.set(
-      key,
-      pods.filter((pod) => replicas.workloadOf(pod)?.key === key),
-    );
+    const labelSelector = Array.from(Object.entries(labels), (label) => label.join('=')).join();
+    const { pods } = viewOfEntries(await pass.entries(KIND.pod, { namespace, labelSelector }), pass.clock.now());
+    const own = pods.filter((pod) => replicas.workloadOf(pod)?.key === key);
+    atRisk.set(key, own);
   });
   return atRisk;
 }
@@ -87,10 +81,8 @@ async function readAtRisk(pass: Pass, workloads: readonly WorkloadAtRisk[], { re
 export async function readTermination(pass: Pass): Promise<TerminationInput> {
   const view = await pass.view();
   const found = findLeavingNodes(view, pass.clock.now());
-  const poolless = await findPoolless(
-    pass,
-    found.claims.map(({ claim }) => claim),
-  );
+  const deleted = found.claims.map(({ claim }) => claim);
+  const poolless = await findPoolless(pass, deleted);
   const going = found.claims.filter(({ claim }) => !poolless.includes(claim));
   const machines = await findMachines(pass, going.map(({ claim }) => claim).filter(hasMachine));
   // A pod that is Ready on a machine that is ending would be counted by its PDB until its Node fell silent.

@@ -55,10 +55,8 @@ export function addFunction(scope: Construct, name: FunctionName, wiring: Wiring
   Tags.of(added.role).add(FUNCTION_TAG, name);
 
   state.grantTo(name, added);
-  added.allow(
-    ['sqs:SendMessage'],
-    LOOPS.map((loop) => queues.of[loop].queueArn),
-  );
+  const loopQueues = LOOPS.map((loop) => queues.of[loop].queueArn);
+  added.allow(['sqs:SendMessage'], loopQueues);
   added.allow(['events:PutEvents'], [bus.eventBusArn]);
   const parameters = `arn:${stack.partition}:ssm:${stack.region}:${stack.account}:parameter${names.clustersPath}`;
   added.allow(['ssm:GetParametersByPath'], [parameters, `${parameters}/*`]);

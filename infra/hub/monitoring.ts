@@ -53,12 +53,8 @@ const stallsByCluster = (deployment: string): cloudwatch.MathExpression =>
 
 function total(label: string, metrics: readonly cloudwatch.IMetric[]): cloudwatch.MathExpression {
   const usingMetrics = Object.fromEntries(metrics.map((metric, index) => [`m${index}`, metric]));
-  return new cloudwatch.MathExpression({
-    label,
-    usingMetrics,
-    expression: `SUM([${Object.keys(usingMetrics)}])`,
-    period: PERIOD,
-  });
+  const expression = `SUM([${Object.keys(usingMetrics)}])`;
+  return new cloudwatch.MathExpression({ label, usingMetrics, expression, period: PERIOD });
 }
 
 function symptomsOf({ deployment, queues, functions }: MonitoringProps): Record<string, Symptom> {

@@ -43,10 +43,8 @@ export class State extends Construct {
     grantee.allow(['s3:ListBucket'], [this.bucket.bucketArn]);
     grantee.allow(['s3:GetObject'], [this.bucket.arnForObjects('*')]);
     const writable = name === 'relay' ? ['clusters/', SNAPSHOTS] : ['clusters/'];
-    grantee.allow(
-      ['s3:PutObject'],
-      writable.map((prefix) => this.bucket.arnForObjects(`${prefix}*`)),
-    );
+    const objects = writable.map((prefix) => this.bucket.arnForObjects(`${prefix}*`));
+    grantee.allow(['s3:PutObject'], objects);
     acknowledge(
       grantee.role,
       'IAM5',

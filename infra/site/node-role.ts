@@ -8,11 +8,9 @@ const EKS_NODE = ['AmazonEKSWorkerNodePolicy', 'AmazonEKS_CNI_Policy'];
 
 /** Running nodes need it, so it outlives the stack. It has only managed policies, which outlive the stack with it. */
 export function addNodeRole(scope: Construct, { roleName, eks }: { roleName: string; eks: boolean }): Role {
-  const role = new Role(scope, 'NodeRole', {
-    roleName,
-    assumedBy: new ServicePrincipal('ec2.amazonaws.com'),
-    managedPolicies: [...EVERY_NODE, ...(eks ? EKS_NODE : [])].map(ManagedPolicy.fromAwsManagedPolicyName),
-  });
+  const assumedBy = new ServicePrincipal('ec2.amazonaws.com');
+  const managedPolicies = [...EVERY_NODE, ...(eks ? EKS_NODE : [])].map(ManagedPolicy.fromAwsManagedPolicyName);
+  const role = new Role(scope, 'NodeRole', { roleName, assumedBy, managedPolicies });
   role.applyRemovalPolicy(RemovalPolicy.RETAIN_ON_UPDATE_OR_DELETE);
   acknowledge(role, 'IAM4', 'These are the policies that AWS keeps up to date for Kubernetes nodes.');
   return role;

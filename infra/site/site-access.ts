@@ -40,10 +40,8 @@ export class SiteAccess extends Construct {
     const scope = new Construct(this, cluster.name);
     const clusterName = clusterNameOf(cluster);
     const nodeRole = addNodeRole(scope, { roleName: this.names.nodeRole(cluster.name), eks: isEks(cluster) });
-    const nodeRoles = [
-      this.names.nodeRole(cluster.name),
-      ...(cluster.nodeRoles ?? [`KarpenterNodeRole-${clusterName}`]),
-    ];
+    const usual = [`KarpenterNodeRole-${clusterName}`];
+    const nodeRoles = [this.names.nodeRole(cluster.name), ...(cluster.nodeRoles ?? usual)];
     const describe: Permission[] = isEks(cluster)
       ? [
           { actions: ['eks:DescribeCluster'], resources: [eksClusterArn(this, cluster)] },
@@ -55,10 +53,8 @@ export class SiteAccess extends Construct {
           },
         ]
       : [];
-    const role = this.addRole(scope, this.names.clusterRole(cluster.name), [
-      ...describe,
-      ...this.machinePermissions(cluster, nodeRoles),
-    ]);
+    const machines = this.machinePermissions(cluster, nodeRoles);
+    const role = this.addRole(scope, this.names.clusterRole(cluster.name), [...describe, ...machines]);
     new CfnOutput(scope, 'NodeRoleName', {
       value: nodeRole.roleName,
       description: `spec.role for ${cluster.name}'s node classes`,
@@ -89,11 +85,8 @@ export class SiteAccess extends Construct {
     const scope = new Construct(this, `${cluster.name}.${alias}`);
     const roleName = this.names.nodeRole(cluster.name, alias);
     const nodeRole = addNodeRole(scope, { roleName, eks: false });
-    this.addRole(
-      scope,
-      this.names.poolsRole(cluster.name, alias),
-      this.machinePermissions(cluster, [roleName, ...nodeRoles]),
-    );
+    const permissions = this.machinePermissions(cluster, [roleName, ...nodeRoles]);
+    this.addRole(scope, this.names.poolsRole(cluster.name, alias), permissions);
     new CfnOutput(scope, 'NodeRoleName', {
       value: nodeRole.roleName,
       description: `spec.role for ${cluster.name}'s classes in ${alias}`,

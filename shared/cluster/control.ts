@@ -34,7 +34,7 @@ const OWN_LEASE = { durationMs: 10 * MINUTE_MS, renewAfterMs: 2 * MINUTE_MS };
 
 export type OtherController = Extract<Report, { reason: 'ClusterOnlyObserved' }>;
 
-const otherController = (code: OtherController['facts']['code'], message: string): OtherController => ({
+const heldBy = (code: OtherController['facts']['code'], message: string): OtherController => ({
   reason: 'ClusterOnlyObserved',
   message: `Joiner only observes this cluster. ${message}`,
   regarding: [],
@@ -61,16 +61,10 @@ export function karpenterAmong(leases: readonly Lease[], adopted: boolean, now: 
   const running = karpenters.find((each) => isLive(each, now));
   if (running) {
     const where = `${running.metadata.namespace}/${KARPENTER_LEASE}`;
-    return otherController(
-      'KarpenterRunning',
-      `Karpenter holds Lease ${where}. Scale it to zero, then run "joiner adopt".`,
-    );
+    return heldBy('KarpenterRunning', `Karpenter holds Lease ${where}. Scale it to zero, then run "joiner adopt".`);
   }
   if (!adopted && karpenters.length > 0) {
-    return otherController(
-      'KarpenterInstalled',
-      'Karpenter has run here, and may again. Run "joiner adopt" to take over.',
-    );
+    return heldBy('KarpenterInstalled', 'Karpenter has run here, and may again. Run "joiner adopt" to take over.');
   }
   return undefined;
 }
@@ -85,15 +79,12 @@ async function contest(ports: StatePorts, kube: Kube, adopted: boolean): Promise
   const own = leases.find(({ metadata }) => metadata.namespace === CONTROL.namespace && metadata.name === CONTROL.name);
   const held = own?.spec.holderIdentity === ports.controllerId && isLive(own, now);
   if (!adopted && !held && (await listIfServed(kube, KIND.nodeClaim)).some(isKarpenters)) {
-    return otherController(
-      'KarpenterClaims',
-      'It has NodeClaims that Karpenter made. Run "joiner adopt" to take them over.',
-    );
+    return heldBy('KarpenterClaims', 'It has NodeClaims that Karpenter made. Run "joiner adopt" to take them over.');
   }
   const holder = await holdLease(kube, own, { ...CONTROL, ...OWN_LEASE, identity: ports.controllerId, now });
   if (holder === ports.controllerId) return undefined;
   const where = `${CONTROL.namespace}/${CONTROL.name}`;
-  return otherController(
+  return heldBy(
     'OtherDeployment',
     `Deployment ${holder} holds Lease ${where}. Remove the cluster from one of the two.`,
   );
@@ -105,7 +96,7 @@ const OTHER_CONTROLLERS: CacheType<OtherController | undefined> = { lifeMs: 10 *
 export interface Control {
   readonly mode: Mode;
   readonly paused: boolean;
-  readonly otherController?: OtherController;
+  readonly heldBy?: OtherController;
 }
 
 /** What Joiner may do in a cluster right now. */
@@ -120,7 +111,7 @@ export async function controlOf(
   const adopted = set.ownership === 'adopted';
   const found =
     set.ownership === 'released'
-      ? otherController('Released', 'It was handed back with "joiner release". Run "joiner adopt" to take over again.')
+      ? heldBy('Released', 'It was handed back with "joiner release". Run "joiner adopt" to take over again.')
       : await ports.cache(OTHER_CONTROLLERS).get(`${cluster.name} ${adopted}`, () => contest(ports, kube, adopted));
-  return { mode: found ? 'observe' : cluster.mode, paused, otherController: found };
+  return { mode: found ? 'observe' : cluster.mode, paused, heldBy: found };
 }

@@ -23,11 +23,8 @@ export function readDeployment(path: string): Deployment {
   });
   const [value, second] = values.filter((each) => each !== null);
   if (second !== undefined) {
-    throw new InputError({
-      where: path,
-      problem: 'It holds more than one document.',
-      fix: 'List every cluster under one "clusters".',
-    });
+    const fix = 'List every cluster under one "clusters".';
+    throw new InputError({ where: path, problem: 'It holds more than one document.', fix });
   }
   return parseDeployment(value, path);
 }

@@ -42,10 +42,11 @@ function reserveOf(buffer: CapacityBuffer, view: ClusterView): Reserve {
   const shape = identify({ ...fields, labels: { ...fields.labels, 'joiner.sh/capacity-buffer': id } });
   const count = countOf(buffer, source, shape.requests);
   if (count > MOST_PLACES) {
+    const fault = failed(`It asks for room for more than ${MOST_PLACES} pods. Set replicas lower.`);
     return {
       buffer,
       pods: [],
-      fault: failed(`It asks for room for more than ${MOST_PLACES} pods. Set replicas lower.`),
+      fault,
     };
   }
   const { name, namespace = 'default' } = buffer.metadata;

@@ -1,8 +1,7 @@
 import type { ClusterView, Quota, Workload } from '../model/cluster-view.ts';
-import { isFinished, type Pod } from '../model/pod.ts';
+import { isFinished, ownerKey, type Pod } from '../model/pod.ts';
 import { type Resources, subtractResources, sumResources } from '../model/resources.ts';
 import { type EpochMs, SECOND_MS } from '../model/time.ts';
-import { ownerKey } from '../workloads/replicas.ts';
 
 /** An owner that has made no pod for this long is being refused them, by a webhook say, and may never make more. */
 const STALLED_MS = 30 * SECOND_MS;

@@ -84,7 +84,8 @@ const wasWaitingAt = (pod: Pod, at: EpochMs): boolean => pod.createdAt <= at + S
 /** A pod that has preempted another is already counted on the node that it was promised. */
 function withNominated(existing: readonly NodeAssignment[], nominated: readonly Pod[]): NodeAssignment[] {
   const all = [...existing, ...nominated.map((pod) => ({ node: pod.nominatedNodeName ?? '', pods: [pod] }))];
-  return [...Map.groupBy(all, ({ node }) => node)].map(([node, parts]) => ({
+  const byNode = Map.groupBy(all, ({ node }) => node);
+  return [...byNode].map(([node, parts]) => ({
     node,
     pods: parts.flatMap(({ pods }) => pods),
   }));
@@ -113,11 +114,8 @@ export function decideLaunches(view: ClusterView, market: Market, at: ProvisionM
     schedule.existing.length > 0 || schedule.unschedulable.some(({ code }) => code === 'CapacityUnavailable');
   const nextLookMs = landing.size > 0 ? LANDING_LOOK_MS : isWaiting ? WAITING_LOOK_MS : Infinity;
   const spare = decideSpareCapacity(planner, view, schedule, now);
-  return {
-    ...schedule,
-    launch: [...schedule.launch, ...spare.launch],
-    bufferUpdates: spare.bufferUpdates,
-    existing: withNominated(schedule.existing, unbound.get(true) ?? []),
-    lookAgainAt: earliest([now + nextLookMs, displaced.nextFreedAt, spare.lookAgainAt]),
-  };
+  const launch = [...schedule.launch, ...spare.launch];
+  const existing = withNominated(schedule.existing, unbound.get(true) ?? []);
+  const lookAgainAt = earliest([now + nextLookMs, displaced.nextFreedAt, spare.lookAgainAt]);
+  return { ...schedule, launch, bufferUpdates: spare.bufferUpdates, existing, lookAgainAt };
 }

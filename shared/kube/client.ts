@@ -88,12 +88,8 @@ export function createKube(transport: KubeTransport, options: Partial<ExchangeOp
     },
 
     async evict({ name, namespace, uid }) {
-      const eviction = {
-        apiVersion: 'policy/v1',
-        kind: 'Eviction',
-        metadata: { name, namespace },
-        deleteOptions: { preconditions: { uid } },
-      };
+      const deleteOptions = { preconditions: { uid } };
+      const eviction = { apiVersion: 'policy/v1', kind: 'Eviction', metadata: { name, namespace }, deleteOptions };
       return evictionOf(await send('POST', objectPath(KIND.pod, { name, namespace }, 'eviction'), eviction), name);
     },
   };

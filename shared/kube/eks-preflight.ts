@@ -5,11 +5,8 @@ import type { Problem } from '../model/input-error.ts';
 export function firstBlocker(name: string, cluster: Cluster | undefined, inVpc: boolean): Problem | undefined {
   const where = `EKS cluster ${name}`;
   if (!cluster) {
-    return {
-      where,
-      problem: 'It does not exist in this account and region.',
-      fix: "Correct the cluster's name, account or region in joiner.yaml.",
-    };
+    const fix = "Correct the cluster's name, account or region in joiner.yaml.";
+    return { where, problem: 'It does not exist in this account and region.', fix };
   }
   if ((cluster.accessConfig?.authenticationMode ?? 'CONFIG_MAP') === 'CONFIG_MAP') {
     return {

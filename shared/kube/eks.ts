@@ -13,14 +13,10 @@ export async function eksKubeconfig(aws: AwsAccess, { name, ...target }: EksClus
   const { cluster } = await aws.client(EKSClient, target).send(new DescribeClusterCommand({ name }));
   if (!cluster?.endpoint) throw new Error(`EKS cluster ${name} has no endpoint yet.`);
   const server = { server: cluster.endpoint, 'certificate-authority-data': cluster.certificateAuthority?.data };
-  return JSON.stringify({
-    apiVersion: 'v1',
-    kind: 'Config',
-    clusters: [{ name, cluster: server }],
-    users: [{ name, user: {} }],
-    contexts: [{ name, context: { cluster: name, user: name } }],
-    'current-context': name,
-  });
+  const clusters = [{ name, cluster: server }];
+  const users = [{ name, user: {} }];
+  const contexts = [{ name, context: { cluster: name, user: name } }];
+  return JSON.stringify({ apiVersion: 'v1', kind: 'Config', clusters, users, contexts, 'current-context': name });
 }
 
 /** A presigned STS GetCallerIdentity URL, which EKS calls to learn who is asking. It is good for 15 minutes. */

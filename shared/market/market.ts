@@ -10,7 +10,7 @@ import { withOverlays } from '../model/overlays.ts';
 import { OPERATORS } from '../model/requirements.ts';
 import type { Pass } from '../runtime/loop.ts';
 import { getBlob, putBlob } from '../state/blob-cache.ts';
-import type { RecordType } from '../state/store.ts';
+import { recordType } from '../state/store.ts';
 import { withShortages } from './decide/shortages.ts';
 import { STORED_OFFER, type StoredOffer } from './stored-offer.ts';
 
@@ -31,23 +31,15 @@ const shortage = z.object({
 });
 
 /** One record holds all that one failure ruled out, and is named for it, so marking never races and never reads. */
-export const SHORTAGES: RecordType<z.infer<typeof shortage>[]> = {
-  name: 'shortages',
-  version: 1,
-  schema: z.array(shortage),
-};
+export const SHORTAGES = recordType('shortages', z.array(shortage));
 
 /** By `classKey`: the digest of the offer that is in the bucket. */
-export const OFFER_DIGESTS: RecordType<string> = { name: 'offer-digest', version: 1, schema: z.string() };
+export const OFFER_DIGESTS = recordType('offer-digest', z.string());
 
 /** By `classKey`. */
-export const LEARNED: RecordType<LearnedSizes> = { name: 'learned-sizes', version: 1, schema: learnedSizes };
+export const LEARNED = recordType('learned-sizes', learnedSizes);
 
-export const FAILED_MACHINES: RecordType<FailedMachine[]> = {
-  name: 'failed-machines',
-  version: 1,
-  schema: z.array(failedMachine),
-};
+export const FAILED_MACHINES = recordType('failed-machines', z.array(failedMachine));
 
 type Ports = Pick<Pass, 'store' | 'blobs' | 'clock'>;
 

@@ -27,12 +27,9 @@ export function withConditions(
   const byType = new Map(conditions.map((condition) => [condition.type, condition]));
   for (const change of changes) {
     const before = byType.get(change.type);
-    byType.set(change.type, {
-      ...change,
-      reason: change.reason ?? change.type,
-      message: change.message ?? '',
-      lastTransitionTime: before?.status === change.status ? before.lastTransitionTime : toTimestamp(now),
-    });
+    const reason = change.reason ?? change.type;
+    const lastTransitionTime = before?.status === change.status ? before.lastTransitionTime : toTimestamp(now);
+    byType.set(change.type, { ...change, reason, message: change.message ?? '', lastTransitionTime });
   }
   return [...byType.values()];
 }

@@ -3,7 +3,7 @@ import type { NodeClaim } from './api/node-claim.ts';
 import type { ClusterView } from './cluster-view.ts';
 import { isTrue, trueSince } from './conditions.ts';
 import { LABEL } from './labels.ts';
-import { classKey } from './market.ts';
+import { classKey, classKeyOf } from './market.ts';
 import { memo } from './memo.ts';
 import type { Node } from './node.ts';
 import { isReady } from './node.ts';
@@ -39,8 +39,6 @@ export type FailedMachine = z.infer<typeof failedMachine>;
 
 type Cluster = Pick<ClusterView, 'claims' | 'nodes' | 'nodeClasses'>;
 
-const classOf = ({ spec }: NodeClaim): string => classKey(spec.nodeClassRef);
-
 const bootsSlowly = ({ metadata: { labels } }: NodeClaim): boolean =>
   /\bmetal\b/.test(labels[LABEL.instanceType] ?? '') || labels[LABEL.os] === 'windows';
 
@@ -50,13 +48,9 @@ function patienceFinder(claims: readonly NodeClaim[], { registrationTimeout }: S
   const timeTaken = (claim: NodeClaim) => (trueSince(claim, 'Initialized') ?? Number.NaN) - launchedAtOf(claim);
   const longest = Math.max(registrationTimeout - MINUTE_MS, registrationTimeout / 2);
   return (claim) => {
-    const { ms } = memo(usual, classOf(claim), () => ({
-      ms: median(
-        claims
-          .filter((each) => classOf(each) === classOf(claim))
-          .map(timeTaken)
-          .filter(Number.isFinite),
-      ),
+    const peers = () => claims.filter((each) => classKeyOf(each) === classKeyOf(claim));
+    const { ms } = memo(usual, classKeyOf(claim), () => ({
+      ms: median(peers().map(timeTaken).filter(Number.isFinite)),
     }));
     if (bootsSlowly(claim)) return longest;
     const wanted =
@@ -99,8 +93,8 @@ export function failedMachinesIn(
       claim: name,
       ...failure,
       launchedAt: launchedAtOf(claim),
-      nodeClass: classOf(claim),
-      generation: generations.get(classOf(claim)) ?? 0,
+      nodeClass: classKeyOf(claim),
+      generation: generations.get(classKeyOf(claim)) ?? 0,
       zone: labels[LABEL.zone] ?? '',
       instanceType: labels[LABEL.instanceType] ?? '',
       traits: traitsOf(claim) ?? {},

@@ -62,3 +62,7 @@ export const KIND = {
 } as const;
 
 export const apiVersionOf = ({ group, version }: Kind): string => (group ? `${group}/${version}` : version);
+
+export function ownerReference(kind: Kind, { name, uid }: { name: string; uid: string }): object {
+  return { apiVersion: apiVersionOf(kind), kind: kind.kind, name, uid, blockOwnerDeletion: true };
+}

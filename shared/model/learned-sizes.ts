@@ -2,7 +2,14 @@ import { z } from 'zod';
 import type { NodeClaim } from './api/node-claim.ts';
 import type { ClusterView } from './cluster-view.ts';
 import { LABEL } from './labels.ts';
-import { type AcceptedTraits, type ClassOffer, classKeyOf, type InstanceType, type Market } from './market.ts';
+import {
+  type AcceptedTraits,
+  type ClassOffer,
+  classKeyOf,
+  type InstanceType,
+  type Market,
+  typesByName,
+} from './market.ts';
 import { memo } from './memo.ts';
 import type { Node } from './node.ts';
 import { traitsOf } from './records/claims.ts';
@@ -63,11 +70,8 @@ function withNode(before: LearnedSize | undefined, node: Node, basis: Basis): Le
   const kept = before?.setup === basis.setup && before.image === basis.image ? before : undefined;
   const teaches = (name: string) => (node.allocatable[name] || Infinity) < (kept?.allocatable[name] ?? Infinity);
   if (kept && !LEARNABLE.some(teaches)) return kept;
-  return {
-    ...basis,
-    capacity: least(node.capacity, kept?.capacity),
-    allocatable: least(node.allocatable, kept?.allocatable),
-  };
+  const allocatable = least(node.allocatable, kept?.allocatable);
+  return { ...basis, capacity: least(node.capacity, kept?.capacity), allocatable };
 }
 
 /**
@@ -82,9 +86,7 @@ export function learnedFrom(
   const learned = new Map(known);
   if (view.nodes.length === 0) return learned;
   const nodes = new Map(view.nodes.map((node) => [node.providerId, node]));
-  const types = new Map(
-    [...market].map(([key, offer]) => [key, new Map(offer.types.map((type) => [type.name, type]))]),
-  );
+  const types = typesByName(market);
   const bases = new Map<string, Basis>();
   for (const claim of view.claims) {
     const node = claim.status.providerID ? nodes.get(claim.status.providerID) : undefined;
@@ -107,11 +109,8 @@ export function withLearned(offer: ClassOffer, sizes: LearnedSizes | undefined):
   const types = offer.types.map((type) => {
     const size = sizes[type.name];
     if (!size || size.setup !== setupOf(acceptsOf(offer, type))) return type;
-    return {
-      ...type,
-      capacity: { ...type.capacity, ...size.capacity },
-      allocatable: { ...type.allocatable, ...size.allocatable },
-    };
+    const allocatable = { ...type.allocatable, ...size.allocatable };
+    return { ...type, capacity: { ...type.capacity, ...size.capacity }, allocatable };
   });
   return { ...offer, types };
 }

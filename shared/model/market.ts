@@ -136,3 +136,7 @@ export interface LaunchChoice {
 /** The `classKey` of the class that a claim or a pool names. */
 export const classKeyOf = ({ spec }: NodeClaim | NodePool): string =>
   classKey('template' in spec ? spec.template.spec.nodeClassRef : spec.nodeClassRef);
+
+/** By `classKey`, then by name. */
+export const typesByName = (market: Market): Map<string, Map<string, InstanceType>> =>
+  new Map([...market].map(([key, { types }]) => [key, new Map(types.map((type) => [type.name, type]))]));

@@ -100,12 +100,9 @@ export function withOverlays(offer: ClassOffer, view: Overlaid): ClassOffer {
     const lightestFirst = heaviestFirst([...new Set(matches.flat())]).reverse();
     if (lightestFirst.length === 0) return type;
     const added = Object.fromEntries(lightestFirst.flatMap(({ spec }) => Object.entries(toResources(spec.capacity))));
-    return {
-      ...type,
-      capacity: { ...type.capacity, ...added },
-      allocatable: { ...type.allocatable, ...added },
-      offerings: type.offerings.map((offering, index) => repriced(offering, matches[index]?.find(priceRuleOf))),
-    };
+    const allocatable = { ...type.allocatable, ...added };
+    const offerings = type.offerings.map((offering, index) => repriced(offering, matches[index]?.find(priceRuleOf)));
+    return { ...type, capacity: { ...type.capacity, ...added }, allocatable, offerings };
   });
   return { ...offer, types };
 }

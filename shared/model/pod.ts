@@ -111,3 +111,5 @@ export const isServing = ({ ready, deletedAt }: Pod): boolean => ready && delete
 
 export const labelsOf = ({ shape, ownLabels }: Pod): Labels =>
   ownLabels ? { ...shape.labels, ...ownLabels } : shape.labels;
+
+export const ownerKey = (namespace: string, { kind, name }: PodOwner): string => `${namespace}/${kind}/${name}`;

@@ -27,10 +27,8 @@ export const MIB = 2 ** 20;
 export const GIB = 2 ** 30;
 
 /** A cluster says the same few amounts hundreds of thousands of times. */
-const KNOWN = {
-  cpu: new Map<string | number, Quantity | undefined>(),
-  other: new Map<string | number, Quantity | undefined>(),
-};
+const newCache = () => new Map<string | number, Quantity | undefined>();
+const KNOWN = { cpu: newCache(), other: newCache() };
 const MOST_KNOWN = 10_000;
 
 /** Rounds up, as kube-scheduler does. Undefined means that Kubernetes would refuse the text. */

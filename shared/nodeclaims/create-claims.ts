@@ -82,12 +82,8 @@ export async function createClaims(
     ]);
     const poolOf = new Map(pools.map((pool) => [pool.metadata.name, pool]));
     const current = notOvertaken(launches, view.claims, claims).filter((launch) => poolOf.has(launch.nodePool));
-    const { allowed } = withinLimits(
-      current,
-      { pools, claims: [...claims, ...unreadableClaims(view)] },
-      market,
-      leaving,
-    );
+    const counted = [...claims, ...unreadableClaims(view)];
+    const { allowed } = withinLimits(current, { pools, claims: counted }, market, leaving);
     if (allOrNone && allowed.length < launches.length) return { created: [], heldBack: launches };
 
     const created: CreatedClaims['created'][number][] = [];

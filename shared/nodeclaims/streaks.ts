@@ -1,10 +1,10 @@
 import { type EpochMs, HOUR_MS } from '../model/time.ts';
 import type { Pass } from '../runtime/loop.ts';
 import { eachAlone } from '../runtime/loop.ts';
-import type { RecordType } from '../state/store.ts';
+import { recordType } from '../state/store.ts';
 import { type Streak, type Strike, streak, withStrike } from './decide/brake.ts';
 
-export const STREAK: RecordType<Streak> = { name: 'streak', version: 1, schema: streak };
+export const STREAK = recordType('streak', streak);
 
 /** Longer than the slowest probe takes to fail. */
 const KEEP_MS = 3 * HOUR_MS;

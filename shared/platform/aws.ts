@@ -45,21 +45,16 @@ const onRefusal = (handler: RequestHandler, react: () => unknown): RequestHandle
 });
 
 export function createAwsAccess({ region: homeRegion, sessionName, ...overrides }: AwsOptions): AwsAccess {
-  const own = {
-    ...overrides,
-    credentials: overrides.credentials ?? fromNodeProviderChain(),
-    requestHandler: overrides.requestHandler ?? createRequestHandler(),
-    cacheMiddleware: true,
-  };
+  const credentials = overrides.credentials ?? fromNodeProviderChain();
+  const requestHandler = overrides.requestHandler ?? createRequestHandler();
+  const own = { ...overrides, credentials, requestHandler, cacheMiddleware: true };
   const configs = new Map<string, AwsClientConfig>();
   const clients = new WeakMap<AwsClientConfig, Map<unknown, unknown>>();
 
   function assume(roleArn: string, region: string): AwsCredentialIdentityProvider {
-    const fetch = fromTemporaryCredentials({
-      masterCredentials: own.credentials,
-      clientConfig: { ...own, region },
-      params: { RoleArn: roleArn, RoleSessionName: sessionName },
-    });
+    const clientConfig = { ...own, region };
+    const params = { RoleArn: roleArn, RoleSessionName: sessionName };
+    const fetch = fromTemporaryCredentials({ masterCredentials: own.credentials, clientConfig, params });
     return sharedUntilExpiry(fetch);
   }
 

@@ -1,6 +1,7 @@
 import { z } from 'zod';
 import { MODES } from '../deployment/cluster-config.ts';
-import type { RecordType, Store } from '../state/store.ts';
+import type { Store } from '../state/store.ts';
+import { recordType } from '../state/store.ts';
 import { type ClusterSummary, summary } from '../status/summary.ts';
 import type { OpenPass } from './pass.ts';
 
@@ -14,7 +15,7 @@ const lastPass = summary.extend({
 export type LastPass = z.infer<typeof lastPass>;
 
 /** What the last pass saw, so that `joiner status` needs no way into any cluster. */
-export const LAST_PASS: RecordType<LastPass> = { name: 'bulletin', version: 1, schema: lastPass };
+export const LAST_PASS = recordType('bulletin', lastPass);
 const KEY = 'latest';
 
 export const readLastPass = (store: Store): Promise<LastPass | undefined> => store.get(LAST_PASS, KEY);

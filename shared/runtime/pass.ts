@@ -33,11 +33,8 @@ export async function openPass(ports: Ports, clusterName: string, endsAt: EpochM
   const cluster = await ports.clusters.find(clusterName);
   if (cluster) return beginPass(ports, cluster, await readLeaseTable(ports, clusterName), endsAt);
   const names = (await ports.clusters.all()).map(({ name }) => name);
-  throw new InputError({
-    where: `Cluster ${clusterName}`,
-    problem: `Deployment ${ports.deployment} does not serve it.`,
-    fix: `Name one of: ${names.join(', ')}.`,
-  });
+  const problem = `Deployment ${ports.deployment} does not serve it.`;
+  throw new InputError({ where: `Cluster ${clusterName}`, problem, fix: `Name one of: ${names.join(', ')}.` });
 }
 
 /** For asking whose a machine is before a pass is opened. Nothing has checked the cluster, so write nothing with these. */

@@ -8,8 +8,7 @@ import type { Servers } from '../cluster/servers.ts';
 import type { Kube } from '../kube/kube.ts';
 import { digest } from '../model/digest.ts';
 import { MINUTE_MS } from '../model/time.ts';
-import type { RecordType } from '../state/store.ts';
-import { createStore } from '../state/store.ts';
+import { createStore, recordType } from '../state/store.ts';
 import type { Ports } from './ports.ts';
 
 /** Inside the hour for which the API server keeps an Event, so that a lasting finding stays visible. */
@@ -21,11 +20,7 @@ const MAX_REGARDING = 100;
 const MAX_REMEMBERED = 2000;
 
 /** For each report's digest, the minute (since the epoch) from which it may be said again. */
-export const SAID: RecordType<Record<string, number>> = {
-  name: 'said',
-  version: 1,
-  schema: z.record(z.string(), z.number()),
-};
+export const SAID = recordType('said', z.record(z.string(), z.number()));
 
 export interface Audience {
   readonly cluster: string;

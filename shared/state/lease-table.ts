@@ -62,10 +62,8 @@ export async function peekLeaseTable(
   cluster: string,
 ): Promise<Pick<LeaseTable, 'relay' | 'lease'>> {
   const rows = await table.query(cluster, PREFIX);
-  return {
-    relay: valueIn(rows.get(`${PREFIX}relay`), relayEntry),
-    lease: (name) => valueIn(rows.get(PREFIX + name), leaseEntry) ?? {},
-  };
+  const relay = valueIn(rows.get(`${PREFIX}relay`), relayEntry);
+  return { relay, lease: (name) => valueIn(rows.get(PREFIX + name), leaseEntry) ?? {} };
 }
 
 export async function readLeaseTable(ports: StatePorts, cluster: string): Promise<LeaseTable> {

@@ -9,6 +9,12 @@ export interface RecordType<Value> {
   readonly schema: z.ZodType<Value>;
 }
 
+export const recordType = <Value>(name: string, schema: z.ZodType<Value>): RecordType<Value> => ({
+  name,
+  version: 1,
+  schema,
+});
+
 /** One cluster's caches and counters. Any of it can vanish at any time. Expired records are never returned. */
 export interface Store {
   get<Value>(type: RecordType<Value>, key: string): Promise<Value | undefined>;

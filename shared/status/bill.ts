@@ -1,7 +1,7 @@
 import type { NodeClaim } from '../model/api/node-claim.ts';
 import type { ClusterView } from '../model/cluster-view.ts';
 import { LABEL, type Labels } from '../model/labels.ts';
-import { classKeyOf, type InstanceType, type Market } from '../model/market.ts';
+import { classKeyOf, type InstanceType, type Market, typesByName } from '../model/market.ts';
 import { classKindOf } from '../providers/registry.ts';
 import { priceOf } from '../scheduling/cost/offering-cost.ts';
 import { NODE_GROUP_CAPACITY_TYPE } from '../scheduling/snapshot/custom-labels.ts';
@@ -44,9 +44,7 @@ export function capacityTypeOf(labels: Labels): string {
 
 /** Every node and launched claim with its price, whoever made it. */
 export function billOf({ nodes, claims }: ClusterView, market: Market): BilledNode[] {
-  const typesByClass = new Map(
-    [...market].map(([key, { types }]) => [key, new Map(types.map((type) => [type.name, type]))]),
-  );
+  const typesByClass = typesByName(market);
 
   function billed(name: string, labels: Labels, claim?: NodeClaim): BilledNode {
     const typeName = labels[LABEL.instanceType] ?? labels['beta.kubernetes.io/instance-type'] ?? '';

@@ -48,14 +48,8 @@ function heldClaim(claim: NodeClaim): Held | undefined {
       .map((type) => conditionOf(claim, type))
       .find((each) => each?.status === 'Unknown');
     const message = `${node} has been leaving since ${toTimestamp(since)}. ${stage?.message ?? 'Its machine has not gone.'}`;
-    return {
-      subject: 'drain',
-      cause: `${labels[LABEL.nodePool]} ${stage?.reason}`,
-      since,
-      afterMs: STALLED_AFTER_MS,
-      object,
-      message,
-    };
+    const cause = `${labels[LABEL.nodePool]} ${stage?.reason}`;
+    return { subject: 'drain', cause, since, afterMs: STALLED_AFTER_MS, object, message };
   }
   const held = conditionOf(claim, HELD_CONDITION);
   if (!held) return undefined;
@@ -120,11 +114,8 @@ export function stallsOf({ claims, pools, nodeClasses }: ClusterView, now: Epoch
         others.length > 0
           ? ` ${others.length} more of its pool ${others.length === 1 ? 'is' : 'are'} held likewise.`
           : '';
-      return {
-        subject: first.subject,
-        message: first.message + more,
-        regarding: [first, ...others].map(({ object }) => object),
-      };
+      const regarding = [first, ...others].map(({ object }) => object);
+      return { subject: first.subject, message: first.message + more, regarding };
     },
   );
 }

@@ -99,8 +99,6 @@ function rejected(object: KubeObject, error: InvalidObject): Rejected {
 
 export function viewOf(objects: Iterable<KubeObject>, takenAt: EpochMs): ClusterView {
   const read = createReader();
-  return viewOfEntries(
-    Array.from(objects, (object) => read(object)),
-    takenAt,
-  );
+  const entries = Array.from(objects, (object) => read(object));
+  return viewOfEntries(entries, takenAt);
 }

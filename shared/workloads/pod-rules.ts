@@ -1,7 +1,7 @@
 import type { Regarding } from '../../events/report.ts';
 import type { ClusterView, PodDisruptionBudget } from '../model/cluster-view.ts';
 import { DO_NOT_DISRUPT, DO_NOT_EVICT, SAFE_TO_EVICT } from '../model/labels.ts';
-import { once } from '../model/memo.ts';
+import { memo, once } from '../model/memo.ts';
 import { isDaemon, isFinished, isServing, isWorkloadPod, labelsOf, type Pod, podKey } from '../model/pod.ts';
 import { selects } from '../model/requirements.ts';
 import { DISRUPTED_TAINT, tolerates } from '../model/taints.ts';
@@ -74,19 +74,11 @@ export function doNotDisruptBlocker(pod: Pod, now: EpochMs): Blocker | undefined
 
 /** The budgets that select a pod. The answer is shared between pods of one shape. */
 function budgetFinder(budgets: readonly PodDisruptionBudget[]): (pod: Pod) => readonly PodDisruptionBudget[] {
-  const byNamespace = new Map<string, PodDisruptionBudget[]>();
-  for (const budget of budgets) {
-    byNamespace.set(budget.namespace, [...(byNamespace.get(budget.namespace) ?? []), budget]);
-  }
+  const byNamespace = Map.groupBy(budgets, ({ namespace }) => namespace);
   const find = (pod: Pod) =>
     byNamespace.get(pod.namespace)?.filter(({ selector }) => selector && selects(selector, labelsOf(pod))) ?? [];
   const byShape = new Map<string, readonly PodDisruptionBudget[]>();
-  return (pod) => {
-    if (pod.ownLabels) return find(pod);
-    const found = byShape.get(pod.shape.id) ?? find(pod);
-    byShape.set(pod.shape.id, found);
-    return found;
-  };
+  return (pod) => (pod.ownLabels ? find(pod) : memo(byShape, pod.shape.id, () => find(pod)));
 }
 
 function budgetBlocker(pod: Pod, budgets: readonly PodDisruptionBudget[]): Blocker | undefined {
@@ -128,10 +120,11 @@ function sharedVolumeFinder({ pods, volumeClaims }: Pick<ClusterView, 'pods' | '
       const other = users.find((each) => each.name !== pod.name && each.nodeName === nodeName);
       if (!other) continue;
       const reason = `Pod ${podKey(pod)} shares the ReadWriteOnce volume ${name} with ${other.name}, so one could not start until both had stopped.`;
+      const holder = { kind: 'PersistentVolumeClaim', namespace, name };
       return {
         code: 'SharedVolume',
         reason,
-        holder: { kind: 'PersistentVolumeClaim', namespace, name },
+        holder,
         lasting: true,
       };
     }

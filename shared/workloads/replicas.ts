@@ -1,6 +1,6 @@
 import type { ClusterView, Workload } from '../model/cluster-view.ts';
 import { memo, once } from '../model/memo.ts';
-import { isServing, isWorkloadPod, type Pod, type PodOwner } from '../model/pod.ts';
+import { isServing, isWorkloadPod, ownerKey, type Pod, type PodOwner } from '../model/pod.ts';
 
 /** The pods of one controller. */
 export interface Replicas {
@@ -21,8 +21,6 @@ export interface ReplicaIndex {
   /** The same, but with all of a Deployment's ReplicaSets together. */
   workloadOf(pod: Pod): Replicas | undefined;
 }
-
-export const ownerKey = (namespace: string, { kind, name }: PodOwner): string => `${namespace}/${kind}/${name}`;
 
 /** Nothing is counted until it is asked for, since most passes never ask. */
 export function indexReplicas(view: Pick<ClusterView, 'pods' | 'workloads'>): ReplicaIndex {

@@ -1,8 +1,8 @@
 // Runs in a copy of the source to which the toy provider has been added.
 import { simulate } from '../../sandbox/memory/world.ts';
 import { startKubelets } from '../../sandbox/nodes/kubelets.ts';
-import { BOX, machines } from '../../shared/providers/toy/provider.ts';
 import { deployment, nodePool } from '../builders/index.ts';
+import { BOX, machines } from './toy/provider.ts';
 
 const nodeClass = { group: 'toy.example.com', kind: 'ToyNodeClass', name: 'default' };
 const world = simulate([

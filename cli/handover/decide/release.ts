@@ -21,11 +21,8 @@ export function releaseRefusals({ pools, claims, nodeClasses }: HandoverObjects)
     const at = (field: string): string => `NodePool/${pool.metadata.name}: spec.template.spec.${field}`;
     const { nodeClassRef, requirements } = pool.spec.template.spec;
     if (!classNamed(nodeClassRef.kind)?.isKarpenters) {
-      problems.push({
-        where: at('nodeClassRef'),
-        problem: `Karpenter has no ${nodeClassRef.kind}.`,
-        fix: 'Move its pods to a pool with an EC2NodeClass, then delete this pool.',
-      });
+      const fix = 'Move its pods to a pool with an EC2NodeClass, then delete this pool.';
+      problems.push({ where: at('nodeClassRef'), problem: `Karpenter has no ${nodeClassRef.kind}.`, fix });
     }
     for (const [index, { key }] of requirements.entries()) {
       if (!isJoinerKey(key)) continue;
@@ -51,11 +48,9 @@ export function releaseRefusals({ pools, claims, nodeClasses }: HandoverObjects)
     ({ metadata, spec }) => metadata.labels[LABEL.account] || !classNamed(spec.nodeClassRef.kind)?.isKarpenters,
   );
   if (stranded && problems.length === 0) {
-    problems.push({
-      where: `NodeClaim/${stranded.metadata.name}`,
-      problem: 'It is in another account or of a class kind that Karpenter does not have.',
-      fix: 'Delete it, and wait until it has gone.',
-    });
+    const where = `NodeClaim/${stranded.metadata.name}`;
+    const problem = 'It is in another account or of a class kind that Karpenter does not have.';
+    problems.push({ where, problem, fix: 'Delete it, and wait until it has gone.' });
   }
   return problems;
 }

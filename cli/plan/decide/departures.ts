@@ -44,11 +44,8 @@ export function withNothingUnderway(view: ClusterView, market: Market, now: Epoc
   const { members, replicas } = takeInventory(view, market);
   const booting = new Map(members.filter((each) => !isInitialized(each)).map(({ name, claim }) => [name, claim]));
   const ours = new Set(members.map(({ name }) => name));
-  const rest = withoutNodes(
-    view,
-    members.filter((member) => !member.node || isLeaving(member)),
-    now,
-  );
+  const going = members.filter((member) => !member.node || isLeaving(member));
+  const rest = withoutNodes(view, going, now);
 
   function finished(claim: NodeClaim): NodeClaim {
     const { [MOVE_ANNOTATION.move]: _, ...annotations } = claim.metadata.annotations;

@@ -63,19 +63,12 @@ export function lookAhead(start: ClusterView, market: Market, options: LookAhead
     if (decision.moves.length > 0) {
       const simulation = { market, now, nameIn };
       moves.push(...decision.moves);
-      rounds.push(
-        roundOf(
-          decision.moves.filter(({ forced }) => !forced),
-          now,
-        ),
-      );
+      const chosen = decision.moves.filter(({ forced }) => !forced);
+      rounds.push(roundOf(chosen, now));
       const replacements = decision.moves.flatMap((move) => move.replacements);
       view = withNewNodes(view, replacements, simulation, { [MOVE_ANNOTATION.replacementFor]: 'finished' });
-      view = withoutNodes(
-        view,
-        decision.moves.flatMap(({ members }) => members),
-        now,
-      );
+      const removed = decision.moves.flatMap(({ members }) => members);
+      view = withoutNodes(view, removed, now);
       ({ view, unschedulable } = provision(view, simulation, settings));
     }
     now = Math.max(nextAt, now + MINUTE_MS);

@@ -21,7 +21,10 @@ export interface Simulation {
   nameIn(pool: string): string;
 }
 
-const STARTED = ['Launched', 'Registered', 'Initialized', 'Ready'].map((type) => ({ type, status: 'True' as const }));
+export const STARTED = ['Launched', 'Registered', 'Initialized', 'Ready'].map((type) => ({
+  type,
+  status: 'True' as const,
+}));
 
 export const initialized = (claim: NodeClaim, now: EpochMs): NodeClaim => ({
   ...claim,
@@ -37,12 +40,9 @@ export function withNewNodes(
 ): ClusterView {
   const started = launches.flatMap((launch) => start(view, launch, simulation, annotations) ?? []);
   const daemons = daemonsOf(view);
-  return {
-    ...view,
-    claims: [...view.claims, ...started.map(({ claim }) => claim)],
-    nodes: [...view.nodes, ...started.map(({ node }) => node)],
-    pods: [...view.pods, ...started.flatMap(({ node }) => daemonPodsOn(node, view, daemons))],
-  };
+  const claims = [...view.claims, ...started.map(({ claim }) => claim)];
+  const pods = [...view.pods, ...started.flatMap(({ node }) => daemonPodsOn(node, view, daemons))];
+  return { ...view, claims, nodes: [...view.nodes, ...started.map(({ node }) => node)], pods };
 }
 
 function start(view: ClusterView, launch: Launch, { market, now, nameIn }: Simulation, annotations: Labels) {

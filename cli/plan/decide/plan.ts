@@ -12,11 +12,7 @@ import type { Launch } from '../../../shared/scheduling/schedule.ts';
 import { totalOf } from '../../../shared/status/bill.ts';
 
 /** Scripts rely on these types. Fields may be added, but none renamed or taken away. */
-export interface PlannedLaunch
-  extends Pick<
-    Launch,
-    'nodePool' | 'instanceType' | 'zone' | 'capacityType' | 'pricePerHour' | 'alternatives' | 'requests'
-  > {
+export interface PlannedLaunch extends Omit<Launch, 'requirements' | 'labels' | 'pods'> {
   readonly pods: readonly string[];
 }
 
@@ -37,16 +33,8 @@ export interface Plan {
 
 function plannedLaunch(launch: Launch): PlannedLaunch {
   const { nodePool, instanceType, zone, capacityType, pricePerHour, alternatives, requests } = launch;
-  return {
-    nodePool,
-    instanceType,
-    zone,
-    capacityType,
-    pricePerHour,
-    alternatives,
-    pods: launch.pods.map(podKey),
-    requests,
-  };
+  const pods = launch.pods.map(podKey);
+  return { nodePool, instanceType, zone, capacityType, pricePerHour, alternatives, pods, requests };
 }
 
 function plannedMove({ nodes, reason, replacements, savingPerHour, evictions, message }: Move): PlannedMove {

@@ -11,6 +11,7 @@ import { toTimestamp } from '../../../shared/model/time.ts';
 import { classKindOf } from '../../../shared/providers/registry.ts';
 import { type Bill, type BilledNode, billOf, capacityTypeOf, summed, totalOf } from '../../../shared/status/bill.ts';
 import { type LookAhead, type LookAheadOptions, lookAhead } from './look-ahead.ts';
+import { STARTED } from './new-nodes.ts';
 
 export interface SettledBill extends Bill {
   /** Below zero when the nodes for waiting pods cost more than the moves save. */
@@ -44,13 +45,8 @@ export interface Savings {
 function settled(today: Bill, { view, moves, atRest }: LookAhead, market: Market): SettledBill {
   const bill = summed(billOf(view, market));
   const savingPerHour = totalOf([today, { pricePerHour: -bill.pricePerHour }]);
-  return {
-    ...bill,
-    savingPerHour,
-    moves: moves.length,
-    evictions: moves.reduce((sum, move) => sum + move.evictions, 0),
-    atRest,
-  };
+  const evictions = moves.reduce((sum, move) => sum + move.evictions, 0);
+  return { ...bill, savingPerHour, moves: moves.length, evictions, atRest };
 }
 
 function blockersOf({ view, kept }: LookAhead, market: Market): SavingBlocker[] {
@@ -72,7 +68,7 @@ function claimOn(node: Node, pool: NodePool): NodeClaim {
     [LABEL.nodePool]: pool.metadata.name,
     [LABEL.capacityType]: capacityTypeOf(node.labels),
   };
-  const stages = ['Launched', 'Registered', 'Initialized', 'Ready'].map((type) => ({ type, status: 'True' as const }));
+
   return {
     metadata: {
       name: node.name,
@@ -89,7 +85,7 @@ function claimOn(node: Node, pool: NodePool): NodeClaim {
       providerID: node.providerId,
       nodeName: node.name,
       capacity: toResourceList(node.capacity),
-      conditions: withConditions([], stages, node.createdAt),
+      conditions: withConditions([], STARTED, node.createdAt),
     },
   };
 }

@@ -45,29 +45,21 @@ function workloadOf({ owner, name, shape }: Pod): string {
   return hash && owner.name.endsWith(`-${hash}`) ? owner.name.slice(0, -hash.length - 1) : owner.name;
 }
 
-function tenantsOf(pods: readonly Pod[], allocatable: Resources): DrawnWorkload[] {
+function workloadsOf(pods: readonly Pod[], allocatable: Resources): DrawnWorkload[] {
   const workloads = [...Map.groupBy(pods, (pod) => `${pod.namespace}/${workloadOf(pod)}`).values()].flatMap((alike) => {
     const [first] = alike;
     if (!first) return [];
     const requests = sumResources(alike.map(({ shape }) => shape.requests));
     const share = shareOf(requests, allocatable);
-    return {
-      namespace: first.namespace,
-      name: workloadOf(first),
-      daemon: isDaemon(first),
-      count: alike.length,
-      requests,
-      share,
-    };
+    const name = workloadOf(first);
+    return { namespace: first.namespace, name, daemon: isDaemon(first), count: alike.length, requests, share };
   });
   return workloads.sort((a, b) => Number(b.daemon) - Number(a.daemon) || b.share - a.share);
 }
 
 export function drawnNodesOf(view: ClusterView, market: Market): DrawnNode[] {
-  const podsOn = Map.groupBy(
-    view.pods.filter((pod) => !isFinished(pod)),
-    ({ nodeName }) => nodeName ?? '',
-  );
+  const running = view.pods.filter((pod) => !isFinished(pod));
+  const podsOn = Map.groupBy(running, ({ nodeName }) => nodeName ?? '');
   const room = new Map<string, Resources>([
     ...view.claims.map(({ metadata, status }) => [metadata.name, toResources(status.allocatable)] as const),
     ...view.nodes.map(({ name, allocatable }) => [name, allocatable] as const),
@@ -83,7 +75,7 @@ export function drawnNodesOf(view: ClusterView, market: Market): DrawnNode[] {
       account: labels[LABEL.account],
       pricePerHour,
       allocatable,
-      workloads: tenantsOf(podsOn.get(name) ?? [], allocatable),
+      workloads: workloadsOf(podsOn.get(name) ?? [], allocatable),
     };
   });
 }

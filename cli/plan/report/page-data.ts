@@ -1,13 +1,11 @@
 import { KEPT_CODES } from '../../../functions/disrupt/decide/kept.ts';
+import { memo } from '../../../shared/model/memo.ts';
 import { MIB } from '../../../shared/model/resources.ts';
 import type { LookAhead } from '../decide/look-ahead.ts';
 import { type DrawnNode, unusedShareOf } from './drawn-nodes.ts';
 import type { PageData, PageNode } from './page/data.ts';
 
-function indexIn<Key>(seen: Map<Key, number>, key: Key): number {
-  if (!seen.has(key)) seen.set(key, seen.size);
-  return seen.get(key) ?? 0;
-}
+const indexIn = (seen: Map<string, number>, key: string): number => memo(seen, key, () => seen.size);
 
 export function pageDataOf(
   before: readonly DrawnNode[],

@@ -52,16 +52,15 @@ function list(title: string, items: readonly (readonly [lead: string, sentence: 
 }
 
 export function reasons(plan: Plan, { blockers }: Savings, { moves }: LookAhead): Markup {
+  const going = moves.map(({ reason, message }) => [reason, message] as const);
+  const warnings = plan.warnings.map((sentence) => ['', sentence] as const);
   const waiting = [...Map.groupBy(plan.unschedulable, ({ reason }) => reason)];
   return html`${[
     list(
       'Pods with no place',
       waiting.map(([reason, pods]) => [pods[0]?.pod + (pods.length > 1 ? ` and ${pods.length - 1} more` : ''), reason]),
     ),
-    list(
-      'Why nodes go',
-      moves.map(({ reason, message }) => [reason, message]),
-    ),
+    list('Why nodes go', going),
     list(
       'Why the rest stay',
       blockers.map(({ nodes, pricePerHour, reason, fix }) => [
@@ -69,9 +68,6 @@ export function reasons(plan: Plan, { blockers }: Savings, { moves }: LookAhead)
         `${reason} ${fix}`,
       ]),
     ),
-    list(
-      'Warnings',
-      plan.warnings.map((sentence) => ['', sentence]),
-    ),
+    list('Warnings', warnings),
   ]}`;
 }

@@ -72,12 +72,8 @@ function draining(inventory: Inventory, member: Member, hold: Hold, now: EpochMs
   const deadline = drainDeadline(member.claim);
   const end = deadline !== undefined && `The drain ends at ${toTimestamp(deadline)} whatever its pods say.`;
   const reason = [hold.reason, detail, end].filter(Boolean).join(' ');
-  return {
-    code: hold.code,
-    reason,
-    holder: blocker?.holder ?? hold.holder,
-    change: KEPT_CODES[blocker?.code ?? hold.code],
-  };
+  const change = KEPT_CODES[blocker?.code ?? hold.code];
+  return { code: hold.code, reason, holder: blocker?.holder ?? hold.holder, change };
 }
 
 /** Events that tell only how a node was faring, and not what became of it. */

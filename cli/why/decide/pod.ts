@@ -52,12 +52,8 @@ export function whyPod(
   if (isDaemon(pod)) {
     const change = 'Give the DaemonSet a higher priority, or annotate the NodePool joiner.sh/daemon-drift=true.';
     const holder = pod.owner && { ...pod.owner, namespace: pod.namespace };
-    return {
-      code: 'DaemonPod',
-      reason: 'It can run only on its own node, so no new node would help it.',
-      holder,
-      change,
-    };
+    const reason = 'It can run only on its own node, so no new node would help it.';
+    return { code: 'DaemonPod', reason, holder, change };
   }
   const plan = decideLaunches(view, market, { now: at.now, settings: at.settings, untried: true });
   const unplaced = plan.unschedulable.find((each) => each.pod === pod);

@@ -29,10 +29,8 @@ async function anyIsOwned(pass: Pass, machines: readonly Machine[]): Promise<boo
     claimName ? pass.kube.get(KIND.nodeClaim, { name: claimName }) : [],
   );
   const objects = await Promise.all([pass.kube.list(KIND.nodeClaim), pass.kube.list(KIND.node), ...named]);
-  const live = viewOf(
-    objects.flat().filter((object) => object !== undefined),
-    pass.clock.now(),
-  );
+  const found = objects.flat().filter((object) => object !== undefined);
+  const live = viewOf(found, pass.clock.now());
   const ready = new Set(live.nodes.filter(isReady).flatMap(({ providerId }) => providerId ?? []));
   return machines.some(ownershipIn(live)) || machines.some(({ providerId = '' }) => ready.has(providerId));
 }
@@ -53,7 +51,7 @@ export async function terminateOrphans(pass: Pass, provider: Provider, orphans: 
 }
 
 /** Confirms the loss with a read by name first. True if the claim was removed. */
-export async function removeBereft(pass: Pass, { claim, lost }: Sweep['broken'][number]): Promise<boolean> {
+export async function removeOrphanClaim(pass: Pass, { claim, lost }: Sweep['broken'][number]): Promise<boolean> {
   const { nodeName = '', providerID } = claim.status;
   const object = await pass.kube.get(KIND.node, { name: nodeName });
   const live = viewOf(object ? [object] : [], pass.clock.now());

@@ -126,13 +126,8 @@ function examineClaims(
     .map(({ claim, machineId }) => {
       const node = nodeOf(claim.status.providerID);
       const pods = () => view.pods.filter(({ nodeName }) => nodeName === node?.name);
-      return {
-        claim,
-        node,
-        pods,
-        machine: machineOf.get(machineId),
-        faults: faultsOf.get(claim.status.providerID ?? '') ?? [],
-      };
+      const faults = faultsOf.get(claim.status.providerID ?? '') ?? [];
+      return { claim, node, pods, machine: machineOf.get(machineId), faults };
     });
   const missing = allClaimed.filter(({ claim, machine }) => !machine && now >= launchedAtOf(claim) + provided.lagMs);
   const distrusted = missing.length > 0 && (machineOf.size === 0 || missing.some(({ node }) => node && isReady(node)));

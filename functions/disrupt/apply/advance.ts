@@ -40,12 +40,12 @@ export async function advance(
   const { inventory, pods } = await reread(pass, before, moves);
   const now = pass.clock.now();
   const blockers = createBlockers(inventory, now);
-  const disruptionBudgets = createBudgets(inventory, history, now);
+  const budgets = createBudgets(inventory, history, now);
   const steps = movesUnderway(inventory)
     .filter(({ record }) => pods.has(record.id))
     .map((move) => {
       const step = toLaunch.has(move.record.id) ? undefined : nextStep(move, now);
-      return { move, step: step && step.action !== 'proceed' ? step : secondLook(move, blockers, disruptionBudgets) };
+      return { move, step: step && step.action !== 'proceed' ? step : secondLook(move, blockers, budgets) };
     });
 
   const clear: Underway[] = [];
@@ -91,11 +91,8 @@ async function watchPods(
   const { id, claims } = move.record;
   // The second look reads too little to tell a drift.
   const node = before.members.filter(isCandidate).find(({ claim }) => claim.metadata.name === claims[0]);
-  const value = departureOf(inventory, move, {
-    now: pass.clock.now(),
-    revision: node && revisionOf(before, node.policy),
-    change: node && changeOf(node),
-  });
+  const revision = node && revisionOf(before, node.policy);
+  const value = departureOf(inventory, move, { now: pass.clock.now(), revision, change: node && changeOf(node) });
   if (value) await recordDeparture(pass, id, value);
 }
 

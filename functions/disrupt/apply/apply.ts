@@ -51,11 +51,8 @@ async function removeForced(pass: Pass, moves: readonly Move[]): Promise<EpochMs
     const { message } = move;
     const reason = isConsolidation(move.reason) ? 'ScaledIn' : move.reason;
     for (const member of move.members) {
-      const outcome = await removeClaim(pass, member.claim, {
-        reason,
-        message,
-        deadline: graceEndOf(member, pass.clock.now()),
-      });
+      const deadline = graceEndOf(member, pass.clock.now());
+      const outcome = await removeClaim(pass, member.claim, { reason, message, deadline });
       if (outcome === 'removed') pass.report(terminatingReport(move, [member]));
     }
   });

@@ -1,20 +1,16 @@
 import { z } from 'zod';
 import { DAY_MS, type EpochMs, HOUR_MS } from '../../../shared/model/time.ts';
 import type { Pass } from '../../../shared/runtime/loop.ts';
-import type { RecordType } from '../../../shared/state/store.ts';
-import { type DisruptionHistory, type Round, round, roundOf } from '../decide/history.ts';
+import { recordType } from '../../../shared/state/store.ts';
+import { type DisruptionHistory, round, roundOf } from '../decide/history.ts';
 import type { Recovery } from '../decide/recovery.ts';
 import { type DepartureRecord, departure } from '../decide/recovery.ts';
 import type { Underway } from '../decide/underway.ts';
 
-export const ROUND: RecordType<Round> = { name: 'disruption-round', version: 1, schema: round };
-export const SEARCH: RecordType<{ at: EpochMs }> = {
-  name: 'disruption-search',
-  version: 1,
-  schema: z.object({ at: z.number() }),
-};
+export const ROUND = recordType('disruption-round', round);
+export const SEARCH = recordType('disruption-search', z.object({ at: z.number() }));
 
-export const DEPARTURE: RecordType<DepartureRecord> = { name: 'departure', version: 1, schema: departure };
+export const DEPARTURE = recordType('departure', departure);
 /** A departure is deleted once its pods have recovered. This only ends one whose pods never do. */
 const DEPARTURE_KEPT_MS = DAY_MS;
 

@@ -51,12 +51,9 @@ export async function writeRolloutNote(pass: Pass, { pool, record, pods }: Rollo
   const { outcome } = await pass.kube.patch(KIND.nodePool, pool.metadata, { metadata: { annotations } });
   if (outcome !== 'written' || !stop) return;
   const { name, uid } = pool.metadata;
-  pass.report({
-    reason: 'RolloutStopped',
-    message: `NodePool ${name} moves no more pods. ${stop.message}`,
-    regarding: [{ kind: 'NodePool', name, uid }],
-    facts: { nodePool: name, pods: pods.slice(0, MOST_PODS).map(podKey) },
-  });
+  const message = `NodePool ${name} moves no more pods. ${stop.message}`;
+  const facts = { nodePool: name, pods: pods.slice(0, MOST_PODS).map(podKey) };
+  pass.report({ reason: 'RolloutStopped', message, regarding: [{ kind: 'NodePool', name, uid }], facts });
 }
 
 export async function writeImageNote(pass: Pass, { nodeClass, record, images, message }: ImageNote): Promise<void> {

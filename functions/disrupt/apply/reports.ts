@@ -80,12 +80,8 @@ export function keptReport(node: Candidate, { code, reason: message }: Hold): Re
   if (ROUTINE.includes(code)) return undefined;
   const blocked = PROTECTED.includes(code) ? 'DisruptionBlocked' : 'Unconsolidatable';
   const facts = { node: node.name, nodePool: node.policy.name, code };
-  return {
-    reason: code === 'RepairBraked' ? 'NodeRepairBlocked' : blocked,
-    message,
-    regarding: regarding([node]),
-    facts,
-  };
+  const reason = code === 'RepairBraked' ? 'NodeRepairBlocked' : blocked;
+  return { reason, message, regarding: regarding([node]), facts };
 }
 
 export const stalledReport = ({ subject, message, regarding }: Stall): Report => ({

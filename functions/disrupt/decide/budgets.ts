@@ -182,10 +182,7 @@ function overBudget(
 function overHourlyCap({ name, maxPerHour }: Policy, removals: readonly EpochMs[], wanted: number): Hold | undefined {
   if (maxPerHour === undefined || removals.length + wanted <= maxPerHour) return undefined;
   const oldest = earliest(removals);
-  return {
-    code: 'HourlyCap',
-    reason: `NodePool ${name} has used its cap of ${maxPerHour} an hour (joiner.sh/max-disruptions-per-hour).`,
-    holder: poolNamed(name),
-    until: oldest === undefined ? undefined : oldest + HOUR_MS,
-  };
+  const reason = `NodePool ${name} has used its cap of ${maxPerHour} an hour (joiner.sh/max-disruptions-per-hour).`;
+  const until = oldest === undefined ? undefined : oldest + HOUR_MS;
+  return { code: 'HourlyCap', reason, holder: poolNamed(name), until };
 }

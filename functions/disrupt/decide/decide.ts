@@ -70,15 +70,10 @@ export function decideDisruption(view: ClusterView, market: Market, at: Disrupti
   const driftOf = driftFinder(inventory);
   const changeOf = changeFinder(driftOf);
   const rollouts = reviewRollouts(inventory, history, changeOf, at);
-  const plan = createDisruptionPlan({
-    inventory,
-    now,
-    settings,
-    rollouts,
-    blockers: createBlockers(inventory, now),
-    disruptionBudgets: createBudgets(inventory, history, now, rollouts.verdicts),
-    freeRoom: once(() => measureFreeRoom(inventory, { now, settings })),
-  });
+  const blockers = createBlockers(inventory, now);
+  const budgets = createBudgets(inventory, history, now, rollouts.verdicts);
+  const freeRoom = once(() => measureFreeRoom(inventory, { now, settings }));
+  const plan = createDisruptionPlan({ inventory, now, settings, rollouts, blockers, budgets, freeRoom });
   const open = (): Candidate[] => inventory.members.filter(plan.isOpen).filter(isCandidate);
   // A pool's deletion is a person's request, which even a cluster that only provisions carries out.
   const standDownOf = ({ claim }: Member) =>
@@ -88,16 +83,12 @@ export function decideDisruption(view: ClusterView, market: Market, at: Disrupti
   keepBusy(plan, standDownOf);
   removeForced(plan);
   const { outdated, nextDueAt } = findOutdated(plan, open(), driftOf);
-  replaceOutdated(
-    plan,
-    [...outdated.values()].filter(({ reason }) => reason === 'Unhealthy'),
-  );
+  const repairs = [...outdated.values()].filter(({ reason }) => reason === 'Unhealthy');
+  replaceOutdated(plan, repairs);
   const backoffs = keepWaiting(plan, history, outdated);
   removeEmpty(plan, open(), (node) => outdated.has(node));
-  replaceOutdated(
-    plan,
-    open().flatMap((node) => outdated.get(node) ?? []),
-  );
+  const stillOutdated = open().flatMap((node) => outdated.get(node) ?? []);
+  replaceOutdated(plan, stillOutdated);
   const nextSearchAt = consolidate(plan, open(), { ...history, maxSteps: at.maxSteps });
 
   const kept = [

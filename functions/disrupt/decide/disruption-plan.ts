@@ -16,11 +16,11 @@ import type { Rollouts } from './rollouts.ts';
 export interface DisruptionContext {
   readonly inventory: Inventory;
   readonly blockers: Blockers;
-  readonly disruptionBudgets: DisruptionBudgets;
+  readonly budgets: DisruptionBudgets;
   readonly rollouts: Rollouts;
   readonly settings: Settings;
   readonly now: EpochMs;
-  /** Surveyed on first use, since a pass with nothing to move has no need of it. */
+  /** Measured on first use, since a pass with nothing to move has no need of it. */
   readonly freeRoom: () => FreeRoom;
 }
 
@@ -43,7 +43,7 @@ export interface DisruptionPlan extends DisruptionContext {
 export const NOTHING_TO_PLACE: Schedule = { launch: [], existing: [], unschedulable: [] };
 
 export function createDisruptionPlan(context: DisruptionContext): DisruptionPlan {
-  const { inventory, disruptionBudgets, rollouts, freeRoom, now } = context;
+  const { inventory, budgets, rollouts, freeRoom, now } = context;
   const poolBackoff = new Map<string, Hold | undefined>();
   const moves: Move[] = [];
   const moved = new Set<Member>();
@@ -57,7 +57,7 @@ export function createDisruptionPlan(context: DisruptionContext): DisruptionPlan
     keep: (member, hold) => void holds.set(member, hold),
     conflict: (nodes, reason) =>
       rollouts.stopOn(nodes, reason) ??
-      disruptionBudgets.blockerOf(nodes, reason) ??
+      budgets.blockerOf(nodes, reason) ??
       rollouts.paceOn(nodes, reason) ??
       (reason === 'Unhealthy' ? undefined : nodes.map((node) => freeRoom().awaits(node)).find((hold) => hold)),
     poolBackoff: (pool, reason) =>
@@ -69,7 +69,7 @@ export function createDisruptionPlan(context: DisruptionContext): DisruptionPlan
       moves.push(move);
       for (const member of added) moved.add(member);
       for (const pod of podsOf(move.members)) evictedBy.set(pod, move);
-      disruptionBudgets.take(added.filter(isCandidate), move.reason);
+      budgets.take(added.filter(isCandidate), move.reason);
       rollouts.take(added.filter(isCandidate));
       if (move.forced) freeRoom().expect(added);
       else freeRoom().vacate(added, schedule);

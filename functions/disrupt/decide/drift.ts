@@ -45,10 +45,8 @@ export function driftFinder(inventory: Inventory): (node: Candidate) => Drift | 
   function templateDrift({ claim, policy }: Candidate): Drift | undefined {
     const recorded = recordedPoolHash(claim);
     if (recorded === undefined || recorded === hashes.get(policy)) return undefined;
-    return {
-      reason: 'NodePoolDrifted',
-      message: `The template of NodePool ${policy.name} has changed since it was launched.`,
-    };
+    const message = `The template of NodePool ${policy.name} has changed since it was launched.`;
+    return { reason: 'NodePoolDrifted', message };
   }
 
   function classDrift({ claim, type }: Candidate): Drift | undefined {

@@ -76,23 +76,15 @@ function failedStarts(inventory: Inventory, now: EpochMs): Failure[] {
 function failedJoins(inventory: Inventory, { now, settings }: Moment): Failure[] {
   const { members } = inventory;
   const hopelessAt = ({ claim }: Member) => launchedAtOf(claim) + settings.registrationTimeout * HOPELESS_SHARE;
-  const stuck = members.filter(
-    (member) =>
-      member.claim.status.imageID &&
-      !(member.node && isReady(member.node)) &&
-      !isInitialized(member) &&
-      hopelessAt(member) <= now,
-  );
+  const hasJoined = (member: Member) => isInitialized(member) || (member.node && isReady(member.node));
+  const stuck = members.filter((each) => each.claim.status.imageID && !hasJoined(each) && hopelessAt(each) <= now);
   return [...Map.groupBy(stuck, ({ claim }) => claim.status.imageID)].flatMap(([image, [node, ...others]]) => {
     if (!node || imagesOf(members.filter(isInitialized)).includes(image ?? '')) return [];
     const outdated = withEarlierImage(inventory, node);
     const earlier = outdated.filter((each) => backoffOf(each, 'Drifted')?.cause === 'launch');
     if (outdated.length === 0 || 1 + others.length + earlier.length < FAILURES_TO_JOIN) return [];
-    return {
-      node,
-      worked: imagesOf(outdated),
-      message: `NodeClaim ${node.claim.metadata.name} does not get a Ready Node on it.`,
-    };
+    const message = `NodeClaim ${node.claim.metadata.name} does not get a Ready Node on it.`;
+    return { node, worked: imagesOf(outdated), message };
   });
 }
 

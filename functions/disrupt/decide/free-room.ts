@@ -11,6 +11,7 @@ import type { NodeAssignment, Schedule } from '../../../shared/scheduling/schedu
 import { PROVISIONING } from '../../../shared/scheduling/tuning.ts';
 import { podNamed } from '../../../shared/workloads/pod-rules.ts';
 import { consolidateAfterHold } from './consolidate-after.ts';
+import type { Candidate } from './inventory.ts';
 import { type Inventory, isCandidate, isLeaving, type Member, namesOf, podsOf } from './inventory.ts';
 import type { Hold } from './kept.ts';
 import type { Departure } from './rehome.ts';
@@ -71,19 +72,11 @@ export function measureFreeRoom(inventory: Inventory, at: Moment): FreeRoom {
   const reserved = reservesOf(view).flatMap(({ pods }) => pods);
   if (reserved.length > 0) vacate([], planner.place({ pods: reserved, launch: false }));
 
+  const isUnsettled = (node: Candidate) => consolidateAfterHold(node, at.now)?.code === 'ConsolidateAfter';
   return {
     planner,
     vacate,
-    unsettled: once(
-      () =>
-        new Set(
-          namesOf(
-            inventory.members.filter(
-              (each) => isCandidate(each) && consolidateAfterHold(each, at.now)?.code === 'ConsolidateAfter',
-            ),
-          ),
-        ),
-    ),
+    unsettled: once(() => new Set(namesOf(inventory.members.filter(isCandidate).filter(isUnsettled)))),
     poolless: new Set(namesOf(inventory.members.filter(({ claim }) => awaitsMove(claim)))),
     freeze() {
       const made = [...commits];

@@ -2,7 +2,7 @@ import type { NodeClaim } from '../../../shared/model/api/node-claim.ts';
 import type { ClusterView } from '../../../shared/model/cluster-view.ts';
 import { isTrue } from '../../../shared/model/conditions.ts';
 import { LABEL, type Labels } from '../../../shared/model/labels.ts';
-import { classKeyOf, type InstanceType, type Market } from '../../../shared/model/market.ts';
+import { classKeyOf, type InstanceType, type Market, typesByName } from '../../../shared/model/market.ts';
 import { memo } from '../../../shared/model/memo.ts';
 import type { Node } from '../../../shared/model/node.ts';
 import { isServing, type Pod } from '../../../shared/model/pod.ts';
@@ -52,9 +52,7 @@ export function takeInventory(view: ClusterView, market: Market): Inventory {
   const policyByName = new Map(policies.map((policy) => [policy.name, policy]));
   const nodeByProviderId = new Map(view.nodes.map((node) => [node.providerId, node]));
   const podsByNode = Map.groupBy(view.pods, ({ nodeName }) => nodeName);
-  const typesByClass = new Map(
-    [...market].map(([key, { types }]) => [key, new Map(types.map((type) => [type.name, type]))]),
-  );
+  const typesByClass = typesByName(market);
 
   const replicas = indexReplicas(view);
   const unreadable = new Set(view.rejected.filter(({ kind }) => kind === 'NodePool').map(({ name }) => name));

@@ -46,10 +46,8 @@ export function findOutdated(
 
   const outdated = nodes.flatMap((node) => repairs.get(node) ?? rollouts.rollbackOf(node) ?? otherwise(node) ?? []);
   const times = nodes.flatMap((node) => [expiries.get(node)?.at, repairOf(node)?.at, earlyRepairAt(node)]);
-  return {
-    outdated: new Map(outdated.map((each) => [each.node, each])),
-    nextDueAt: earliest(times.filter((at) => at !== undefined && at > now)),
-  };
+  const nextDueAt = earliest(times.filter((at) => at !== undefined && at > now));
+  return { outdated: new Map(outdated.map((each) => [each.node, each])), nextDueAt };
 }
 
 const WAITS_FOR_TURN: readonly KeptCode[] = ['AwaitingRecovery', 'AwaitingPods', 'Settling'];

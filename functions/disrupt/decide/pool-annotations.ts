@@ -76,23 +76,14 @@ export const annotationField = (key: string): string => `metadata.annotations["$
 
 export function readAnnotations(annotations: Labels): { values: PoolAnnotations; invalid: FieldProblem[] } {
   const invalid: FieldProblem[] = [];
-  function read<Value>({ key, schema, fix }: { key: string; schema: z.ZodType<Value>; fix: string }) {
+  function read({ key, schema, fix }: { key: string; schema: z.ZodType; fix: string }) {
     const text = annotations[key];
     if (text === undefined) return undefined;
     const parsed = schema.safeParse(text.trim());
     if (!parsed.success) invalid.push({ field: annotationField(key), problem: `"${text.trim()}" is not valid.`, fix });
     return parsed.data;
   }
-  const values = {
-    minSaving: read(ANNOTATIONS.minSaving),
-    timeZone: read(ANNOTATIONS.timeZone),
-    windows: read(ANNOTATIONS.windows),
-    maxPerHour: read(ANNOTATIONS.maxPerHour),
-    expiry: read(ANNOTATIONS.expiry),
-    surge: read(ANNOTATIONS.surge),
-    daemonDrift: read(ANNOTATIONS.daemonDrift),
-  };
-  return { values, invalid };
+  return { values: Object.fromEntries(Object.entries(ANNOTATIONS).map(([name, each]) => [name, read(each)])), invalid };
 }
 
 const KEYS: readonly string[] = Object.values(ANNOTATIONS).map(({ key }) => key);

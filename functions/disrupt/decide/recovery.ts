@@ -1,8 +1,7 @@
 import { z } from 'zod';
 import { isReady } from '../../../shared/model/node.ts';
-import { isServing, type Pod } from '../../../shared/model/pod.ts';
+import { isServing, ownerKey, type Pod } from '../../../shared/model/pod.ts';
 import { type EpochMs, earliest, HOUR_MS, MINUTE_MS, SECOND_MS } from '../../../shared/model/time.ts';
-import { ownerKey } from '../../../shared/workloads/replicas.ts';
 import type { Candidate } from './inventory.ts';
 import { type Inventory, isLeaving, type Member, namesOf, podsOf, serves } from './inventory.ts';
 import type { Underway } from './underway.ts';

@@ -26,7 +26,7 @@ export function resumeMoves(plan: DisruptionPlan, { standDownOf, driftOf }: Circ
     const next = why === undefined ? nextStep(move, plan.now) : undo(why);
     const step = next.action === 'undo' ? next : takeRoom(plan, move, next);
     if (step.action !== 'undo') {
-      plan.disruptionBudgets.take(nodes, move.record.reason);
+      plan.budgets.take(nodes, move.record.reason);
       plan.rollouts.take(nodes);
     }
     return { move, step };

@@ -137,11 +137,8 @@ export function reviewRollouts(
     verdicts,
     notes,
     stopOn(nodes, reason) {
-      const [pool] =
-        reason === 'Unhealthy'
-          ? []
-          : nodes.filter((node) => stops.get(node.policy.name) && serves(node)).map(({ policy }) => policy.name);
-      if (pool === undefined) return undefined;
+      const pool = nodes.find((node) => stops.get(node.policy.name) && serves(node))?.policy.name;
+      if (pool === undefined || reason === 'Unhealthy') return undefined;
       return {
         code: 'RolloutStopped',
         reason: `NodePool ${pool} moves no more pods. ${stops.get(pool)?.message}`,

@@ -60,11 +60,7 @@ export function nextStep({ record, replacements }: Underway, now: EpochMs): Move
 }
 
 /** The second look, at objects read after the taint. `proceed` takes the nodes from the budgets. */
-export function secondLook(
-  { record, members }: Underway,
-  blockers: Blockers,
-  disruptionBudgets: DisruptionBudgets,
-): MoveStep {
+export function secondLook({ record, members }: Underway, blockers: Blockers, budgets: DisruptionBudgets): MoveStep {
   if (!members.every(isCandidate)) return undo('One of its nodes has lost its Node or its NodePool.');
   if (!members.every(isTainted)) return undo(`One of its nodes does not have the ${DISRUPTED_TAINT.key} taint.`);
 
@@ -72,7 +68,7 @@ export function secondLook(
   if (isCured) return undo('The node is healthy again.');
 
   const holds = members.flatMap((node) => blockers.blockerOf(node, record.reason, record.abandoned) ?? []);
-  const lasting = holds.find(({ passing }) => !passing) ?? disruptionBudgets.blockerOf(members, record.reason);
+  const lasting = holds.find(({ passing }) => !passing) ?? budgets.blockerOf(members, record.reason);
   const worthWaiting = record.replacements > 0 || members.some(({ policy }) => policy.surge);
   const blocker = lasting ?? (worthWaiting ? undefined : holds[0]);
   if (blocker) return undo(blocker.reason, record.replacements > 0 ? 'objection' : undefined);
@@ -80,6 +76,6 @@ export function secondLook(
   const requests = sumResources(podsOf(members).map(({ shape }) => shape.requests));
   if (record.requests && !fitsIn(requests, record.requests)) return undo('More pods arrived before the taint.');
   if (holds[0]) return { action: 'wait', why: holds[0].reason };
-  disruptionBudgets.take(members, record.reason);
+  budgets.take(members, record.reason);
   return { action: 'proceed' };
 }

@@ -81,11 +81,8 @@ function backwardRange(schedule: string): WindowFault | undefined {
       return backwards ? [...names.slice(from), ...names.slice(0, to + 1)].join(',') : range;
     });
     if (mended === field) continue;
-    return {
-      field: 'schedule',
-      problem: `"${schedule}" runs backwards, because ${because}.`,
-      fix: `Write "${fields.with(index, mended).join(' ')}".`,
-    };
+    const problem = `"${schedule}" runs backwards, because ${because}.`;
+    return { field: 'schedule', problem, fix: `Write "${fields.with(index, mended).join(' ')}".` };
   }
   return undefined;
 }

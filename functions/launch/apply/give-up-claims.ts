@@ -60,11 +60,9 @@ export async function giveUpClaims(pass: Pass, all: readonly GiveUp[], known: Kn
     else if (each.reason === INITIALIZATION_TIMEOUT) kept.push(each);
   });
   if (unused.length + kept.length === 0) return readAgainAt;
+  const strikes = [...unused, ...kept].filter(mayRepeat).flatMap(({ claim }) => strikesAgainst(claim, known.view));
   // Before the deletion, which is what prompts provision to buy again.
-  await recordStrikes(
-    pass,
-    [...unused, ...kept].filter(mayRepeat).flatMap(({ claim }) => strikesAgainst(claim, known.view)),
-  );
+  await recordStrikes(pass, strikes);
   const times = [
     await eachAlone(pass, kept, (each) => keep(pass, each)),
     await eachAlone(pass, unused, (each) => remove(pass, each)),

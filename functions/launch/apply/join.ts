@@ -1,7 +1,7 @@
 import { z } from 'zod';
 import type { NodeClaim } from '../../../shared/model/api/node-claim.ts';
 import { type ConditionChange, isTrue } from '../../../shared/model/conditions.ts';
-import { apiVersionOf, KIND, type KubeObject } from '../../../shared/model/kinds.ts';
+import { KIND, type KubeObject, ownerReference } from '../../../shared/model/kinds.ts';
 import { readNode } from '../../../shared/model/kubernetes/node.ts';
 import { LABEL, type Labels, TERMINATION_FINALIZER } from '../../../shared/model/labels.ts';
 import type { Node } from '../../../shared/model/node.ts';
@@ -25,10 +25,8 @@ const forNode = (annotations: Labels): Labels =>
   Object.fromEntries(Object.entries(annotations).filter(([key]) => !key.startsWith('joiner.sh/')));
 
 function ownersWith(claim: NodeClaim, object: KubeObject): object[] {
-  const { name, uid } = claim.metadata;
-  const others = owners.parse(object.metadata.ownerReferences).filter((owner) => owner.uid !== uid);
-  const { kind } = KIND.nodeClaim;
-  return [...others, { apiVersion: apiVersionOf(KIND.nodeClaim), kind, name, uid, blockOwnerDeletion: true }];
+  const others = owners.parse(object.metadata.ownerReferences).filter(({ uid }) => uid !== claim.metadata.uid);
+  return [...others, ownerReference(KIND.nodeClaim, claim.metadata)];
 }
 
 function nodePatch(

@@ -8,6 +8,7 @@ import type { KubeObject } from '../../../shared/model/kinds.ts';
 import { LABEL } from '../../../shared/model/labels.ts';
 import type { FailingPlace } from '../../../shared/model/market.ts';
 import { classKey, classKeyOf, type Market } from '../../../shared/model/market.ts';
+import { memo } from '../../../shared/model/memo.ts';
 import { LAUNCH } from '../../../shared/model/records/claims.ts';
 import { toResources } from '../../../shared/model/resources.ts';
 import { UNREGISTERED_TAINT } from '../../../shared/model/taints.ts';
@@ -58,12 +59,8 @@ async function recordShortfall(
   const shortages = failures.flatMap((failure) => failure.shortages);
   const shortfall = { kinds: failures.map(({ kind }) => kind), spent, marked: shortages.length > 0, replayed };
   const { kind, code, message } = failures[0] ?? { kind: 'unknown', code: 'NoReason', message: 'It gave no reason.' };
-  const change = {
-    type: 'Launched',
-    status: 'Unknown',
-    reason: CONDITION_REASON[kind],
-    message: `${code}: ${message}`,
-  } as const;
+  const reason = CONDITION_REASON[kind];
+  const change = { type: 'Launched', status: 'Unknown', reason, message: `${code}: ${message}` } as const;
   const times: EpochMs[] = [];
   const retryAt = await eachAlone(pass, claims, async (claim) => {
     const record = afterShortfall(launchRecordOf(claim), shortfall, now);
@@ -125,9 +122,7 @@ export async function placeOrders(pass: Pass, orders: readonly Order[], market: 
 
   function classOf({ spec: { nodeClassRef: ref } }: NodeClaim): Promise<KubeObject | undefined> {
     const kind = classKindOf(ref);
-    const reading = classes.get(classKey(ref)) ?? Promise.resolve(kind && pass.kube.get(kind, ref));
-    classes.set(classKey(ref), reading);
-    return reading;
+    return memo(classes, classKey(ref), async () => kind && pass.kube.get(kind, ref));
   }
 
   async function place(order: Order): Promise<void> {
@@ -142,23 +137,16 @@ export async function placeOrders(pass: Pass, orders: readonly Order[], market: 
     const [sample] = claims;
     if (!sample || !hasTimeLeft(pass)) return pass.wake('launch');
 
-    const outcome = await call(pass, order, {
-      provider,
-      nodeClass,
-      launchId,
-      sample,
-      count: replay?.count ?? claims.length,
-      avoid: market.get(classKeyOf(sample))?.failingPlaces,
-    });
+    const count = replay?.count ?? claims.length;
+    const avoid = market.get(classKeyOf(sample))?.failingPlaces;
+    const outcome = await call(pass, order, { provider, nodeClass, launchId, sample, count, avoid });
     if (outcome.failures.some(({ kind }) => kind === 'throttled')) throttled.add(provider.scope);
     const machines = outcome.machines.filter(({ id }) => !replay?.taken.has(id));
     const unserved = await handOut(pass, { claims, machines, resumed: replay !== undefined }, market);
     times.push(await recordShortfall(pass, unserved, outcome, replay !== undefined));
+    const shortages = outcome.failures.flatMap(({ shortages }) => shortages);
     // The marks come last: they change the choices, and a replay after a crash must ask for the same ones.
-    await markShortages(
-      pass,
-      outcome.failures.flatMap(({ shortages }) => shortages),
-    );
+    await markShortages(pass, shortages);
   }
 
   return earliest([await eachAlone(pass, orders, place), ...times]);

@@ -94,13 +94,6 @@ export function decideLaunch(input: LaunchInput, { now, settings }: Moment): Lau
   for (const [holder] of openLaunches(claims).values()) if (holder) times.push(pollAt(holder, now));
   // They will want tags next.
   if (join.length + adopt.length > 0) times.push(now + 2 * SECOND_MS);
-  return {
-    ...orders,
-    complete,
-    adopt,
-    giveUp: [...giveUp, ...overdue],
-    join,
-    tag,
-    lookAgainAt: earliest([...times, ...held.values()]),
-  };
+  const lookAgainAt = earliest([...times, ...held.values()]);
+  return { ...orders, complete, adopt, giveUp: [...giveUp, ...overdue], join, tag, lookAgainAt };
 }

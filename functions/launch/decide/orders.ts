@@ -6,6 +6,7 @@ import { digest } from '../../../shared/model/digest.ts';
 import { LABEL } from '../../../shared/model/labels.ts';
 import type { Machine } from '../../../shared/model/machine.ts';
 import { classKeyOf, type Market } from '../../../shared/model/market.ts';
+import { memo } from '../../../shared/model/memo.ts';
 import {
   createdAtOf,
   hasMachine,
@@ -190,23 +191,18 @@ function resume(
 export function decideOrders(input: OrderInput, now: EpochMs, settings: Settings): Orders {
   const verdicts = new Map<string, Feasibility>();
   const keys = new Map<NodeClaim, string>();
-  const verdictOn = (claim: NodeClaim): Feasibility => {
-    const key = keys.get(claim) ?? JSON.stringify([claim.spec, claim.metadata.labels, recordedPoolHash(claim)]);
-    const verdict = verdicts.get(key) ?? judge(claim, input);
-    keys.set(claim, key);
-    verdicts.set(key, verdict);
-    return verdict;
-  };
+  const keyOf = (claim: NodeClaim) => JSON.stringify([claim.spec, claim.metadata.labels, recordedPoolHash(claim)]);
+  function verdictOn(claim: NodeClaim): Feasibility {
+    const key = memo(keys, claim, () => keyOf(claim));
+    return memo(verdicts, key, () => judge(claim, input));
+  }
   const result: Orders = { orders: [], found: [], doubt: [], release: [], giveUp: [], times: [] };
   const context = { ...input, now, settings, result, verdictOn };
   const unlaunched = input.view.claims.filter((claim) => !hasMachine(claim) && !isDeleting(claim));
   const held = throttledUntil(unlaunched);
   const dueAt = (claim: NodeClaim) => Math.max(retryAtOf(claim), held.get(classKeyOf(claim)) ?? 0);
   for (const [id, holders] of openLaunches(input.view.claims)) resume(id, holders, dueAt, context);
-  orderAfresh(
-    unlaunched.filter((claim) => LAUNCH.read(claim)?.id === undefined),
-    dueAt,
-    context,
-  );
+  const unsent = unlaunched.filter((claim) => LAUNCH.read(claim)?.id === undefined);
+  orderAfresh(unsent, dueAt, context);
   return result;
 }

@@ -45,19 +45,14 @@ const waitingShapesOf = (claims: readonly NodeClaim[], waiting: Waiting): [strin
 function filledAt(claims: readonly NodeClaim[], waiting: Waiting): EpochMs {
   if (waitingShapesOf(claims, waiting).length === 0) return 0;
   const openedAt = claims.reduce((last, claim) => Math.max(last, trueSince(claim, 'Registered') ?? 0), 0);
-  return (
-    openedAt +
-    PROVISIONING.binding.leastMs +
-    sumBy(waiting.values(), ({ length }) => length) * PROVISIONING.binding.msPerPod
-  );
+  const { leastMs, msPerPod } = PROVISIONING.binding;
+  return openedAt + leastMs + sumBy(waiting.values(), ({ length }) => length) * msPerPod;
 }
 
 function isLargeAndMixed(scaleUp: readonly NodeClaim[], waiting: Waiting): boolean {
   const planned = waitingShapesOf(scaleUp, waiting);
-  return (
-    new Set(planned.map(([id]) => id)).size > 1 &&
-    sumBy(planned, ([, count]) => count) >= PROVISIONING.fewestPodsForWindow
-  );
+  const isMixed = new Map(planned).size > 1;
+  return isMixed && sumBy(planned, ([, count]) => count) >= PROVISIONING.fewestPodsForWindow;
 }
 
 /**

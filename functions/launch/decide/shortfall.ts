@@ -29,10 +29,6 @@ export function afterShortfall(
   const keepsId = !spent && (replayed || ['unknown', 'throttled', 'wait'].includes(failure));
   const longestMs = failure === 'throttled' || failure === 'wait' ? 8 * SECOND_MS : MINUTE_MS;
   const atOnce = marked && failure !== 'throttled' && failures <= MAX_IMMEDIATE_RETRIES;
-  return {
-    id: keepsId ? before.id : undefined,
-    failures,
-    failure,
-    retryAt: atOnce ? undefined : now + Math.min(longestMs, SECOND_MS * 2 ** before.failures),
-  };
+  const retryAt = atOnce ? undefined : now + Math.min(longestMs, SECOND_MS * 2 ** before.failures);
+  return { id: keepsId ? before.id : undefined, failures, failure, retryAt };
 }

@@ -110,11 +110,7 @@ export function decidePurchases(input: PurchaseInput, at: ProvisionMoment): Purc
   const barred = new Set(waiting.map(([key]) => key));
   const view = input.displaced ? onlyInterrupted(input.view, input.displaced) : input.view;
   const plan = barred.size > 0 ? planAround(barred, view, input.market, at) : decideLaunches(view, input.market, at);
-  return {
-    ...plan,
-    ...review,
-    poolUpdates: registrationUpdates(input.view, review, at.now),
-    launch: underBrakes(plan.launch, review.brakes, barred),
-    lookAgainAt: earliest([plan.lookAgainAt, ...waiting.map(([, { probeAt }]) => probeAt)]),
-  };
+  const poolUpdates = registrationUpdates(input.view, review, at.now);
+  const lookAgainAt = earliest([plan.lookAgainAt, ...waiting.map(([, { probeAt }]) => probeAt)]);
+  return { ...plan, ...review, poolUpdates, launch: underBrakes(plan.launch, review.brakes, barred), lookAgainAt };
 }

@@ -142,12 +142,8 @@ function ofPools({ view, classes }: ResolutionInput, now: EpochMs): Outcome[] {
       ...usageOf(pool, claimsOf.get(pool.metadata.name) ?? [], nodes),
       ...(generation && { nodeClassObservedGeneration: generation }),
     };
-    const status = statusChange(
-      pool,
-      fields,
-      withReady([{ type: 'ValidationSucceeded', status: 'True' }, classReady]),
-      now,
-    );
+    const conditions = withReady([{ type: 'ValidationSucceeded', status: 'True' }, classReady]);
+    const status = statusChange(pool, fields, conditions, now);
     // An unready class has a report of its own.
     const reports = generation === undefined ? poolReports(pool, classReady) : [];
     return { update: { kind: KIND.nodePool, metadata: pool.metadata, status }, reports };
@@ -194,9 +190,7 @@ export function decideResolution(input: ResolutionInput, { now }: { readonly now
     ...invalidPools.map((pool) => ofInvalidPool(pool, view, now)),
     ...ofOverlays(input, now),
   ];
-  return {
-    updates: outcomes.flatMap(({ update }) => (update?.status || update?.finalizers ? update : [])),
-    reports: [...outcomes.flatMap(({ reports }) => reports), ...adviceReports(view)],
-    lookAgainAt: earliest(classes.map(({ verdict }) => verdict?.retryAt)),
-  };
+  const updates = outcomes.flatMap(({ update }) => (update?.status || update?.finalizers ? update : []));
+  const lookAgainAt = earliest(classes.map(({ verdict }) => verdict?.retryAt));
+  return { updates, reports: [...outcomes.flatMap(({ reports }) => reports), ...adviceReports(view)], lookAgainAt };
 }

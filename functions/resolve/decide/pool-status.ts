@@ -27,10 +27,8 @@ export function nodeClassCondition({ spec }: NodePool, classes: readonly ClassSt
     message,
   });
   if (!state) {
-    const hint = didYouMean(
-      name,
-      alike.map((each) => each.name),
-    );
+    const names = alike.map((each) => each.name);
+    const hint = didYouMean(name, names);
     const message = `${kind} ${name} does not exist.${hint} Create it, or correct spec.template.spec.nodeClassRef.`;
     return condition('False', 'NodeClassNotFound', message);
   }

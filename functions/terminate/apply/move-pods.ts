@@ -14,10 +14,8 @@ const DISPLACED_FOR_MS = 20 * MINUTE_MS;
 const identity = ({ name, namespace, uid = '' }: Pod) => ({ name, namespace, uid });
 
 function recordDisplaced(pass: Pass, pods: readonly Pod[]): Promise<EpochMs | undefined> {
-  const byShape = Map.groupBy(
-    pods.filter((pod) => !isDaemon(pod)),
-    ({ shape }) => shape.id,
-  );
+  const displaced = pods.filter((pod) => !isDaemon(pod));
+  const byShape = Map.groupBy(displaced, ({ shape }) => shape.id);
   return eachAlone(pass, byShape, ([shapeId, alike]) =>
     pass.store.update(
       DISPLACED,
@@ -69,18 +67,14 @@ export async function movePods(pass: Pass, steps: readonly TerminationStep[]): P
     const owed = [...toForce, ...toEvict].filter(
       ({ step: { leaving } }) => !(leaving.claim && isUninstalled(leaving.claim)),
     );
-    await recordDisplaced(
-      pass,
-      owed.map(({ pod }) => pod),
-    );
+    const pods = owed.map(({ pod }) => pod);
+    await recordDisplaced(pass, pods);
   }
 
   const forced: typeof toEvict = [];
   const forceAgainAt = await eachAlone(pass, toForce, async ({ step, pod, graceSeconds }) => {
-    const options = {
-      uid: identity(pod).uid,
-      gracePeriodSeconds: Math.min(graceSeconds, Math.max(1, pod.graceSeconds)),
-    };
+    const gracePeriodSeconds = Math.min(graceSeconds, Math.max(1, pod.graceSeconds));
+    const options = { uid: identity(pod).uid, gracePeriodSeconds };
     if ((await pass.kube.delete(KIND.pod, pod, options)) === 'deleted') forced.push({ step, pod });
   });
 
@@ -102,9 +96,7 @@ export async function movePods(pass: Pass, steps: readonly TerminationStep[]): P
   reportMoved(pass, 'Disrupted', forced);
   reportMoved(pass, 'Evicted', evicted);
   const gone = new Set(evicted.map(({ pod }) => pod));
-  return {
-    refusals: new Map(toEvict.map(({ step }) => [step, held.get(step)])),
-    unfinished: new Set(steps.filter(({ last }) => !last.every((pod) => gone.has(pod)))),
-    retryAt: earliest([forceAgainAt, evictAgainAt]),
-  };
+  const unfinished = new Set(steps.filter(({ last }) => !last.every((pod) => gone.has(pod))));
+  const retryAt = earliest([forceAgainAt, evictAgainAt]);
+  return { refusals: new Map(toEvict.map(({ step }) => [step, held.get(step)])), unfinished, retryAt };
 }

@@ -132,14 +132,8 @@ export async function terminateMachines(pass: Pass, steps: readonly TerminationS
     const ending = runningOn.has(claim) ? [] : [{ type: 'InstanceTerminating', status: 'True' } as const];
     return setConditions(pass, claim, [...earlier, ...ending]);
   };
-  return earliest([
-    retryAt,
-    await eachAlone(
-      pass,
-      asked.filter((claim) => !isTrue(claim, 'InstanceTerminating')),
-      note,
-    ),
-  ]);
+  const unnoted = asked.filter((claim) => !isTrue(claim, 'InstanceTerminating'));
+  return earliest([retryAt, await eachAlone(pass, unnoted, note)]);
 }
 
 const withoutOurs = (finalizers: readonly string[]): string[] =>

@@ -212,12 +212,8 @@ function stepFor(leaving: LeavingNode, input: Context, now: EpochMs): Terminatio
     return { ...idle, stage: 'paused' };
   if (deadline !== undefined && now >= deadline) return { ...step, stage: final };
   if (!done && awaitsReplacement(leaving, input.view.claims, now)) {
-    return {
-      ...step,
-      evict: [],
-      stage: 'draining',
-      waitingFor: 'It is waiting for its replacement to be Initialized.',
-    };
+    const waitingFor = 'It is waiting for its replacement to be Initialized.';
+    return { ...step, evict: [], stage: 'draining', waitingFor };
   }
   const settledAt = (drainBeganAt(leaving) ?? now) + MIN_DRAIN_MS;
   if (!done || !pods || !isFencedOff(node) || now < settledAt) {

@@ -82,12 +82,6 @@ export function drainStep(pods: readonly Pod[], terms: DrainTerms, now: EpochMs)
   const times = [deadline, ...living.map(forcedAt), ...awaited.map(stuckAt), ...blockers.map(({ until }) => until)];
   const lookAgainAt = earliest(times.filter((at) => at !== undefined && at > now));
   if (awaited.length === 0) return { ...lastStep(present, terms, now), force, lookAgainAt };
-  return {
-    done: false,
-    evict: due.filter((pod) => !terms.blockerOf(pod)),
-    force,
-    last: [],
-    blocker: blockers.length === inWave.length ? blockers[0] : undefined,
-    lookAgainAt,
-  };
+  const blocker = blockers.length === inWave.length ? blockers[0] : undefined;
+  return { done: false, evict: due.filter((pod) => !terms.blockerOf(pod)), force, last: [], blocker, lookAgainAt };
 }

@@ -7,7 +7,7 @@ import { TAINT_EFFECTS } from '../taints.ts';
 import { compact, epochMs, metadata } from './metadata.ts';
 import { parseObject } from './parse.ts';
 
-const taint = z.object({
+export const taint = z.object({
   key: z.string(),
   value: z.string().optional(),
   effect: z.enum(TAINT_EFFECTS),

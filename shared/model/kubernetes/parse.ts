@@ -94,10 +94,8 @@ function explain(issue: z.core.$ZodIssue, root: unknown): Omit<Problem, 'where'>
       };
     case 'invalid_value': {
       const allowed = issue.values.map(String).filter(Boolean);
-      return {
-        problem: `${shown} is not allowed.${didYouMean(String(value), allowed)}`,
-        fix: `Use one of ${allowed.join(', ')}.`,
-      };
+      const problem = `${shown} is not allowed.${didYouMean(String(value), allowed)}`;
+      return { problem, fix: `Use one of ${allowed.join(', ')}.` };
     }
     case 'too_small':
       return outOfRange(value, 'least', issue.minimum);
@@ -114,10 +112,8 @@ function missing(path: readonly PropertyKey[], root: unknown): Omit<Problem, 'wh
   const parent = valueAt(root, path.slice(0, -1));
   const field = String(path.at(-1));
   const slip = Object.keys(isRecord(parent) ? parent : {}).find((key) => didYouMean(key, [field]));
-  return {
-    problem: 'This field is required.',
-    fix: slip ? `Rename "${slip}" to "${field}".` : 'Add it, or check its indentation.',
-  };
+  const fix = slip ? `Rename "${slip}" to "${field}".` : 'Add it, or check its indentation.';
+  return { problem: 'This field is required.', fix };
 }
 
 function retype(expected: string, value: unknown): string {

@@ -130,10 +130,8 @@ function resized({ spec, status }: RawPod): RequestedResources {
     const actual = statuses.find(({ name }) => name === specs[index]?.name);
     if (!actual?.resources || container.role === 'init') return container;
     const held = maxResources(toResources(actual.resources.requests), toResources(actual.allocatedResources));
-    return {
-      ...container,
-      requests: refused ? { ...container.requests, ...held } : maxResources(container.requests, held),
-    };
+    const requests = refused ? { ...container.requests, ...held } : maxResources(container.requests, held);
+    return { ...container, requests };
   });
   return { ...requested, containers };
 }

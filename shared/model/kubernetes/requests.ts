@@ -18,23 +18,18 @@ const written = (resources: PodSpec['resources']): NonNullable<RequestedResource
 
 export const isSidecar = ({ restartPolicy }: ContainerSpec): boolean => restartPolicy === 'Always';
 
+const roleOfInit = (container: ContainerSpec): 'sidecar' | 'init' => (isSidecar(container) ? 'sidecar' : 'init');
+
 /** Init containers come first, in their order, then the main ones. */
-export const requestedResourcesOf = ({
-  initContainers = [],
-  containers,
-  resources,
-  overhead,
-}: PodSpec): RequestedResources => ({
-  containers: [
-    ...initContainers.map((each) => ({
-      role: isSidecar(each) ? ('sidecar' as const) : ('init' as const),
-      ...written(each.resources),
-    })),
-    ...containers.map((each) => ({ role: 'main' as const, ...written(each.resources) })),
-  ],
-  ...(resources && { podLevel: written(resources) }),
-  ...(overhead && { overhead: toResources(overhead) }),
-});
+export function requestedResourcesOf(spec: PodSpec): RequestedResources {
+  const { initContainers = [], containers, resources, overhead } = spec;
+  const init = initContainers.map((each) => ({ role: roleOfInit(each), ...written(each.resources) }));
+  return {
+    containers: [...init, ...containers.map((each) => ({ role: 'main' as const, ...written(each.resources) }))],
+    ...(resources && { podLevel: written(resources) }),
+    ...(overhead && { overhead: toResources(overhead) }),
+  };
+}
 
 /**
  * The Kubernetes request rule, with the pod's own slot. A limit stands in for a missing request,

@@ -46,11 +46,8 @@ function labelledZones({ labels = {} }: Metadata): Selector[] | undefined {
 
 export function readVolume(object: KubeObject): Volume {
   const { metadata: meta, spec } = parseObject(volume, object);
-  return compact({
-    name: meta.name,
-    driver: spec.awsElasticBlockStore ? EBS_DRIVER : spec.csi?.driver,
-    nodeTerms: spec.nodeAffinity?.required?.nodeSelectorTerms.map(fromNodeTerm) ?? labelledZones(meta),
-  });
+  const nodeTerms = spec.nodeAffinity?.required?.nodeSelectorTerms.map(fromNodeTerm) ?? labelledZones(meta);
+  return compact({ name: meta.name, driver: spec.awsElasticBlockStore ? EBS_DRIVER : spec.csi?.driver, nodeTerms });
 }
 
 export const storageClass = z.object({

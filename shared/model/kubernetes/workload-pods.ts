@@ -1,5 +1,5 @@
 import type { ClaimTemplate, ClusterView, LimitRange, PodTemplate, Workload } from '../cluster-view.ts';
-import { isFinished, type Pod, type PodOwner, type PodShape, podKey } from '../pod.ts';
+import { isFinished, ownerKey, type Pod, type PodShape, podKey } from '../pod.ts';
 import type { Resources } from '../resources.ts';
 import type { VolumeClaim } from '../storage.ts';
 import { DEFAULT_GRACE_SECONDS } from './pod.ts';
@@ -15,21 +15,17 @@ export function admittedShape(template: PodTemplate, limitRanges: readonly Limit
   return identify({ ...fields, requests: podRequests(template, defaults) });
 }
 
-const keyOf = (namespace: string, { kind, name }: PodOwner): string => `${kind}/${namespace}/${name}`;
-
 /** The key of the outermost workload that a pod belongs to. */
 function rootFinder(workloads: ReadonlyMap<string, Workload>): (pod: Pod) => string | undefined {
   return ({ namespace, owner, shape }) => {
     if (!owner) return undefined;
-    const key = keyOf(namespace, owner);
+    const key = ownerKey(namespace, owner);
     // Input often holds a Deployment and its pods without the ReplicaSet between them, whose name gives it away.
     const hash = shape.labels['pod-template-hash'];
-    const byName = {
-      kind: 'Deployment',
-      name: hash ? owner.name.slice(0, -hash.length - 1) : owner.name.replace(/-[^-]+$/, ''),
-    };
+    const name = hash ? owner.name.slice(0, -hash.length - 1) : owner.name.replace(/-[^-]+$/, '');
+    const byName = { kind: 'Deployment', name };
     const parent = workloads.has(key) ? workloads.get(key)?.owner : owner.kind === 'ReplicaSet' ? byName : undefined;
-    return parent && workloads.has(keyOf(namespace, parent)) ? keyOf(namespace, parent) : key;
+    return parent && workloads.has(ownerKey(namespace, parent)) ? ownerKey(namespace, parent) : key;
   };
 }
 
@@ -38,7 +34,7 @@ const claimName = (claim: ClaimTemplate, podName: string): string =>
 
 /** Adds the pods that each workload still lacks, named `<name>-<index>` and waiting, with the claims made for them. */
 export function withWorkloadPods(view: ClusterView): ClusterView {
-  const workloads = new Map(view.workloads.map((each) => [keyOf(each.namespace, each), each]));
+  const workloads = new Map(view.workloads.map((each) => [ownerKey(each.namespace, each), each]));
   const rootOf = rootFinder(workloads);
   const present = new Map<string | undefined, number>();
   const live = view.pods.filter((pod) => !isFinished(pod) && pod.deletedAt === undefined);
@@ -49,7 +45,7 @@ export function withWorkloadPods(view: ClusterView): ClusterView {
   const claims = new Map<string, VolumeClaim>();
   for (const [key, workload] of workloads) {
     const { namespace, owner, template } = workload;
-    if (owner && workloads.has(keyOf(namespace, owner))) continue;
+    if (owner && workloads.has(ownerKey(namespace, owner))) continue;
     const missing = workload.replicas - (present.get(key) ?? 0);
     if (missing <= 0) continue;
     const shape = admittedShape(template, view.limitRanges);

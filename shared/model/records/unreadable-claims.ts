@@ -2,20 +2,17 @@ import type { NodeClaim } from '../api/node-claim.ts';
 import type { ClusterView } from '../cluster-view.ts';
 import type { Problem } from '../input-error.ts';
 import { CLAIM_ANNOTATION, type ClaimRecord, isDeleting, LAUNCH, MACHINE, MAINTENANCE, REMOVAL } from './claims.ts';
+import { MOVE_ANNOTATION } from './moves.ts';
 
-const RECORDS: ReadonlyMap<string, ClaimRecord<unknown> | undefined> = new Map<
-  string,
-  ClaimRecord<unknown> | undefined
->([
+const RECORDS = new Map<string, ClaimRecord<unknown> | undefined>([
   [CLAIM_ANNOTATION.launch, LAUNCH],
   [CLAIM_ANNOTATION.machine, MACHINE],
   [CLAIM_ANNOTATION.removal, REMOVAL],
   [CLAIM_ANNOTATION.maintenance, MAINTENANCE],
-  // Disruption defines these, so only their form and version are checked here.
-  ['joiner.sh/move', undefined],
-  ['joiner.sh/move-backoff', undefined],
-  ['joiner.sh/pods-seen', undefined],
 ]);
+
+/** Only their form and version are checked. */
+const MOVE_RECORDS: readonly string[] = [MOVE_ANNOTATION.move, MOVE_ANNOTATION.backoff, MOVE_ANNOTATION.podsSeen];
 
 function faultIn(claim: NodeClaim, key: string, text: string): string | undefined {
   let version: unknown;
@@ -33,7 +30,10 @@ function faultIn(claim: NodeClaim, key: string, text: string): string | undefine
 export function recordProblems(claim: NodeClaim): Problem[] {
   const { name, annotations } = claim.metadata;
   return Object.entries(annotations).flatMap(([key, text]) => {
-    const isRecord = RECORDS.has(key) || (key.startsWith('joiner.sh/') && text.startsWith('{"version":'));
+    const isRecord =
+      RECORDS.has(key) ||
+      MOVE_RECORDS.includes(key) ||
+      (key.startsWith('joiner.sh/') && text.startsWith('{"version":'));
     const problem = isRecord && faultIn(claim, key, text);
     if (!problem) return [];
     return {

@@ -1,5 +1,5 @@
 import type { NodePool } from '../../model/api/node-pool.ts';
-import { apiVersionOf, KIND, type KubeObject } from '../../model/kinds.ts';
+import { apiVersionOf, KIND, type KubeObject, ownerReference } from '../../model/kinds.ts';
 import { LABEL, LABEL_ALIASES, type Labels, TERMINATION_FINALIZER } from '../../model/labels.ts';
 import { classLabelOf } from '../../model/records/claims.ts';
 import { POOL_HASH_ANNOTATION, poolHash } from '../../model/records/pool-hash.ts';
@@ -62,15 +62,7 @@ export function claimFor(launch: Launch, pool: NodePool, own: { name: string; an
       },
       annotations: { ...template?.annotations, ...own.annotations, [POOL_HASH_ANNOTATION]: poolHash(pool) },
       finalizers: [TERMINATION_FINALIZER],
-      ownerReferences: [
-        {
-          apiVersion: apiVersionOf(KIND.nodePool),
-          kind: KIND.nodePool.kind,
-          name: pool.metadata.name,
-          uid: pool.metadata.uid,
-          blockOwnerDeletion: true,
-        },
-      ],
+      ownerReferences: [ownerReference(KIND.nodePool, pool.metadata)],
     },
     spec: {
       ...spec,

@@ -73,11 +73,9 @@ export function createApi(kube: Kube, { namespace, clusterName }: { namespace: s
     const served = await inServedVersion(known ? [known] : VERSIONS, read);
     known = served?.version;
     if (served) return served.answer;
-    throw new InputError({
-      where: `Cluster ${clusterName}: clusterApi`,
-      problem: `The API server has no ${kind} in cluster.x-k8s.io ${VERSIONS.join(' or ')}.`,
-      fix: "Point the cluster's clusterApi connection at its management cluster.",
-    });
+    const problem = `The API server has no ${kind} in cluster.x-k8s.io ${VERSIONS.join(' or ')}.`;
+    const fix = "Point the cluster's clusterApi connection at its management cluster.";
+    throw new InputError({ where: `Cluster ${clusterName}: clusterApi`, problem, fix });
   }
 
   const machines = async () =>

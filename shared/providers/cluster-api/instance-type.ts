@@ -21,12 +21,8 @@ const PASSED_TO_NODES =
 
 function refuse({ title, object }: Group, key: string, fix: string): never {
   const problem = `"${object.metadata.annotations[key]}" is not valid.`;
-  throw new InputError({
-    where: `${title}: metadata.annotations["${key}"]`,
-    problem,
-    effect: 'The group is not used.',
-    fix,
-  });
+  const where = `${title}: metadata.annotations["${key}"]`;
+  throw new InputError({ where, problem, effect: 'The group is not used.', fix });
 }
 
 const entriesOf = ({ object }: Group, key: string): string[] =>

@@ -36,10 +36,8 @@ async function shrink(api: Api, group: Group, wanted: readonly MachineObject[]):
   const marked = await Promise.all(next.map((machine) => api.markMachine(machine, TO_GO)));
   if (marked.some((machine) => !machine || machine.metadata.deletionTimestamp)) return undefined;
   const stillThere = ledger.lowered.filter((name) => machines.some((machine) => nameOf(machine) === name));
-  await api.patchGroup(
-    group.object,
-    ledgerPatch({ ...ledger, lowered: [...stillThere, ...next.map(nameOf)] }, replicas - next.length),
-  );
+  const lowered = [...stillThere, ...next.map(nameOf)];
+  await api.patchGroup(group.object, ledgerPatch({ ...ledger, lowered }, replicas - next.length));
   return undefined;
 }
 

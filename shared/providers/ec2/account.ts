@@ -1,5 +1,5 @@
 import type { Logger } from '@aws-lambda-powertools/logger';
-import { EC2Client } from '@aws-sdk/client-ec2';
+import { EC2Client, type EC2PaginationConfiguration } from '@aws-sdk/client-ec2';
 import type { AwsTarget, Ec2Config } from '../../deployment/cluster-config.ts';
 import type { Settings } from '../../model/settings.ts';
 import type { AwsAccess } from '../../platform/aws.ts';
@@ -29,6 +29,12 @@ export interface Account extends RegionAccess {
 }
 
 export const ec2Of = ({ aws, target }: RegionAccess): EC2Client => aws.client(EC2Client, target);
+
+/** For a paginator. Most calls take 1,000 a page. */
+export const paged = (access: RegionAccess, pageSize = 1000): EC2PaginationConfiguration => ({
+  client: ec2Of(access),
+  pageSize,
+});
 
 /** The account that holds the control plane. */
 export const homeOf = (account: Account): Account => ({

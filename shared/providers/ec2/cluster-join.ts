@@ -20,11 +20,9 @@ async function describe(home: Account): Promise<ClusterJoin> {
   const eks = home.aws.client(EKSClient, home.target);
   const { cluster } = (await unless(/^ResourceNotFound/, eks.send(new DescribeClusterCommand({ name })))) ?? {};
   if (!cluster) {
-    throw new InputError({
-      where: `cluster ${name}`,
-      problem: `${home.config.region} has no EKS cluster of this name, so nodes cannot be told how to join.`,
-      fix: "For a cluster that is not EKS, give its endpoint, CA and version under join in Joiner's config.",
-    });
+    const problem = `${home.config.region} has no EKS cluster of this name, so nodes cannot be told how to join.`;
+    const fix = "For a cluster that is not EKS, give its endpoint, CA and version under join in Joiner's config.";
+    throw new InputError({ where: `cluster ${name}`, problem, fix });
   }
   const network = cluster.kubernetesNetworkConfig;
   return join.parse({
@@ -41,10 +39,7 @@ export async function clusterJoinOf(account: Account, maxAgeMs = 5 * MINUTE_MS):
   const { clusterName, join: given } = account.config;
   if (!given) return recent(homeOf(account), EKS_JOIN, maxAgeMs, () => describe(homeOf(account)));
   const isPem = given.caBundle.includes('-----BEGIN');
-  return {
-    ...given,
-    name: clusterName,
-    caBundle: isPem ? Buffer.from(given.caBundle).toString('base64') : given.caBundle.replace(/\s/g, ''),
-    kubernetesVersion: /\d+\.\d+/.exec(given.kubernetesVersion)?.[0] ?? given.kubernetesVersion,
-  };
+  const caBundle = isPem ? Buffer.from(given.caBundle).toString('base64') : given.caBundle.replace(/\s/g, '');
+  const kubernetesVersion = /\d+\.\d+/.exec(given.kubernetesVersion)?.[0] ?? given.kubernetesVersion;
+  return { ...given, name: clusterName, caBundle, kubernetesVersion };
 }

@@ -14,12 +14,9 @@ import { ec2Permissions } from './permissions.ts';
 function* classRisks({ metadata, spec }: Ec2NodeClass): Generator<Problem & { code: string }> {
   const where = `EC2NodeClass/${metadata.name}`;
   if (spec.amiSelectorTerms[0]?.alias?.endsWith('@latest') && !(MINIMUM_IMAGE_AGE in metadata.annotations)) {
-    yield {
-      code: 'UntestedImages',
-      where: `${where}: spec.amiSelectorTerms`,
-      problem: 'A rollout over every node begins as soon as AWS publishes a new image.',
-      fix: `Pin a version, or add the annotation ${MINIMUM_IMAGE_AGE}: 168h.`,
-    };
+    const problem = 'A rollout over every node begins as soon as AWS publishes a new image.';
+    const fix = `Pin a version, or add the annotation ${MINIMUM_IMAGE_AGE}: 168h.`;
+    yield { code: 'UntestedImages', where: `${where}: spec.amiSelectorTerms`, problem, fix };
   }
   if (spec.metadataOptions.httpEndpoint === 'enabled' && spec.metadataOptions.httpTokens === 'optional') {
     yield {

@@ -7,10 +7,8 @@ import type { ProviderEntry } from '../definition.ts';
 
 /** Where a cluster's instances are, and the tag that tells them from their neighbours'. */
 function ownersOf(deployment: Deployment, cluster: Cluster): string[] {
-  const accounts = [
-    cluster.account ?? deployment.account,
-    ...Object.values(cluster.accounts).map(({ account }) => account),
-  ];
+  const further = Object.values(cluster.accounts).map(({ account }) => account);
+  const accounts = [cluster.account ?? deployment.account, ...further];
   return accounts.map((account) => [account, cluster.region ?? deployment.region, clusterNameOf(cluster)].join('/'));
 }
 
@@ -19,11 +17,8 @@ function* longNames(deployment: Deployment, cluster: Cluster): Generator<Problem
   for (const alias of Object.keys(cluster.accounts)) {
     const role = names.poolsRole(cluster.name, alias);
     if (role.length <= MAX_ROLE_NAME_LENGTH) continue;
-    yield {
-      where: `accounts.${alias}`,
-      problem: `The role name "${role}" is over IAM's ${MAX_ROLE_NAME_LENGTH} characters.`,
-      fix: "Shorten the alias or the cluster's name.",
-    };
+    const problem = `The role name "${role}" is over IAM's ${MAX_ROLE_NAME_LENGTH} characters.`;
+    yield { where: `accounts.${alias}`, problem, fix: "Shorten the alias or the cluster's name." };
   }
 }
 
@@ -37,11 +32,8 @@ function* conflictsIn(cluster: Cluster, earlier: readonly Cluster[], deployment:
     };
   }
   if (new Set(owners).size < owners.length) {
-    yield {
-      where: 'accounts',
-      problem: "An account is listed twice, or is the cluster's own.",
-      fix: "Give each further account one alias. Classes with no alias use the cluster's own account.",
-    };
+    const fix = "Give each further account one alias. Classes with no alias use the cluster's own account.";
+    yield { where: 'accounts', problem: "An account is listed twice, or is the cluster's own.", fix };
   }
   if (isEks(cluster) && Object.keys(cluster.accounts).length > 0) {
     yield {
@@ -52,11 +44,8 @@ function* conflictsIn(cluster: Cluster, earlier: readonly Cluster[], deployment:
     };
   }
   if (isEks(cluster) && cluster.join) {
-    yield {
-      where: 'join',
-      problem: 'EKS gives these itself.',
-      fix: 'Remove join, or add kubeconfig if this is not EKS.',
-    };
+    const problem = 'EKS gives these itself.';
+    yield { where: 'join', problem, fix: 'Remove join, or add kubeconfig if this is not EKS.' };
   }
   yield* longNames(deployment, cluster);
 }

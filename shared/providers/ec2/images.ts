@@ -6,7 +6,7 @@ import { minBy } from '../../model/ranking.ts';
 import { failedImagesOf } from '../../model/records/rollouts.ts';
 import type { Selector } from '../../model/requirements.ts';
 import { type BlobType, getBlob, putBlob } from '../../state/blob-cache.ts';
-import { type Account, chunksOf, ec2Of, everyItem } from './account.ts';
+import { type Account, chunksOf, everyItem, paged } from './account.ts';
 import type { AmiSelectorTerm } from './api/ec2-selectors.ts';
 import type { ResolvedImage } from './catalog/class-offers.ts';
 import type { Ec2Class } from './catalog/ec2-class.ts';
@@ -24,10 +24,11 @@ export const architectureOf = ({ Architecture }: Image): 'amd64' | 'arm64' | und
   Architecture === 'x86_64' ? 'amd64' : Architecture === 'arm64' ? 'arm64' : undefined;
 
 function describeImages(account: Account, { Filters = [], Owners }: DescribeImagesRequest): Promise<Image[]> {
-  const pages = paginateDescribeImages(
-    { client: ec2Of(account), pageSize: 1000 },
-    { Owners, IncludeDeprecated: true, Filters: [...Filters, { Name: 'state', Values: ['available'] }] },
-  );
+  const pages = paginateDescribeImages(paged(account), {
+    Owners,
+    IncludeDeprecated: true,
+    Filters: [...Filters, { Name: 'state', Values: ['available'] }],
+  });
   return everyItem(pages, (page) => page.Images);
 }
 
@@ -108,10 +109,8 @@ async function imagesOfTerm(account: Account, { id, name, owner, tags }: AmiSele
 async function candidatesOf(account: Account, nodeClass: Ec2Class, kubernetesVersion: string): Promise<Candidate[]> {
   const terms = nodeClass.spec.amiSelectorTerms;
   const variants = variantsOfAlias(terms[0]?.alias ?? '', kubernetesVersion);
-  const parameters = [
-    ...variants.map(({ parameter }) => parameter),
-    ...terms.flatMap((term) => term.ssmParameter ?? []),
-  ];
+  const named = terms.flatMap((term) => term.ssmParameter ?? []);
+  const parameters = [...variants.map(({ parameter }) => parameter), ...named];
   const byParameter = await imagesByParameter(account, nodeClass, parameters);
   const ofAlias = variants.flatMap(({ parameter, requirements }) =>
     (byParameter.get(parameter) ?? []).map((image) => ({ image, requirements, pinned: false })),

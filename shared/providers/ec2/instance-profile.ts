@@ -71,10 +71,8 @@ export async function resolveInstanceProfile(
   if (spec.instanceProfile) {
     const name = spec.instanceProfile;
     const message = `spec.instanceProfile: IAM has no instance profile "${name}". Give its name, not its ARN.`;
-    return {
-      name,
-      condition: ready(!(await seemsToExist(account, name)) && { reason: 'InstanceProfileNotFound', message }),
-    };
+    const condition = ready(!(await seemsToExist(account, name)) && { reason: 'InstanceProfileNotFound', message });
+    return { name, condition };
   }
   const role = spec.role?.split('/').at(-1) ?? '';
   const { region, clusterName } = account.config;

@@ -9,7 +9,7 @@ import { LABEL, type Labels } from '../../model/labels.ts';
 import type { Machine } from '../../model/machine.ts';
 import type { CapacityType } from '../../model/market.ts';
 import type { MachineQuery, Provider } from '../provider.ts';
-import { type Account, chunksOf, codeOf, ec2Of, everyItem, FILTER_VALUES_PER_CALL } from './account.ts';
+import { type Account, chunksOf, codeOf, ec2Of, everyItem, FILTER_VALUES_PER_CALL, paged } from './account.ts';
 import { TAG } from './api/tag-keys.ts';
 import { reservationLabels } from './catalog/instance-types.ts';
 import { AWS_LABEL } from './catalog/type-labels.ts';
@@ -98,10 +98,7 @@ export function createInstances(account: Account): Instances {
   async function describe(query?: MachineQuery): Promise<Instance[]> {
     const found = new Map<string, Instance>();
     for (const filters of filtersOf(query)) {
-      const pages = paginateDescribeInstances(
-        { client: ec2Of(account), pageSize: 1000 },
-        { Filters: [...ours, ...filters] },
-      );
+      const pages = paginateDescribeInstances(paged(account), { Filters: [...ours, ...filters] });
       for (const instance of await everyItem(pages, (page) => page.Reservations?.flatMap((r) => r.Instances ?? []))) {
         found.set(instance.InstanceId ?? '', instance);
       }

@@ -10,8 +10,8 @@ import {
 import { z } from 'zod';
 import { canonicalJson } from '../../model/digest.ts';
 import { HOUR_MS } from '../../model/time.ts';
-import type { RecordType } from '../../state/store.ts';
-import { type Account, ec2Of, everyItem, unless } from './account.ts';
+import { recordType } from '../../state/store.ts';
+import { type Account, ec2Of, everyItem, paged, unless } from './account.ts';
 import { sharedBriefly } from './recent.ts';
 import { clusterTags, type Tags, tagFilters, toTagList } from './tags.ts';
 
@@ -20,11 +20,7 @@ const UNUSED_FOR_MS = 24 * HOUR_MS;
 const DELETES_PER_SWEEP = 20;
 
 /** By `<scope>/<template name>`. A template has a record while launches are using it. */
-export const TEMPLATE_USE: RecordType<{ at: number }> = {
-  name: 'ec2-template-use',
-  version: 1,
-  schema: z.object({ at: z.number() }),
-};
+export const TEMPLATE_USE = recordType('ec2-template-use', z.object({ at: z.number() }));
 
 export interface WantedTemplate {
   readonly name: string;
@@ -39,10 +35,7 @@ export function wantedTemplate(data: RequestLaunchTemplateData, tags: Tags): Wan
 }
 
 export const describeTemplates = (account: Account, Filters: Filter[]): Promise<LaunchTemplate[]> =>
-  everyItem(
-    paginateDescribeLaunchTemplates({ client: ec2Of(account), pageSize: 200 }, { Filters }),
-    (page) => page.LaunchTemplates,
-  );
+  everyItem(paginateDescribeLaunchTemplates(paged(account, 200), { Filters }), (page) => page.LaunchTemplates);
 
 export interface LaunchTemplates {
   ensure(wanted: readonly WantedTemplate[]): Promise<void>;

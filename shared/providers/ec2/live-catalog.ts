@@ -2,8 +2,8 @@ import { paginateDescribeInstanceTypeOfferings, paginateDescribeInstanceTypes } 
 import { z } from 'zod';
 import { HOUR_MS, MINUTE_MS } from '../../model/time.ts';
 import { type BlobType, getBlob, putBlob } from '../../state/blob-cache.ts';
-import type { RecordType } from '../../state/store.ts';
-import { type Account, codeOf, ec2Of, everyItem, homeOf, type RegionAccess } from './account.ts';
+import { recordType } from '../../state/store.ts';
+import { type Account, codeOf, everyItem, homeOf, paged, type RegionAccess } from './account.ts';
 import { BUNDLED_PRICES_DATE, bundledCatalog } from './catalog/bundled.ts';
 import { completeCatalog } from './catalog/complete-catalog.ts';
 import { ASSUMED_SPOT_DISCOUNT, type Catalog, type InstanceSpec, instanceSpec } from './catalog/instance-spec.ts';
@@ -18,11 +18,10 @@ interface Part<Value> extends BlobType<Value> {
   fetch(access: RegionAccess): Promise<Value>;
 }
 
-export const FETCHES: RecordType<{ digest?: string; dueAt: number; failure?: string }> = {
-  name: 'ec2-catalog-fetch',
-  version: 1,
-  schema: z.object({ digest: z.string().optional(), dueAt: z.number(), failure: z.string().optional() }),
-};
+export const FETCHES = recordType(
+  'ec2-catalog-fetch',
+  z.object({ digest: z.string().optional(), dueAt: z.number(), failure: z.string().optional() }),
+);
 const RETRY_MS = 5 * MINUTE_MS;
 
 export const SPECS: Part<InstanceSpec[]> = {
@@ -32,7 +31,7 @@ export const SPECS: Part<InstanceSpec[]> = {
   maxAgeMs: 12 * HOUR_MS,
   async fetch(access) {
     const bundled = new Map(bundledCatalog().specs.map((spec) => [spec.name, spec]));
-    const pages = paginateDescribeInstanceTypes({ client: ec2Of(access), pageSize: 100 }, {});
+    const pages = paginateDescribeInstanceTypes(paged(access, 100), {});
     const specs = await everyItem(pages, (page) =>
       page.InstanceTypes?.flatMap((info) => readInstanceType(info, bundled.get(info.InstanceType ?? '')) ?? []),
     );
@@ -46,10 +45,7 @@ export const ZONE_IDS: Part<Record<string, string[]>> = {
   schema: z.record(z.string(), z.array(z.string())),
   maxAgeMs: 12 * HOUR_MS,
   async fetch(access) {
-    const pages = paginateDescribeInstanceTypeOfferings(
-      { client: ec2Of(access), pageSize: 1000 },
-      { LocationType: 'availability-zone-id' },
-    );
+    const pages = paginateDescribeInstanceTypeOfferings(paged(access), { LocationType: 'availability-zone-id' });
     const zoneIds: Record<string, string[]> = {};
     for (const { InstanceType: type, Location } of await everyItem(pages, (page) => page.InstanceTypeOfferings)) {
       if (type && Location) zoneIds[type] = [...(zoneIds[type] ?? []), Location];

@@ -1,6 +1,6 @@
 import { type Filter, paginateDescribeSecurityGroups, paginateDescribeSubnets } from '@aws-sdk/client-ec2';
 import type { ConditionChange } from '../../model/conditions.ts';
-import { type Account, ec2Of, everyItem } from './account.ts';
+import { type Account, everyItem, paged } from './account.ts';
 import type { SecurityGroupSelectorTerm, SubnetSelectorTerm } from './api/ec2-selectors.ts';
 import type { ResolvedSubnet } from './catalog/class-offers.ts';
 import { type Tags, tagFilters } from './tags.ts';
@@ -34,10 +34,7 @@ export async function findSubnets(
   const zones = await zoneNamesOf(account);
   const found = await Promise.all(
     filtersOfTerms(terms, { id: 'subnet-id' }).map((Filters) =>
-      everyItem(
-        paginateDescribeSubnets({ client: ec2Of(account), pageSize: 1000 }, { Filters }),
-        (page) => page.Subnets,
-      ),
+      everyItem(paginateDescribeSubnets(paged(account), { Filters }), (page) => page.Subnets),
     ),
   );
   return distinctById(
@@ -56,7 +53,7 @@ export async function findSecurityGroups(
 ): Promise<InVpc<{ id: string; name?: string }>[]> {
   const found = await Promise.all(
     filtersOfTerms(terms, { id: 'group-id', name: 'group-name' }).map((Filters) => {
-      const pages = paginateDescribeSecurityGroups({ client: ec2Of(account), pageSize: 1000 }, { Filters });
+      const pages = paginateDescribeSecurityGroups(paged(account), { Filters });
       return everyItem(pages, (page) => page.SecurityGroups);
     }),
   );

@@ -74,14 +74,10 @@ function templateOf({ account, nodeClass, request, cluster, placementGroupId, ta
     // The user data that carries this label carries the taints too.
     [SKIP_TAINTS_LABEL]: 'true',
   };
-  const data = templateData(nodeClass, {
-    ...variant,
-    userData: userDataOf(nodeClass, cluster, { labels, taints: request.taints, maxPods: variant.maxPods }),
-    isIpv6: (nodeClass.kubelet.clusterDNS?.[0] ?? cluster?.serviceCidr ?? '').includes(':'),
-    isSpot: capacityType === 'spot',
-    placementGroupId,
-    tags,
-  });
+  const userData = userDataOf(nodeClass, cluster, { labels, taints: request.taints, maxPods: variant.maxPods });
+  const isIpv6 = (nodeClass.kubelet.clusterDNS?.[0] ?? cluster?.serviceCidr ?? '').includes(':');
+  const isSpot = capacityType === 'spot';
+  const data = templateData(nodeClass, { ...variant, userData, isIpv6, isSpot, placementGroupId, tags });
   return wantedTemplate(data, tags);
 }
 
@@ -126,12 +122,8 @@ function variantsOf(
     const [reservation] = reservationsFor(choice, request.choices, reservations);
     if (!spec || !image || (choice.capacityType === 'reserved' && !reservation)) return [];
     const maxPods = maxPodsOf(spec, nodeClass.setup, account.settings);
-    const variant: Variant = {
-      imageId: image.id,
-      maxPods,
-      efaInterfaces: wantsEfa ? spec.efaInterfaces : 0,
-      reservation,
-    };
+    const efaInterfaces = wantsEfa ? spec.efaInterfaces : 0;
+    const variant: Variant = { imageId: image.id, maxPods, efaInterfaces, reservation };
     return { choice, variant, market: marketOf(choice, reservation) };
   });
 }

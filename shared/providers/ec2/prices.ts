@@ -1,7 +1,7 @@
 import { paginateDescribeSpotPriceHistory } from '@aws-sdk/client-ec2';
 import { PricingClient, paginateGetProducts } from '@aws-sdk/client-pricing';
 import { z } from 'zod';
-import { ec2Of, everyItem, type RegionAccess } from './account.ts';
+import { everyItem, paged, type RegionAccess } from './account.ts';
 import { describeZones } from './zones.ts';
 
 const product = z.object({
@@ -57,10 +57,10 @@ export async function fetchOnDemandPrices({ aws, target }: RegionAccess): Promis
 /** By type, then zone id. */
 export async function fetchSpotPrices(access: RegionAccess): Promise<Record<string, Record<string, number>>> {
   const zones = new Map((await describeZones(access)).map(({ name, id }) => [name, id]));
-  const pages = paginateDescribeSpotPriceHistory(
-    { client: ec2Of(access), pageSize: 1000 },
-    { StartTime: new Date(access.clock.now()), ProductDescriptions: ['Linux/UNIX', 'Linux/UNIX (Amazon VPC)'] },
-  );
+  const pages = paginateDescribeSpotPriceHistory(paged(access), {
+    StartTime: new Date(access.clock.now()),
+    ProductDescriptions: ['Linux/UNIX', 'Linux/UNIX (Amazon VPC)'],
+  });
   const history = await everyItem(pages, (page) => page.SpotPriceHistory);
   history.sort((a, b) => Number(a.Timestamp) - Number(b.Timestamp));
   const prices: Record<string, Record<string, number>> = {};

@@ -5,14 +5,8 @@ const slug = (name = ''): string => name.toLowerCase().replaceAll(' ', '-');
 
 function gpuOf({ GpuInfo }: InstanceTypeInfo): InstanceSpec['gpu'] {
   const [gpu] = GpuInfo?.Gpus ?? [];
-  return (
-    gpu && {
-      manufacturer: slug(gpu.Manufacturer),
-      name: slug(gpu.Name),
-      count: gpu.Count ?? 0,
-      memoryMib: gpu.MemoryInfo?.SizeInMiB ?? 0,
-    }
-  );
+  const memoryMib = gpu?.MemoryInfo?.SizeInMiB ?? 0;
+  return gpu && { manufacturer: slug(gpu.Manufacturer), name: slug(gpu.Name), count: gpu.Count ?? 0, memoryMib };
 }
 
 function neuronOf({ NeuronInfo }: InstanceTypeInfo): InstanceSpec['neuron'] {

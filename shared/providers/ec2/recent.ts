@@ -1,5 +1,6 @@
 import { z } from 'zod';
 import type { RecordType } from '../../state/store.ts';
+import { recordType } from '../../state/store.ts';
 import type { Account } from './account.ts';
 
 export interface Dated<Value> {
@@ -7,11 +8,8 @@ export interface Dated<Value> {
   readonly value: Value;
 }
 
-export const datedRecord = <Value>(name: string, value: z.ZodType<Value>): RecordType<Dated<Value>> => ({
-  name,
-  version: 1,
-  schema: z.object({ fetchedAt: z.number(), value }),
-});
+export const datedRecord = <Value>(name: string, value: z.ZodType<Value>): RecordType<Dated<Value>> =>
+  recordType(name, z.object({ fetchedAt: z.number(), value }));
 
 /** A small answer from AWS, kept in the store. When AWS cannot be asked again, the old answer stands. */
 export async function recent<Value>(

@@ -1,6 +1,6 @@
 import { type CapacityReservation, paginateDescribeCapacityReservations } from '@aws-sdk/client-ec2';
 import { MINUTE_MS, toTimestamp } from '../../model/time.ts';
-import { type Account, ec2Of, everyItem } from './account.ts';
+import { type Account, everyItem, paged } from './account.ts';
 import type { CapacityReservationSelectorTerm } from './api/ec2-selectors.ts';
 import type { ResolvedReservation } from './catalog/class-offers.ts';
 import type { Ec2Class } from './catalog/ec2-class.ts';
@@ -32,10 +32,9 @@ export async function findReservations(account: Account, { spec, setup }: Ec2Cla
   if (!terms) return [];
   const zones = await zoneNamesOf(account);
   // There is no filter for ids, and naming one that has gone fails the call, so the terms are matched here.
-  const pages = paginateDescribeCapacityReservations(
-    { client: ec2Of(account), pageSize: 1000 },
-    { Filters: [{ Name: 'state', Values: ['active'] }] },
-  );
+  const pages = paginateDescribeCapacityReservations(paged(account), {
+    Filters: [{ Name: 'state', Values: ['active'] }],
+  });
   const usable = (await everyItem(pages, (page) => page.CapacityReservations))
     .filter((found) => terms.some((term) => selects(term, found)) && found.Tenancy !== 'dedicated')
     .filter(({ InstancePlatform = '' }) => InstancePlatform.startsWith('Windows') === (setup.system === 'windows'));
@@ -61,16 +60,8 @@ export async function findReservations(account: Account, { spec, setup }: Ec2Cla
         reservationType: kind,
         state: expiring ? 'expiring' : 'active',
       };
-      return {
-        id,
-        instanceType,
-        zone,
-        kind,
-        interruptible,
-        expiring,
-        available: found.AvailableInstanceCount ?? 0,
-        status,
-      };
+      const available = found.AvailableInstanceCount ?? 0;
+      return { id, instanceType, zone, kind, interruptible, expiring, available, status };
     }),
   );
 }

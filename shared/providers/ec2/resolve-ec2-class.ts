@@ -35,11 +35,9 @@ async function joinFor(account: Account, nodeClass: Ec2Class): Promise<ClusterJo
   if (runsNodeup(spec.userData)) refuseOtherAccount(account, 'kOps', where);
   const cluster = needsJoin ? await clusterJoinOf(account) : undefined;
   if (family === 'AL2023' && !cluster?.serviceCidr) {
-    throw new ClassProblem('ClusterCIDRUnknown', {
-      where,
-      problem: "AL2023 cannot join without the cluster's service CIDR.",
-      fix: "Give join.serviceCidr in Joiner's config for this cluster.",
-    });
+    const problem = "AL2023 cannot join without the cluster's service CIDR.";
+    const fix = "Give join.serviceCidr in Joiner's config for this cluster.";
+    throw new ClassProblem('ClusterCIDRUnknown', { where, problem, fix });
   }
   checkUserData(nodeClass, cluster);
   return cluster;

@@ -1,6 +1,6 @@
 import { type InstanceStatus, paginateDescribeInstanceStatus } from '@aws-sdk/client-ec2';
 import type { MachineFault } from '../../model/machine.ts';
-import { type Account, ec2Of, everyItem } from './account.ts';
+import { type Account, everyItem, paged } from './account.ts';
 import { providerIdOf } from './instances.ts';
 
 function faultsOf(status: InstanceStatus, now: number): MachineFault[] {
@@ -9,12 +9,8 @@ function faultsOf(status: InstanceStatus, now: number): MachineFault[] {
     .filter(([, summary]) => summary?.Status === 'impaired')
     .map(([check, summary]): MachineFault => {
       const since = summary?.Details?.find((detail) => detail.ImpairedSince)?.ImpairedSince;
-      return {
-        providerId,
-        kind: 'failing-checks',
-        at: since?.getTime() ?? now,
-        message: `Its ${check} status check is failing.`,
-      };
+      const message = `Its ${check} status check is failing.`;
+      return { providerId, kind: 'failing-checks', at: since?.getTime() ?? now, message };
     });
   // A past event stays listed for a week, told apart only by its description.
   const maintenance = (status.Events ?? [])
@@ -34,7 +30,7 @@ function faultsOf(status: InstanceStatus, now: number): MachineFault[] {
 export async function instanceFaults(account: Account, ids: readonly string[]): Promise<MachineFault[]> {
   if (ids.length === 0) return [];
   const wanted = new Set(ids);
-  const pages = paginateDescribeInstanceStatus({ client: ec2Of(account), pageSize: 1000 }, {});
+  const pages = paginateDescribeInstanceStatus(paged(account), {});
   return everyItem(pages, (page) =>
     page.InstanceStatuses?.filter(({ InstanceId = '' }) => wanted.has(InstanceId)).flatMap((status) =>
       faultsOf(status, account.clock.now()),

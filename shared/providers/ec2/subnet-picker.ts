@@ -1,7 +1,7 @@
 import { paginateDescribeSubnets } from '@aws-sdk/client-ec2';
 import { z } from 'zod';
-import type { RecordType } from '../../state/store.ts';
-import { type Account, ec2Of, everyItem } from './account.ts';
+import { recordType } from '../../state/store.ts';
+import { type Account, everyItem, paged } from './account.ts';
 import { SHORTAGE_MS } from './launch-failures.ts';
 import { sharedBriefly } from './recent.ts';
 
@@ -12,7 +12,7 @@ export interface Subnet {
 }
 
 /** By subnet id. EC2's count of free addresses lags, and says nothing of room for a whole prefix. */
-export const FULL_SUBNETS: RecordType<true> = { name: 'ec2-full-subnet', version: 1, schema: z.literal(true) };
+export const FULL_SUBNETS = recordType('ec2-full-subnet', z.literal(true));
 
 export interface SubnetPicker {
   /** One subnet for each zone: the roomiest that is not failing, net of what this pass has launched. A zone with none left is absent. */
@@ -27,10 +27,7 @@ export function createSubnetPicker(account: Account): SubnetPicker {
   const charged = new Map<string, number>();
   const markedFull = sharedBriefly(account, async () => new Set((await store.list(FULL_SUBNETS)).keys()));
   const freeAddresses = sharedBriefly(account, async (ids) => {
-    const pages = paginateDescribeSubnets(
-      { client: ec2Of(account), pageSize: 1000 },
-      { Filters: [{ Name: 'subnet-id', Values: ids.split(',') }] },
-    );
+    const pages = paginateDescribeSubnets(paged(account), { Filters: [{ Name: 'subnet-id', Values: ids.split(',') }] });
     const subnets = await everyItem(pages, (page) => page.Subnets).catch((error: unknown) => {
       logger.warn('Choosing subnets without their free addresses', { error });
       return [];

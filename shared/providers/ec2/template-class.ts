@@ -80,11 +80,8 @@ export async function resolveTemplateClass(account: Account, object: KubeObject)
     refuseOtherAccount(account, 'kOps', where);
   }
   const status = { launchTemplates: templates, subnets: subnets.map(withoutVpc) };
-  const findings = {
-    zones: zonesOfSubnets(subnets),
-    boots: templates.map(bootOfTemplate),
-    subnetIds: subnets.map(({ id }) => id),
-  };
+  const boots = templates.map(bootOfTemplate);
+  const findings = { zones: zonesOfSubnets(subnets), boots, subnetIds: subnets.map(({ id }) => id) };
   const resolved = { ...nodeClass, status: { ...nodeClass.status, ...status } };
   return {
     offer: templateClassOffer(resolved, findings, { catalog, settings: account.settings }),

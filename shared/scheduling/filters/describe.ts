@@ -90,10 +90,8 @@ export function whyPoolIsEmpty({ metadata, spec }: NodePool, nodeClass: ClassOff
     type.offerings.map(({ labels }) => ({ label: layeredLabels([labels, type.labels], UNNAMED) })),
   );
   const { requirements } = spec.template.spec;
-  const { rule, left } = firstUnmet(
-    requirements.filter(({ key }) => keys.has(modernKey(key))),
-    nodes,
-  );
+  const known = requirements.filter(({ key }) => keys.has(modernKey(key)));
+  const { rule, left } = firstUnmet(known, nodes);
   const title = `NodePool ${metadata.name}`;
   if (rule) {
     const offered = valuesOf(left, rule.key);

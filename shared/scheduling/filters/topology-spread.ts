@@ -18,10 +18,8 @@ function checkOf(rule: SpreadRule, plan: DomainCounts): NodeCheck {
       );
       const wanted = `It must spread over ${counter.key} with maxSkew ${spread.maxSkew}${minDomains}`;
       const sofar = counts.size > 0 ? ` (${listed(each)})` : '';
-      return {
-        code: 'TopologySpreadUnmet',
-        reason: `${wanted}${sofar}, and ${describeDomains(offers, counter.key, title)}.`,
-      };
+      const reason = `${wanted}${sofar}, and ${describeDomains(offers, counter.key, title)}.`;
+      return { code: 'TopologySpreadUnmet', reason };
     },
   };
 }

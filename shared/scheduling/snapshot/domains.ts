@@ -61,10 +61,8 @@ export class Domains {
     const { catalog } = this.#nodes;
     const byDomain = memo(this.#offers, `${key} ${filter.id}`, () => {
       const templates = catalog.pools.flatMap((pool) => catalog.templatesOf(pool, filter.requirements, [key]));
-      return Map.groupBy(
-        templates.flatMap(({ offers }) => offers),
-        (offer) => offer.label(key),
-      );
+      const all = templates.flatMap(({ offers }) => offers);
+      return Map.groupBy(all, (offer) => offer.label(key));
     });
     const isGood = (offer: Offer) => suits(offer) && filter.admits(offer) && covers(offer);
     return new Set(

@@ -15,18 +15,14 @@ export interface NodeUsage {
 export const nodeNameOf = (pod: Pod): string | undefined =>
   isFinished(pod) ? undefined : (pod.nodeName ?? pod.nominatedNodeName);
 
-const emptyUsage = () => ({
-  pods: [] as Pod[],
-  daemons: [] as Pod[],
-  withVolumes: [] as Pod[],
-  requests: {} as Record<string, Quantity>,
-});
+type Tally = Record<'pods' | 'daemons' | 'withVolumes', Pod[]> & { requests: Record<string, Quantity> };
+const emptyUsage = (): Tally => ({ pods: [], daemons: [], withVolumes: [], requests: {} });
 
 export const NO_USAGE: NodeUsage = emptyUsage();
 
 /** In one walk. Pods lie in memory by workload, so going over a large cluster node by node takes twice as long. */
 export function usageByNode(pods: readonly Pod[]): ReadonlyMap<string, NodeUsage> {
-  const byNode = new Map<string, ReturnType<typeof emptyUsage>>();
+  const byNode = new Map<string, Tally>();
   for (const pod of pods) {
     const name = nodeNameOf(pod);
     if (name === undefined) continue;

@@ -114,17 +114,8 @@ export class Snapshot {
     if (!offer) return;
     const { label, taints, daemons, type, template } = offer;
     const name = `(launch ${this.bought.length})`;
-    const stateNode: StateNode = {
-      id: this.#lastId++,
-      name,
-      state: 'closed',
-      label,
-      taints,
-      daemons,
-      allocatable: type.allocatable,
-      free: {},
-      pods: [],
-    };
+    const like = { id: this.#lastId++, label, taints, daemons };
+    const stateNode: StateNode = { ...like, name, state: 'closed', allocatable: type.allocatable, free: {}, pods: [] };
     this.bought.push(stateNode);
     for (const pod of launch.pods) this.podIndex.settle(pod, stateNode);
     this.#headroom().charge(footprintOfLaunch(this.catalog.market, template.pool, launch));

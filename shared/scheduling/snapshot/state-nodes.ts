@@ -150,11 +150,8 @@ export function stateNodesOf(view: ClusterView, context: Context): StateNode[] {
   const claims = new Map(counted.map((claim) => [claim.status.providerID, claim]));
   const stateNodes = view.nodes.map((node) => {
     const claim = node.providerId === undefined ? undefined : claims.get(node.providerId);
-    return ofNode(
-      node,
-      { claim, usage: usage.get(node.name) ?? NO_USAGE, volumeLimits: volumeLimits.get(node.name) },
-      context,
-    );
+    const used = usage.get(node.name) ?? NO_USAGE;
+    return ofNode(node, { claim, usage: used, volumeLimits: volumeLimits.get(node.name) }, context);
   });
   const withNodes = new Set(stateNodes.map(({ claim }) => claim));
   // The view's claims can be newer than its nodes, so even a Registered claim with no Node is still on its way.

@@ -17,7 +17,7 @@ const PROGRESS_OF_EMPTY_POOL = 1.5;
 function refusalBy(
   pool: NodePool,
   problem: PackingProblem,
-  placement: Placement,
+  plan: Placement,
   demand: Demand,
 ): Refusal & { progress: number } {
   const { catalog } = problem.snapshot;
@@ -38,28 +38,28 @@ function refusalBy(
   const purchase: Purchase = {
     requests: demand.requests,
     axes: problem.axes,
-    isInStock: (offering) => placement.headroom.inStock(offering),
+    isInStock: (offering) => plan.headroom.inStock(offering),
     isAllowed: (offer) => problem.isAllowed(offer),
     keepsMinValues: ({ template }) => problem.optionsFor(demand).some(({ offer }) => offer.template === template),
   };
-  const checks = [...demand.filter.checks, ...purchaseChecks(purchase), ...topologyChecks(demand, placement)];
+  const checks = [...demand.filter.checks, ...purchaseChecks(purchase), ...topologyChecks(demand, plan)];
   for (const [progress, check] of checks.entries()) {
     const passing = offers.filter((offer) => check.passes(offer, FRESH));
     if (passing.length === 0)
       return { progress, ...check.refusal(offers, { ...demand.group, title, market: catalog.market }) };
     offers = passing;
   }
-  const overLimit = placement.headroom.refusalOf({ pool: pool.metadata.name, choices: offers.slice(0, 1) });
+  const overLimit = plan.headroom.refusalOf({ pool: pool.metadata.name, choices: offers.slice(0, 1) });
   const reason = `${title} cannot meet its minValues within its limits and the domains that are open to the pod.`;
   return { progress: checks.length, ...(overLimit ?? { code: 'MinValuesUnmet', reason }) };
 }
 
 /** Why a pod is still waiting, told for the pool that came nearest to taking it. */
-export function explain(problem: PackingProblem, placement: Placement, demand: Demand): Refusal {
+export function explain(problem: PackingProblem, plan: Placement, demand: Demand): Refusal {
   if (!problem.mayLaunch) return { code: 'NoRoom', reason: 'It fits on no other node.' };
   const { catalog, view } = problem.snapshot;
   const refusals = catalog.pools.map((pool) => ({
-    ...refusalBy(pool, problem, placement, demand),
+    ...refusalBy(pool, problem, plan, demand),
     nodePool: pool.metadata.name,
   }));
   const nearest = minBy(refusals, ({ progress }) => -progress);

@@ -30,8 +30,8 @@ const SPREAD_BY_DEFAULT: ReadonlySet<string> = new Set([
 ]);
 
 /** One entry for each waiting pod: by priority, then workload by workload, with neighbours interleaved. */
-function queueOf(placement: Placement, seed: number, random: Random): Demand[] {
-  const waiting = seed === 0 ? [...placement.waiting] : shuffled([...placement.waiting], random);
+function queueOf(plan: Placement, seed: number, random: Random): Demand[] {
+  const waiting = seed === 0 ? [...plan.waiting] : shuffled([...plan.waiting], random);
   const overlap = seed === 0 ? 0 : WORKLOADS_AT_ONCE;
   return waiting
     .flatMap(([demand, count], index) =>
@@ -67,28 +67,28 @@ interface Siblings {
 /** A model of kube-scheduler's default profile: the same filters, the scores that matter, and random ties. */
 class Scheduler {
   readonly #problem: PackingProblem;
-  readonly #placement: Placement;
+  readonly #plan: Placement;
   readonly #random: Random;
   readonly #candidates: readonly ScoredNode[];
   readonly #nodesByName: ReadonlyMap<string, ScoredNode>;
   readonly #zones = new Map<string | undefined, number>();
   readonly #siblings = new Map<Demand, Siblings>();
   #next = 0;
-  /** Seats from this index on have not registered yet. */
+  /** Nodes from this index on have not registered yet. */
   arrived: number;
   steps = 0;
 
-  constructor(problem: PackingProblem, placement: Placement, bought: readonly Bin[], random: Random) {
+  constructor(problem: PackingProblem, plan: Placement, bought: readonly Bin[], random: Random) {
     this.#problem = problem;
-    this.#placement = placement;
+    this.#plan = plan;
     this.#random = random;
-    this.#candidates = [...placement.standing, ...bought].map((bin, index) => ({
+    this.#candidates = [...plan.standing, ...bought].map((bin, index) => ({
       bin,
       index,
       zone: memo(this.#zones, bin.node.label(LABEL.zone), () => this.#zones.size),
     }));
     this.#nodesByName = new Map(this.#candidates.map((candidate) => [candidate.bin.name, candidate]));
-    this.arrived = placement.standing.length;
+    this.arrived = plan.standing.length;
   }
 
   schedule(preferred: Demand): boolean {
@@ -97,7 +97,7 @@ class Scheduler {
     if (candidates.length === 0) return false;
     const siblings = this.#siblingsOf(demand);
     const scores = siblings && candidates.length > 1 ? this.#spreadScores(candidates, siblings) : [];
-    const topologyCheck = preferred === demand ? undefined : this.#placement.topologyCheck(preferred);
+    const topologyCheck = preferred === demand ? undefined : this.#plan.topologyCheck(preferred);
     let best: ScoredNode | undefined;
     let highest = -Infinity;
     for (let at = 0; at < candidates.length; at++) {
@@ -109,13 +109,13 @@ class Scheduler {
       if (score > highest) [best, highest] = [candidate, score];
     }
     if (!best) return false;
-    this.#placement.put(preferred, best.bin);
+    this.#plan.put(preferred, best.bin);
     if (siblings) addSibling(siblings, best);
     return true;
   }
 
   #filter(demand: Demand): ScoredNode[] {
-    const topologyCheck = this.#placement.topologyCheck(demand);
+    const topologyCheck = this.#plan.topologyCheck(demand);
     const enough = enoughOf(this.arrived);
     const found: ScoredNode[] = [];
     let looked = 0;
@@ -163,18 +163,14 @@ function addSibling({ byNode, byZone }: Siblings, { index, zone }: ScoredNode): 
 }
 
 /** Places the placement's waiting pods as kube-scheduler would. Gives the steps taken. */
-export function replay(problem: PackingProblem, placement: Placement, { seed, inWaves }: Arrival): number {
+export function replay(problem: PackingProblem, plan: Placement, { seed, inWaves }: Arrival): number {
   const random = seededRandom(seed);
   const waveOfBin = ({ option }: NewBin) => (inWaves ? waveOf(option.offer.room) : 0);
-  const waves = [...Map.groupBy(shuffled(placement.bought, random), waveOfBin)].sort(([a], [b]) => a - b);
-  const scheduler = new Scheduler(
-    problem,
-    placement,
-    waves.flatMap(([, bins]) => bins),
-    random,
-  );
-  let queue = queueOf(placement, seed, random);
-  placement.countsBuyableDomains = false;
+  const waves = [...Map.groupBy(shuffled(plan.bought, random), waveOfBin)].sort(([a], [b]) => a - b);
+  const inOrder = waves.flatMap(([, bins]) => bins);
+  const scheduler = new Scheduler(problem, plan, inOrder, random);
+  let queue = queueOf(plan, seed, random);
+  plan.countsBuyableDomains = false;
   for (const [, bins] of waves.length > 0 ? waves : [[0, []] as const]) {
     scheduler.arrived += bins.length;
     for (let before = Infinity; queue.length > 0 && queue.length < before; ) {

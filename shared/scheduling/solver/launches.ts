@@ -128,12 +128,12 @@ function claimOf(
 }
 
 /** Turns each bought bin into a claim. Bins that are alike share the work. */
-export function launchesOf(problem: PackingProblem, placement: Placement, podsOf: (bin: NewBin) => Pod[]): Launch[] {
-  if (placement.bought.length === 0) return [];
-  const byPool = Map.groupBy(placement.bought, ({ option }) => poolNameOf(option.offer));
+export function launchesOf(problem: PackingProblem, plan: Placement, podsOf: (bin: NewBin) => Pod[]): Launch[] {
+  if (plan.bought.length === 0) return [];
+  const byPool = Map.groupBy(plan.bought, ({ option }) => poolNameOf(option.offer));
   const shortlists = memo(SHORTLISTS, problem.options(), () => new Map<string, Shortlist>());
   const claims = new Map<string, Launch>();
-  return placement.bought.map((bin) => {
+  return plan.bought.map((bin) => {
     const binRules = binRulesOf(bin);
     const planned = bin.option.offer;
     const domains = binRules.pinnedKeys.map((key) => `${key}=${planned.label(key)}`).sort();
@@ -145,7 +145,7 @@ export function launchesOf(problem: PackingProblem, placement: Placement, podsOf
         load,
         binRules,
         memo(shortlists, key, () => shortlist(problem, binRules)),
-        limitCheck(placement.headroom, bin.option.footprint, byPool.get(poolNameOf(planned))?.length ?? 1),
+        limitCheck(plan.headroom, bin.option.footprint, byPool.get(poolNameOf(planned))?.length ?? 1),
       ),
     );
     const pods = podsOf(bin);

@@ -139,13 +139,9 @@ export function nodeOptionsOf(offers: readonly Offer[], query: OptionQuery): Nod
     .flatMap((alike) =>
       undominated(alike, query).flatMap((offer) => {
         const context = costContextOf(offer, alike, query.axes);
-        const plain: NodeOption = {
-          offer,
-          room: query.axes.ofRoom(offer.room),
-          cost: offeringCost(offer.offering, context),
-          footprint: { pool: poolNameOf(offer), choices: [offer] },
-          onlyFor: undefined,
-        };
+        const cost = offeringCost(offer.offering, context);
+        const footprint = { pool: poolNameOf(offer), choices: [offer] };
+        const plain: NodeOption = { offer, room: query.axes.ofRoom(offer.room), cost, footprint, onlyFor: undefined };
         return memo(hasMinValues, offer.template, () => minValuesOf(offer).length > 0)
           ? underMinValues(plain, context, usable, query)
           : plain;

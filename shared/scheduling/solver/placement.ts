@@ -113,11 +113,7 @@ export class Placement implements DomainCounts {
     for (const counter of demand.countedBy) {
       const domain = counter.covers(node) ? domainOf(counter.key, node, name) : undefined;
       if (domain === undefined) continue;
-      let counts = this.#counts.get(counter.id);
-      if (!counts) {
-        counts = new Map(counter.initial);
-        this.#counts.set(counter.id, counts);
-      }
+      const counts = memo(this.#counts, counter.id, () => new Map(counter.initial));
       const count = (counts.get(domain) ?? 0) + change;
       if (count === 0) counts.delete(domain);
       else counts.set(domain, count);

@@ -26,12 +26,12 @@ function podsOwed(stateNode: StateNode): Map<string, number> {
  */
 export function placePlannedPods(
   problem: PackingProblem,
-  placement: Placement,
+  plan: Placement,
   isAwaited: (stateNode: StateNode) => boolean,
   past: PastPasses,
 ): void {
   const demandsByShape = Map.groupBy(problem.demands, ({ group }) => group.pods[0]?.shape.id);
-  for (const bin of placement.standing) {
+  for (const bin of plan.standing) {
     const { stateNode } = bin;
     if (!stateNode || stateNode.failing || !isAwaited(stateNode)) continue;
     for (const [shapeId, count] of podsOwed(stateNode)) {
@@ -39,9 +39,9 @@ export function placePlannedPods(
       for (const demand of demandsByShape.get(shapeId) ?? []) {
         const { pods } = demand.group;
         for (; owed > 0 && loosest(demand).filter.admits(stateNode); owed--) {
-          const pod = pods[pods.length - (placement.waiting.get(demand) ?? 0)];
+          const pod = pods[pods.length - (plan.waiting.get(demand) ?? 0)];
           if (!pod || !(stateNode.state === 'booting' || past.awaits?.(pod, stateNode))) break;
-          placement.put(demand, bin);
+          plan.put(demand, bin);
         }
       }
     }
@@ -50,12 +50,12 @@ export function placePlannedPods(
 }
 
 /** Only a node that would take the pod right now can be said to refuse it. One that a spread rules out is just waiting. */
-export function noteRefusals(problem: PackingProblem, placement: Placement, { isRefused }: PastPasses): void {
+export function noteRefusals(problem: PackingProblem, plan: Placement, { isRefused }: PastPasses): void {
   for (const demand of isRefused ? problem.demands.map(loosest) : []) {
     const [oldest] = demand.group.pods;
     if (oldest?.unschedulableSince === undefined) continue;
-    const topologyCheck = placement.topologyCheck(demand);
-    const open = placement.standing.filter((bin) => hasRoomFor(bin, demand) && topologyCheck(bin.node, bin.name));
+    const topologyCheck = plan.topologyCheck(demand);
+    const open = plan.standing.filter((bin) => hasRoomFor(bin, demand) && topologyCheck(bin.node, bin.name));
     for (const { stateNode } of open) {
       if (stateNode && isRefused?.(oldest, stateNode))
         memo(problem.refusals, demand.group, () => new Set()).add(stateNode.name);

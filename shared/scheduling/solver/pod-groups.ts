@@ -30,10 +30,8 @@ export interface Constraints {
 
 function refusalOf(pod: Pod, mounts: readonly Mount[]): Refusal | undefined {
   if (pod.gated) {
-    return {
-      code: 'SchedulingGated',
-      reason: 'It has a scheduling gate, so nothing is bought until the gate is removed.',
-    };
+    const reason = 'It has a scheduling gate, so nothing is bought until the gate is removed.';
+    return { code: 'SchedulingGated', reason };
   }
   if (pod.shape.unsupported.length > 0) {
     return {

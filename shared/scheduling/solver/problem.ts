@@ -126,20 +126,13 @@ export class PackingProblem {
       if (this.#whatIf.avoid?.has(stateNode.name)) continue;
       const free = axes.ofRoom(snapshot.freeOn(stateNode));
       if (!(fits(smallest, free) || keeps(stateNode)) || this.isLeaving(stateNode)) continue;
-      standing.push({
-        name: stateNode.name,
-        node: stateNode,
-        stateNode,
-        option: undefined,
-        size: axes.ofRoom(stateNode.allocatable),
-        free,
-        demands: [],
-      });
+      const size = axes.ofRoom(stateNode.allocatable);
+      standing.push({ name: stateNode.name, node: stateNode, stateNode, option: undefined, size, free, demands: [] });
     }
     const waiting = new Map(this.demands.map((demand) => [demand, demand.group.pods.length]));
-    const placement = new Placement(standing, waiting, snapshot.headroomWithout(this.#leaving));
-    placement.countsBuyableDomains = this.mayLaunch;
-    return placement;
+    const plan = new Placement(standing, waiting, snapshot.headroomWithout(this.#leaving));
+    plan.countsBuyableDomains = this.mayLaunch;
+    return plan;
   }
 
   inPlacingOrder(demands: Iterable<Demand>): Demand[] {

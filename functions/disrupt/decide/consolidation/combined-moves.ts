@@ -17,12 +17,8 @@ export function strandedTogether(planner: Planner, others: readonly Move[], adde
   for (const moves of together.length === others.length ? [others] : [together, others]) {
     const members = [...moves, added].flatMap((move) => move.members);
     const launch = [...moves, added].flatMap((move) => move.replacements);
-    const request = {
-      pods: inEvictionOrder(podsOf(members)),
-      leaving: namesOf(members),
-      launch,
-      initializedOnly: true,
-    };
+    const pods = inEvictionOrder(podsOf(members));
+    const request = { pods, leaving: namesOf(members), launch, initializedOnly: true };
     for (const seed of SEEDS) {
       const [stranded] = planner.replay({ ...request, seed }).stranded;
       if (stranded) return stranded;

@@ -61,10 +61,8 @@ export function consolidate(
   ]);
   if (eligible.every(plan.isOpen)) {
     const stranding = [...singles, ...merged].filter(({ nodes }) => search.stranding.has(nodes));
-    choose(
-      search,
-      worthReplanning(stranding).flatMap(({ nodes }) => tryWithSlack(search, nodes) ?? []),
-    );
+    const roomier = worthReplanning(stranding).flatMap(({ nodes }) => tryWithSlack(search, nodes) ?? []);
+    choose(search, roomier);
   }
 
   for (const node of eligible.filter(plan.isOpen)) {

@@ -85,9 +85,10 @@ function shortfall(plan: DisruptionPlan, nodes: readonly Candidate[], launches: 
   if (launches.length === 0) return imbalance(plan, nodes, before);
   const offer = `${typesOf(launches)} at ${dollars(after)} an hour`;
   if (after > before - 1e-9) {
+    const reason = `It costs ${dollars(before)} an hour, and the best other home for its pods is ${offer}.`;
     return {
       code: 'NothingCheaper',
-      reason: `It costs ${dollars(before)} an hour, and the best other home for its pods is ${offer}.`,
+      reason,
     };
   }
   if (after > maxPriceOf(nodes) + 1e-9) {

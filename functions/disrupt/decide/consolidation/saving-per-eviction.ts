@@ -41,13 +41,8 @@ export function savingPerEvictionCheck(
   return ({ nodes, schedule, merit, savingPerHour }) => {
     const policy = nodes[0]?.policy;
     const evictions = podsOf(nodes).length;
-    if (
-      !policy ||
-      schedule.launch.length === 0 ||
-      evictions <= CONSOLIDATION.fewEvictions ||
-      merit >= (leastMerits.get(policy) ?? 0)
-    )
-      return undefined;
+    const isMild = schedule.launch.length === 0 || evictions <= CONSOLIDATION.fewEvictions;
+    if (!policy || isMild || merit >= (leastMerits.get(policy) ?? 0)) return undefined;
     const trade = `Replacing it would evict ${evictions} pods to save ${dollars(savingPerHour)} an hour`;
     const reason = `${trade}, and NodePool ${policy.name} as a whole has less than ${percent(policy.minSaving)} left to gain.`;
     return { code: 'TooManyEvictions', reason, holder: poolNamed(policy.name) };

@@ -3,8 +3,10 @@ import { memo } from '../../../../shared/model/memo.ts';
 import { sumResources } from '../../../../shared/model/resources.ts';
 import { disruptionCost } from '../../../../shared/scheduling/cost/eviction-cost.ts';
 import type { Planner } from '../../../../shared/scheduling/planner.ts';
+import { plus } from '../../../../shared/scheduling/snapshot/vector.ts';
 import { CONSOLIDATION } from '../../../../shared/scheduling/tuning.ts';
 import type { Candidate } from '../inventory.ts';
+import { namesOf } from '../inventory.ts';
 import type { Policy } from '../policy.ts';
 import { type Load, type PriceGuide, priceGuide } from './price-guide.ts';
 
@@ -39,12 +41,7 @@ export function shortlist(planner: Planner, nodes: readonly Candidate[]): Shortl
   }
 
   const join = (a: NodeSet, b: NodeSet): NodeSet =>
-    setOf(
-      [...a.nodes, ...b.nodes],
-      a.price + b.price,
-      a.load.map((amount, index) => amount + (b.load[index] ?? 0)),
-      a.cost + b.cost,
-    );
+    setOf([...a.nodes, ...b.nodes], a.price + b.price, plus(a.load, b.load), a.cost + b.cost);
 
   /** Adds whichever partner suits best, again and again: a node short of memory with one short of CPU, say. */
   function grow(seed: NodeSet, partners: readonly NodeSet[]): NodeSet[] {
@@ -86,11 +83,7 @@ export function shortlist(planner: Planner, nodes: readonly Candidate[]): Shortl
         .filter((set, index) => index === 0 || seeds.has(set))
         .flatMap((seed) => grow(seed, scope.slice(0, CONSOLIDATION.groupPartners))),
     ]);
-    const keyOf = (set: NodeSet): string =>
-      set.nodes
-        .map(({ name }) => name)
-        .sort()
-        .join();
+    const keyOf = (set: NodeSet): string => namesOf(set.nodes).sort().join();
     const distinct = new Map(found.map((set) => [keyOf(set), set]));
     return [...distinct.values()]
       .filter(({ saving, price }) => saving >= price * CONSOLIDATION.promisingShare)

@@ -28,7 +28,7 @@ const toggle = z.enum(['enabled', 'disabled']);
 const reserved = z.record(z.string(), z.union([z.string(), z.number()]).transform(String));
 
 /** The keys that Joiner interprets. The API server checks none of them, and any other passes through. */
-const kubelet = z
+export const kubeletSettings = z
   .looseObject({
     maxPods: z.union([z.int().min(0), z.string()]).optional(),
     podsPerCore: z.int().min(0).optional(),
@@ -47,7 +47,7 @@ const kubelet = z
     description: 'Kubelet settings, which also decide what fits.',
     'x-kubernetes-preserve-unknown-fields': true,
   });
-export type KubeletSettings = z.infer<typeof kubelet>;
+export type KubeletSettings = z.infer<typeof kubeletSettings>;
 
 const spec = z.object({
   amiSelectorTerms,
@@ -58,7 +58,7 @@ const spec = z.object({
   instanceProfile: z.string().min(1).optional().describe('An instance profile of your own, in place of role.'),
   tags: instanceTags.optional(),
   userData: z.string().optional().describe('Merged with what joins the node. For Custom, passed as it is.'),
-  kubelet: kubelet.optional(),
+  kubelet: kubeletSettings.optional(),
   blockDeviceMappings: blockDeviceMappings.optional(),
   instanceStorePolicy: z.enum(['RAID0']).optional().describe('RAID0 turns local disks into ephemeral storage.'),
   metadataOptions: z

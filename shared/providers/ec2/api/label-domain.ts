@@ -1,27 +1,11 @@
 import type { LabelDomain } from '../../../model/api/label-rules.ts';
 
 const INSTANCE_FACTS = [
-  'accelerator-count',
-  'accelerator-manufacturer',
-  'accelerator-name',
-  'capability-flex',
-  'category',
-  'cpu',
-  'cpu-manufacturer',
-  'cpu-sustained-clock-speed-mhz',
-  'ebs-bandwidth',
-  'encryption-in-transit-supported',
-  'family',
-  'generation',
-  'gpu-count',
-  'gpu-manufacturer',
-  'gpu-memory',
-  'gpu-name',
-  'hypervisor',
-  'local-nvme',
-  'memory',
-  'network-bandwidth',
-  'size',
+  ...['count', 'manufacturer', 'name'].map((fact) => `accelerator-${fact}`),
+  ...['capability-flex', 'category', 'cpu', 'cpu-manufacturer', 'cpu-sustained-clock-speed-mhz', 'ebs-bandwidth'],
+  ...['encryption-in-transit-supported', 'family', 'generation'],
+  ...['count', 'manufacturer', 'memory', 'name'].map((fact) => `gpu-${fact}`),
+  ...['hypervisor', 'local-nvme', 'memory', 'network-bandwidth', 'size'],
 ];
 
 const inAwsDomain = (names: readonly string[]): string[] => names.map((name) => `karpenter.k8s.aws/${name}`);

@@ -89,12 +89,9 @@ function reservedMillicores(vcpus: number): number {
 function kubeReservedOf(spec: InstanceSpec, setup: NodeSetup, pods: number): Resources {
   // Amazon Linux works this out on the node from the interface limit, whatever max pods it is given.
   const podsReservedFor = setup.system === 'linux' ? podsOn(spec.interfaces, spec) : pods;
-  return {
-    cpu: reservedMillicores(spec.vcpus),
-    memory: (255 + 11 * podsReservedFor) * MIB,
-    'ephemeral-storage': GIB,
-    ...toResources(setup.kubelet.kubeReserved),
-  };
+  const cpu = reservedMillicores(spec.vcpus);
+  const memory = (255 + 11 * podsReservedFor) * MIB;
+  return { cpu, memory, 'ephemeral-storage': GIB, ...toResources(setup.kubelet.kubeReserved) };
 }
 
 function evictionThreshold(text: string, capacity = 0): number {

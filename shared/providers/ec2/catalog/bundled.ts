@@ -47,16 +47,9 @@ function specOf(text: Row): InstanceSpec {
 function parse(csv: string): Catalog {
   const [header = [], ...lines] = csv.split('\n').map((line) => line.split(','));
   const indexOf = new Map(header.map((column, index) => [column, index]));
-  const rows = lines.map(
-    (cells): Row =>
-      (column) =>
-        cells[indexOf.get(column) ?? -1] ?? '',
-  );
-  return {
-    region: 'us-east-1',
-    specs: rows.map(specOf),
-    onDemandPrices: Object.fromEntries(rows.map((text) => [text('name'), Number(text('price'))])),
-  };
+  const rows = lines.map((cells) => (column: string) => cells[indexOf.get(column) ?? -1] ?? '');
+  const onDemandPrices = Object.fromEntries(rows.map((text) => [text('name'), Number(text('price'))]));
+  return { region: 'us-east-1', specs: rows.map(specOf), onDemandPrices };
 }
 
 let parsed: Catalog | undefined;

@@ -64,12 +64,10 @@ const identity = ({ group, kind }: Kind, { name, generation }: ObjectMeta) => ({
 });
 
 function needsOf({ spec }: Ec2Class, { placementGroup }: Ec2Findings): HardwareNeeds {
-  return {
-    nitro: Boolean(spec.ipPrefixCount || spec.connectionTracking),
-    networkCards: 1 + Math.max(0, ...(spec.networkInterfaces ?? []).map((nic) => nic.networkCardIndex)),
-    nestedVirtualization: spec.cpuOptions?.nestedVirtualization === 'enabled',
-    placementStrategy: placementGroup?.strategy,
-  };
+  const nitro = Boolean(spec.ipPrefixCount || spec.connectionTracking);
+  const networkCards = 1 + Math.max(0, ...(spec.networkInterfaces ?? []).map((nic) => nic.networkCardIndex));
+  const nestedVirtualization = spec.cpuOptions?.nestedVirtualization === 'enabled';
+  return { nitro, networkCards, nestedVirtualization, placementStrategy: placementGroup?.strategy };
 }
 
 export function ec2ClassOffer(nodeClass: Ec2Class, found: Ec2Findings, { catalog, settings }: OfferSource): ClassOffer {
@@ -82,15 +80,8 @@ export function ec2ClassOffer(nodeClass: Ec2Class, found: Ec2Findings, { catalog
     [AWS_LABEL.nodeClass]: metadata.name,
   };
   const needs = needsOf(nodeClass, found);
-  const profile = {
-    labels,
-    setup,
-    boots,
-    zones,
-    needs,
-    reservations: reservations ?? [],
-    bootVolumes: disks.length || 1,
-  };
+  const bootVolumes = disks.length || 1;
+  const profile = { labels, setup, boots, zones, needs, reservations: reservations ?? [], bootVolumes };
   return {
     ...identity(EC2_NODE_CLASS, metadata),
     types: instanceTypesOf(catalog, profile, settings),
@@ -129,18 +120,11 @@ export function templateClassOffer(
   { catalog, settings }: OfferSource,
 ): ClassOffer {
   const { metadata, status } = nodeClass;
-  const profile = {
-    labels: { ...accountLabel(metadata), [TEMPLATE_CLASS_LABEL]: metadata.name },
-    setup: templateClassSetup(nodeClass),
-    bootVolumes: Math.max(1, ...(status.launchTemplates ?? []).map(({ volumes }) => volumes)),
-    boots,
-    zones,
-    reservations: [],
-    needs: {},
-  };
-  return {
-    ...identity(LAUNCH_TEMPLATE_NODE_CLASS, metadata),
-    types: instanceTypesOf(catalog, profile, settings),
-    accepts: { NodeClassDrift: [templateClassHash(nodeClass)], ...(subnetIds && { SubnetDrift: subnetIds }) },
-  };
+  const labels = { ...accountLabel(metadata), [TEMPLATE_CLASS_LABEL]: metadata.name };
+  const setup = templateClassSetup(nodeClass);
+  const bootVolumes = Math.max(1, ...(status.launchTemplates ?? []).map(({ volumes }) => volumes));
+  const profile = { labels, setup, bootVolumes, boots, zones, reservations: [], needs: {} };
+  const types = instanceTypesOf(catalog, profile, settings);
+  const accepts = { NodeClassDrift: [templateClassHash(nodeClass)], ...(subnetIds && { SubnetDrift: subnetIds }) };
+  return { ...identity(LAUNCH_TEMPLATE_NODE_CLASS, metadata), types, accepts };
 }

@@ -57,11 +57,9 @@ function minimumImageAgeMs({ metadata }: Ec2NodeClass): number {
   const text = metadata.annotations[MINIMUM_IMAGE_AGE] ?? '0s';
   const ageMs = parseDurationMs(text);
   if (ageMs !== undefined && Number.isFinite(ageMs)) return ageMs;
-  throw new ClassProblem('InvalidAnnotation', {
-    where: `EC2NodeClass/${metadata.name}: metadata.annotations["${MINIMUM_IMAGE_AGE}"]`,
-    problem: `${JSON.stringify(text)} is not a duration.`,
-    fix: 'Write hours, minutes or seconds, such as "168h" for a week.',
-  });
+  const where = `EC2NodeClass/${metadata.name}: metadata.annotations["${MINIMUM_IMAGE_AGE}"]`;
+  const fix = 'Write hours, minutes or seconds, such as "168h" for a week.';
+  throw new ClassProblem('InvalidAnnotation', { where, problem: `${JSON.stringify(text)} is not a duration.`, fix });
 }
 
 /** Throws an `InputError` that names the field and the fix. */
@@ -73,13 +71,8 @@ export function readEc2Class(object: KubeObject): Ec2Class {
   checkTags(spec.tags, `EC2NodeClass/${metadata.name}`);
   const disks = disksOf(parsed, family);
   const { system } = IMAGE_FAMILIES[family];
-  const setup = {
-    system,
-    kubelet,
-    diskBytes: kubeletDiskBytes(disks, family),
-    usesLocalDisks: spec.instanceStorePolicy === 'RAID0' && system !== 'windows',
-    efa: efaOf(parsed),
-  };
+  const usesLocalDisks = spec.instanceStorePolicy === 'RAID0' && system !== 'windows';
+  const setup = { system, kubelet, diskBytes: kubeletDiskBytes(disks, family), usesLocalDisks, efa: efaOf(parsed) };
   return { ...parsed, family, kubelet, disks, setup, minimumImageAgeMs: minimumImageAgeMs(parsed) };
 }
 
@@ -100,11 +93,9 @@ export function userDataOf(nodeClass: Ec2Class, cluster: ClusterJoin | undefined
   }
   const { length } = new TextEncoder().encode(text);
   if (length <= MAX_USER_DATA_BYTES) return text;
-  throw new ClassProblem('UserDataSizeLimitExceeded', {
-    where,
-    problem: `With what joins the node it comes to ${length} bytes, and EC2 takes ${MAX_USER_DATA_BYTES}.`,
-    fix: 'Move long scripts into the image, or have the node fetch them.',
-  });
+  const problem = `With what joins the node it comes to ${length} bytes, and EC2 takes ${MAX_USER_DATA_BYTES}.`;
+  const fix = 'Move long scripts into the image, or have the node fetch them.';
+  throw new ClassProblem('UserDataSizeLimitExceeded', { where, problem, fix });
 }
 
 /** Throws what every launch would. */

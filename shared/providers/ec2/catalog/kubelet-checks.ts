@@ -2,21 +2,9 @@ import { ClassProblem, didYouMean } from '../../../model/input-error.ts';
 import { parseQuantity, quantityFix } from '../../../model/resources.ts';
 import { parseDurationMs } from '../../../model/time.ts';
 import type { AmiFamily, KubeletSettings } from '../api/ec2-node-class.ts';
+import { kubeletSettings } from '../api/ec2-node-class.ts';
 
-const INTERPRETED = [
-  'maxPods',
-  'podsPerCore',
-  'kubeReserved',
-  'systemReserved',
-  'evictionHard',
-  'evictionSoft',
-  'evictionSoftGracePeriod',
-  'evictionMaxPodGracePeriod',
-  'imageGCHighThresholdPercent',
-  'imageGCLowThresholdPercent',
-  'cpuCFSQuota',
-  'clusterDNS',
-];
+const INTERPRETED = Object.keys(kubeletSettings.shape);
 const RESERVABLE = ['cpu', 'memory', 'ephemeral-storage', 'pid'];
 const SIGNALS = [
   'memory.available',
@@ -50,11 +38,8 @@ function* reservationFindings(kubelet: KubeletSettings): Generator<Finding> {
       if (!RESERVABLE.includes(name)) yield strangeKey(field, name, RESERVABLE);
       if ((parseQuantity(name, value) ?? -1) >= 0) continue;
       if (/[(*+/?]|^[a-z]/.test(value)) yield expression(`${field}.${name}`, value);
-      yield {
-        field: `${field}.${name}`,
-        problem: `"${value}" is not a quantity of 0 or more.`,
-        fix: quantityFix(value),
-      };
+      const problem = `"${value}" is not a quantity of 0 or more.`;
+      yield { field: `${field}.${name}`, problem, fix: quantityFix(value) };
     }
   }
 }
@@ -67,11 +52,8 @@ function* evictionFindings(kubelet: KubeletSettings): Generator<Finding> {
     for (const [signal, value] of Object.entries(kubelet[field] ?? {})) {
       if (!SIGNALS.includes(signal)) yield strangeKey(field, signal, SIGNALS);
       if (isThreshold(value)) continue;
-      yield {
-        field: `${field}.${signal}`,
-        problem: `"${value}" is no threshold.`,
-        fix: 'Write one such as "500Mi" or "5%".',
-      };
+      const fix = 'Write one such as "500Mi" or "5%".';
+      yield { field: `${field}.${signal}`, problem: `"${value}" is no threshold.`, fix };
     }
   }
   const { evictionSoft = {}, evictionSoftGracePeriod: periods = {} } = kubelet;
@@ -101,12 +83,8 @@ function* findings(kubelet: KubeletSettings, family: AmiFamily): Generator<Findi
   const reason = 'UnsupportedKubeletConfiguration';
   for (const field of Object.keys(kubelet).filter((key) => !INTERPRETED.includes(key))) {
     if (field === 'registerWithTaints') {
-      yield {
-        reason,
-        field,
-        problem: "A node's taints come from its pool.",
-        fix: "Move them to the NodePool's taints.",
-      };
+      const fix = "Move them to the NodePool's taints.";
+      yield { reason, field, problem: "A node's taints come from its pool.", fix };
     } else if (family !== 'AL2023') {
       const problem = `Only AL2023 passes this setting on, and the family is ${family}.${didYouMean(field, INTERPRETED)}`;
       yield { reason, field, problem, fix: 'Set it in userData instead.' };

@@ -37,9 +37,8 @@ function tableAt(parent: Table, key: string): Table {
 }
 
 function taintTable(taints: readonly Taint[]): Table {
-  const byKey = new Map<string, string[]>();
-  for (const { key, value = '', effect } of taints) byKey.set(key, [...(byKey.get(key) ?? []), `${value}:${effect}`]);
-  return Object.fromEntries(byKey);
+  const textOf = ({ value = '', effect }: Taint) => `${value}:${effect}`;
+  return Object.fromEntries([...Map.groupBy(taints, ({ key }) => key)].map(([key, alike]) => [key, alike.map(textOf)]));
 }
 
 const integer = (value: number | undefined): bigint | undefined => (value === undefined ? undefined : BigInt(value));

@@ -10,7 +10,7 @@ import type { PackingProblem } from '../problem.ts';
 import { tightestBin } from './fill.ts';
 import type { Detail } from './steps.ts';
 
-/** One way to shop. */
+/** How one plan chooses its nodes. */
 export interface PackingStrategy {
   /** The options that it would rather use. A pod that fits none of them may use any. */
   prefers(option: NodeOption): boolean;
@@ -120,15 +120,13 @@ function chooseDomain(open: readonly DomainChoice[], load: ReadonlyMap<string, n
  */
 export function forecast(
   problem: PackingProblem,
-  placement: Placement,
+  plan: Placement,
   demands: readonly Demand[],
   strategy: PackingStrategy,
 ): PlacingStep[] {
-  const optionGroups = new OptionGroups(
-    problem.options().filter((each) => placement.affords(each)),
-    strategy,
-  );
-  const scratch = placement.fork();
+  const affordable = problem.options().filter((each) => plan.affords(each));
+  const optionGroups = new OptionGroups(affordable, strategy);
+  const scratch = plan.fork();
   const bins = [...scratch.standing, ...scratch.bought];
   const allocations = new Map<Demand, Map<OptionGroup, PlacingStep & { allocation: Allocation }>>();
   const load = new Map<string, number>();
@@ -150,10 +148,8 @@ export function forecast(
       }
       const topologyCheck = scratch.topologyCheck(demand);
       const name = `(turn ${turns.length})`;
-      const choice = chooseDomain(
-        choices.filter(({ sample }) => topologyCheck(sample.offer, name)),
-        load,
-      );
+      const open = choices.filter(({ sample }) => topologyCheck(sample.offer, name));
+      const choice = chooseDomain(open, load);
       if (!choice) return;
       const { optionGroup, sample } = choice;
       const turn = memo(own, optionGroup, () => ({ demand, allocation: { demand, optionGroup, count: 0 } }));

@@ -32,8 +32,8 @@ function quotasByAllocation(
 }
 
 /** Serving the quota that is furthest behind gives each bin a fair sample of a class's large and small pods. */
-function furthestBehind(placement: Placement, demand: Demand, quotas: readonly Quota[]): Quota | undefined {
-  const topologyCheck = placement.topologyCheck(demand);
+function furthestBehind(plan: Placement, demand: Demand, quotas: readonly Quota[]): Quota | undefined {
+  const topologyCheck = plan.topologyCheck(demand);
   let best: Quota | undefined;
   let most = 0;
   for (const quota of quotas) {
@@ -55,35 +55,35 @@ function padded(podClass: PodClass, padding: Vector): PodClass {
 /** Buys nodes for the demands together, and places their pods. A few may be left, as classes are only averages. */
 export function buyFor(
   problem: PackingProblem,
-  placement: Placement,
+  plan: Placement,
   demands: readonly Demand[],
   strategy: PackingStrategy,
   steps: Steps,
 ): void {
-  const turns = forecast(problem, placement, demands, strategy);
+  const turns = forecast(problem, plan, demands, strategy);
   const allocations = [...new Set(turns.map(({ allocation }) => allocation))].filter(
     (allocation) => allocation !== undefined,
   );
   const classes = classesOf(allocations, problem.weights, strategy.detail.classes).map((each) =>
     padded(each, strategy.padding),
   );
-  const quotas = quotasByAllocation(classes, openBins(placement, classes, strategy.detail, steps));
-  const bins = [...placement.standing, ...placement.bought];
+  const quotas = quotasByAllocation(classes, openBins(plan, classes, strategy.detail, steps));
+  const bins = [...plan.standing, ...plan.bought];
   const stuck = new Set<Allocation | Demand>();
   for (const { demand, allocation } of turns) {
     if (stuck.has(allocation ?? demand)) continue;
     const own = (allocation && quotas.get(allocation)) ?? [];
-    const quota = furthestBehind(placement, demand, own);
+    const quota = furthestBehind(plan, demand, own);
     if (quota) quota.left--;
     const refused = problem.refusals.get(demand.group);
     const bin =
       quota?.bin ??
       tightestBin(
-        placement,
+        plan,
         demand,
         bins.filter((each) => hasRoomFor(each, demand) && !refused?.has(each.name)),
       );
-    if (bin) placement.put(demand, bin);
+    if (bin) plan.put(demand, bin);
     else stuck.add(allocation ?? demand);
     steps.left -= 20 + own.length + (quota ? 0 : bins.length);
   }

@@ -48,13 +48,9 @@ function classOf(allocations: readonly Allocation[]): PodClass {
   const meanOf = (axis: number) =>
     sumBy(allocations, (allocation) => allocation.count * (allocation.demand.requests[axis] ?? 0)) / count;
   const nodes = allocations.reduce((most, allocation) => Math.max(most, nodesNeededBy(allocation)), 0);
-  return {
-    allocations,
-    count,
-    requests: allocations[0]?.demand.requests.map((_, axis) => meanOf(axis)) ?? [],
-    perNode: Math.max(1, Math.floor(count / nodes + NO_ERROR)),
-    options: allocations[0]?.optionGroup.options ?? [],
-  };
+  const requests = allocations[0]?.demand.requests.map((_, axis) => meanOf(axis)) ?? [];
+  const perNode = Math.max(1, Math.floor(count / nodes + NO_ERROR));
+  return { allocations, count, requests, perNode, options: allocations[0]?.optionGroup.options ?? [] };
 }
 
 /** Allocations that differ in these are never merged: which rarer resources they use, and whether they must keep apart. */

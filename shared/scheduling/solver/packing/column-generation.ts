@@ -61,34 +61,24 @@ function roundOff({ solution }: Relaxation): { pattern: Pattern; times: number }
 }
 
 /** Opens bins for the classes: solve for a fractional plan, buy its whole part, and solve again for the pods left. */
-export function openBins(
-  placement: Placement,
-  classes: readonly PodClass[],
-  detail: Detail,
-  steps: Steps,
-): PatternBin[] {
+export function openBins(plan: Placement, classes: readonly PodClass[], detail: Detail, steps: Steps): PatternBin[] {
   const filler = new PatternFiller(classes, steps);
   const patternBins: PatternBin[] = [];
   let known: Pattern[] = [];
   for (let rounds = detail.firstRounds; filler.left.some((count) => count > 0); rounds = detail.laterRounds) {
-    const affordable = filler.options.filter((option) => placement.affords(option));
-    const relaxation = relax(
-      filler,
-      affordable,
-      known.filter(({ option }) => placement.affords(option)),
-      rounds,
-      steps,
-    );
+    const affordable = filler.options.filter((option) => plan.affords(option));
+    const reusable = known.filter(({ option }) => plan.affords(option));
+    const relaxation = relax(filler, affordable, reusable, rounds, steps);
     const before = patternBins.length;
     for (const { pattern: whole, times } of roundOff(relaxation)) {
-      for (let time = 0; time < times && placement.affords(whole.option); time++) {
+      for (let time = 0; time < times && plan.affords(whole.option); time++) {
         const clipped = filler.clipped(whole);
         if (clipped !== whole && patternBins.length > before) break;
         const pattern = clipped === whole ? whole : filler.fill(whole.option, relaxation.prices, clipped);
         pattern.rows.forEach((row, at) => {
           filler.left[row] = (filler.left[row] ?? 0) - (pattern.counts[at] ?? 0);
         });
-        patternBins.push({ bin: placement.open(whole.option), pattern });
+        patternBins.push({ bin: plan.open(whole.option), pattern });
       }
     }
     if (patternBins.length === before) break;

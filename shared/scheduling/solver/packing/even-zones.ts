@@ -48,12 +48,8 @@ export interface EvenZones {
  * Buys an equal share of room in each zone, as if pods could be cut, and deals the pods out over it.
  * False, with nothing bought, if no few nodes that every pod can use will do.
  */
-export function buyEvenly(
-  problem: PackingProblem,
-  placement: Placement,
-  { suits, padding, maxCost }: EvenZones,
-): boolean {
-  const demands = [...placement.waiting.keys()];
+export function buyEvenly(problem: PackingProblem, plan: Placement, { suits, padding, maxCost }: EvenZones): boolean {
+  const demands = [...plan.waiting.keys()];
   const firstChoices = [...new Set(demands.map(({ filter }) => filter))].map(
     (filter) => new Set(allMinBy(problem.options(), (each) => rankOf(filter, each))),
   );
@@ -61,7 +57,7 @@ export function buyEvenly(
   const isZonal = demands.some(({ ruleKeys }) => ruleKeys.includes(LABEL.zone));
   const zones = [...Map.groupBy(usable, ({ offer }) => isZonal && offer.offering.zone).values()];
   const share = problem.axes.names.map((_, axis) => {
-    const asked = sumBy(placement.waiting, ([{ requests }, count]) => count * (requests[axis] ?? 0));
+    const asked = sumBy(plan.waiting, ([{ requests }, count]) => count * (requests[axis] ?? 0));
     return (asked * (padding[axis] ?? 1)) / zones.length;
   });
   const largest = share.map((_, axis) =>
@@ -69,7 +65,7 @@ export function buyEvenly(
   );
   const covers = zones.map((options) => cheapestCover(share, largest, options, maxCost / zones.length));
   if (covers.length === 0 || covers.includes(undefined)) return false;
-  for (const option of covers.flatMap((cover) => cover ?? [])) if (placement.affords(option)) placement.open(option);
-  fillRoom(problem, placement, placement.bought, emptiestBin);
+  for (const option of covers.flatMap((cover) => cover ?? [])) if (plan.affords(option)) plan.open(option);
+  fillRoom(problem, plan, plan.bought, emptiestBin);
   return true;
 }

@@ -24,12 +24,12 @@ function useAfter({ free, size }: Bin, { requests }: Demand): number {
 }
 
 /** One of `bins` that can take the next pod. They are known to be allowed by its node filter. */
-type BinPicker = (placement: Placement, demand: Demand, bins: readonly Bin[]) => Bin | undefined;
+type BinPicker = (plan: Placement, demand: Demand, bins: readonly Bin[]) => Bin | undefined;
 
 const pickingLowest =
   (scoreOf: (bin: Bin, demand: Demand) => number): BinPicker =>
-  (placement, demand, bins) => {
-    const topologyCheck = placement.topologyCheck(demand);
+  (plan, demand, bins) => {
+    const topologyCheck = plan.topologyCheck(demand);
     let best: Bin | undefined;
     let lowest = Infinity;
     for (const bin of bins) {
@@ -46,12 +46,12 @@ const pickingLowest =
 export const tightestBin: BinPicker = pickingLowest(slackAfter);
 export const emptiestBin: BinPicker = pickingLowest(useAfter);
 
-function fillWith(placement: Placement, demand: Demand, bins: readonly Bin[], pick: BinPicker): boolean {
+function fillWith(plan: Placement, demand: Demand, bins: readonly Bin[], pick: BinPicker): boolean {
   let hasPlaced = false;
-  while (placement.waiting.has(demand)) {
-    const bin = pick(placement, demand, bins);
+  while (plan.waiting.has(demand)) {
+    const bin = pick(plan, demand, bins);
     if (!bin) break;
-    placement.put(demand, bin);
+    plan.put(demand, bin);
     hasPlaced = true;
   }
   return hasPlaced;
@@ -60,21 +60,21 @@ function fillWith(placement: Placement, demand: Demand, bins: readonly Bin[], pi
 /** Puts waiting pods in room that is already paid for. */
 export function fillRoom(
   problem: PackingProblem,
-  placement: Placement,
-  bins: readonly Bin[] = [...placement.standing, ...placement.bought],
+  plan: Placement,
+  bins: readonly Bin[] = [...plan.standing, ...plan.bought],
   pick: BinPicker = tightestBin,
 ): void {
-  let demands = bins.length > 0 ? problem.inPlacingOrder(placement.waiting.keys()) : [];
+  let demands = bins.length > 0 ? problem.inPlacingOrder(plan.waiting.keys()) : [];
   for (let hasPlaced = true; hasPlaced; ) {
     hasPlaced = false;
     for (const demand of demands) {
       const refused = problem.refusals.get(demand.group);
       const roomy = bins.filter((bin) => hasRoomFor(bin, demand) && !refused?.has(bin.name));
-      hasPlaced = fillWith(placement, demand, roomy, pick) || hasPlaced;
+      hasPlaced = fillWith(plan, demand, roomy, pick) || hasPlaced;
     }
     // One pod can open the way for another, but only through a spread or an affinity.
     demands = demands.filter(
-      (demand) => placement.waiting.has(demand) && demand.spreads.length + demand.affinities.length > 0,
+      (demand) => plan.waiting.has(demand) && demand.spreads.length + demand.affinities.length > 0,
     );
   }
 }

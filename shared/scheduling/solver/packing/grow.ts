@@ -18,13 +18,8 @@ interface Growth {
 
 const extraCostOf = ({ option, bin }: Growth): number => option.cost - (bin?.option.cost ?? 0);
 
-function growthsFor(
-  problem: PackingProblem,
-  placement: Placement,
-  demand: Demand,
-  growable: readonly NewBin[],
-): Growth[] {
-  const topologyCheck = placement.topologyCheck(demand);
+function growthsFor(problem: PackingProblem, plan: Placement, demand: Demand, growable: readonly NewBin[]): Growth[] {
+  const topologyCheck = plan.topologyCheck(demand);
   const options = problem.optionsFor(demand);
   const growths: Growth[] = [];
   for (const bin of growable) {
@@ -34,40 +29,37 @@ function growthsFor(
       (each) =>
         fits(load, each.room) &&
         topologyCheck(each.offer, bin.name) &&
-        placement.affords(each, bin.option) &&
+        plan.affords(each, bin.option) &&
         keepsRules(binRules(), each),
     );
     if (option) growths.push({ option, bin });
   }
-  const fresh = options.filter((each) => topologyCheck(each.offer, FRESH) && placement.affords(each));
+  const fresh = options.filter((each) => topologyCheck(each.offer, FRESH) && plan.affords(each));
   return [...growths, ...fresh.map((option) => ({ option }))];
 }
 
 /** Places one pod for the least extra cost: in a gap, on a bin made larger, or on a new one. */
-function placeOne(problem: PackingProblem, placement: Placement, demand: Demand, growable: readonly NewBin[]): boolean {
-  const gap = tightestBin(
-    placement,
-    demand,
-    growable.filter((bin) => hasRoomFor(bin, demand)),
-  );
+function placeOne(problem: PackingProblem, plan: Placement, demand: Demand, growable: readonly NewBin[]): boolean {
+  const roomy = growable.filter((bin) => hasRoomFor(bin, demand));
+  const gap = tightestBin(plan, demand, roomy);
   if (gap) {
-    placement.put(demand, gap);
+    plan.put(demand, gap);
     return true;
   }
-  const bestRanked = allMinBy(growthsFor(problem, placement, demand, growable), ({ option }) =>
+  const bestRanked = allMinBy(growthsFor(problem, plan, demand, growable), ({ option }) =>
     rankOf(demand.filter, option),
   );
   const growth = minBy(bestRanked, extraCostOf);
   if (!growth) return false;
-  if (growth.bin) placement.resize(growth.bin, growth.option);
-  placement.put(demand, growth.bin ?? placement.open(growth.option));
+  if (growth.bin) plan.resize(growth.bin, growth.option);
+  plan.put(demand, growth.bin ?? plan.open(growth.option));
   return true;
 }
 
 /** Slow and short-sighted, but it finds a place for a pod whenever one node more or one node larger would give it one. */
-export function grow(problem: PackingProblem, placement: Placement, demands: readonly Demand[]): void {
+export function grow(problem: PackingProblem, plan: Placement, demands: readonly Demand[]): void {
   for (const demand of demands) {
-    while (placement.waiting.has(demand) && placeOne(problem, placement, demand, placement.bought));
+    while (plan.waiting.has(demand) && placeOne(problem, plan, demand, plan.bought));
   }
 }
 
@@ -79,27 +71,26 @@ export const needsCompanion = (demand: Demand): boolean => hostnameCountersOf(de
 /** Where the pod has nobody to join, first brings a waiting companion to a node with room to grow. */
 function placeWithCompanion(
   problem: PackingProblem,
-  placement: Placement,
+  plan: Placement,
   demand: Demand,
   chain: readonly Demand[],
 ): boolean {
-  if (placeOne(problem, placement, demand, chain.length > 0 && !needsCompanion(demand) ? [] : placement.bought))
-    return true;
+  if (placeOne(problem, plan, demand, chain.length > 0 && !needsCompanion(demand) ? [] : plan.bought)) return true;
   const wanted = hostnameCountersOf(demand);
   const isCompanion = (other: Demand) =>
     other !== demand && !chain.includes(other) && other.countedBy.some((each) => wanted.includes(each));
-  return [...placement.waiting.keys()].filter(isCompanion).some(
+  return [...plan.waiting.keys()].filter(isCompanion).some(
     (other) =>
       // An earlier try may have placed its last pod, as the companion of a companion.
-      placement.waiting.has(other) &&
-      placeWithCompanion(problem, placement, other, [...chain, demand]) &&
-      placeOne(problem, placement, demand, placement.bought),
+      plan.waiting.has(other) &&
+      placeWithCompanion(problem, plan, other, [...chain, demand]) &&
+      placeOne(problem, plan, demand, plan.bought),
   );
 }
 
 /** Pods that must share a node go first. Packed with the rest, their companions would leave them no room. */
-export function placeCompanions(problem: PackingProblem, placement: Placement, demands: readonly Demand[]): void {
+export function placeCompanions(problem: PackingProblem, plan: Placement, demands: readonly Demand[]): void {
   for (const demand of demands.filter(needsCompanion)) {
-    while (placement.waiting.has(demand) && placeWithCompanion(problem, placement, demand, []));
+    while (plan.waiting.has(demand) && placeWithCompanion(problem, plan, demand, []));
   }
 }

@@ -9,6 +9,8 @@ import { buyEvenly } from './even-zones.ts';
 import { pack, packLoosely } from './pack.ts';
 import type { Steps } from './steps.ts';
 
+const COARSE = { skipsNearTwins: true, detail: SOLVER.coarseDetail };
+
 const isFarBetterValue = (a: NodeOption, b: NodeOption): boolean =>
   b.room.every((room, axis) => axis === PODS || (1.05 * room) / b.cost <= (a.room[axis] ?? 0) / a.cost);
 
@@ -37,7 +39,7 @@ function strategiesOf(
     { prefers: evensZones ? goodValue : large, evensZones, padding: [] },
     { prefers: large, evensZones: false, padding: [1.04, 1.04] },
     { prefers: evensZones ? large : goodValue, evensZones, padding: [1.04, 1.04] },
-  ].map((strategy) => ({ ...strategy, skipsNearTwins: true, detail: SOLVER.coarseDetail }));
+  ].map((strategy) => ({ ...strategy, ...COARSE }));
 }
 
 /** Whole plans that cost at most `maxCost` and should strand fewer pods than the cheapest, each made when asked for. */
@@ -56,13 +58,7 @@ export function* hedgesOf(
   for (const padding of HEDGE.evenPaddings) {
     const placement = start.fork();
     if (!buyEvenly(problem, placement, { suits, padding, maxCost })) continue;
-    const plan = finished(placement, {
-      prefers: suits,
-      evensZones: false,
-      padding: [],
-      skipsNearTwins: true,
-      detail: SOLVER.coarseDetail,
-    });
+    const plan = finished(placement, { ...COARSE, prefers: suits, evensZones: false, padding: [] });
     yield plan;
     if (plan && ++evenPlans === HEDGE.mostEvenPlans) break;
   }
@@ -80,13 +76,8 @@ export function withRoomToSpare(
   const placement = start.fork();
   const [suits, padding] = [goodValueBeside(cheapest), [1 + spare, 1 + 2 * spare]];
   buyEvenly(problem, placement, { suits, padding, maxCost: cheapest.cost * (1.1 + 2 * spare) });
-  const strategy = {
-    prefers: suits,
-    evensZones: spreadsOverZones(problem),
-    padding,
-    skipsNearTwins: true,
-    detail: SOLVER.coarseDetail,
-  };
+  const evensZones = spreadsOverZones(problem);
+  const strategy = { prefers: suits, evensZones, padding, ...COARSE };
   packLoosely(problem, placement, strategy, steps);
   for (const bin of placement.bought) if (bin.demands.length === 0) placement.close(bin);
   return placement;

@@ -1,3 +1,4 @@
+import { memo } from '../../../model/memo.ts';
 import { fits, type Vector } from '../../snapshot/vector.ts';
 import type { NodeOption } from '../node-options.ts';
 import type { PodClass } from './classes.ts';
@@ -35,11 +36,7 @@ export class PatternFiller {
 
   constructor(classes: readonly PodClass[], steps: Steps) {
     classes.forEach(({ options, requests }, row) => {
-      for (const option of options.filter(({ room }) => fits(requests, room))) {
-        const rows = this.#rowsOf.get(option);
-        if (rows) rows.push(row);
-        else this.#rowsOf.set(option, [row]);
-      }
+      for (const option of options) if (fits(requests, option.room)) memo(this.#rowsOf, option, () => []).push(row);
     });
     this.left = classes.map(({ count }) => count);
     this.options = [...this.#rowsOf.keys()];

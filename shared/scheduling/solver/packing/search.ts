@@ -65,11 +65,7 @@ function expectedBill(
   return bill;
 }
 
-const planKeyOf = ({ bought }: Placement): string =>
-  bought
-    .map(({ node }) => node.id)
-    .sort()
-    .join();
+const planKeyOf = ({ bought }: Placement): string => String(bought.map(({ node }) => node.id).sort());
 
 /**
  * The plan with the lowest bill once every pod runs. kube-scheduler ignores the plan and spreads pods as it meets them,

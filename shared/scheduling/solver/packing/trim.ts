@@ -26,91 +26,78 @@ function cheapestHolding(
 }
 
 /** Closes empty bins, and makes each of the others the cheapest option that holds its pods. */
-export function shrink(problem: PackingProblem, placement: Placement): void {
-  for (const bin of placement.bought) {
+export function shrink(problem: PackingProblem, plan: Placement): void {
+  for (const bin of plan.bought) {
     const binRules = once(() => binRulesOf(bin));
-    const suits = (each: NodeOption) => placement.affords(each, bin.option) && keepsRules(binRules(), each);
+    const suits = (each: NodeOption) => plan.affords(each, bin.option) && keepsRules(binRules(), each);
     const smaller = bin.demands.length > 0 && cheapestHolding(problem, loadOf(bin), bin.option.cost - SAME_COST, suits);
-    if (smaller) placement.resize(bin, smaller);
-    else if (bin.demands.length === 0) placement.close(bin);
+    if (smaller) plan.resize(bin, smaller);
+    else if (bin.demands.length === 0) plan.close(bin);
   }
 }
 
 /** Moves all of a bin's pods to `others` and closes it, or changes nothing. Each pod stays in its domains. */
-function emptyInto(problem: PackingProblem, placement: Placement, source: NewBin, others: readonly Bin[]): boolean {
+function emptyInto(problem: PackingProblem, plan: Placement, source: NewBin, others: readonly Bin[]): boolean {
   const moved: { demand: Demand; bin: Bin }[] = [];
   for (const demand of [...source.demands]) {
     const refused = problem.refusals.get(demand.group);
     const isAlike = ({ node, name }: Bin) =>
       !refused?.has(name) && demand.pinnedKeys.every((key) => node.label(key) === source.node.label(key));
-    const bin = tightestBinAfterLifting(
-      placement,
-      demand,
-      source,
-      others.filter((each) => hasRoomFor(each, demand) && isAlike(each)),
-    );
+    const roomy = others.filter((each) => hasRoomFor(each, demand) && isAlike(each));
+    const bin = tightestBinAfterLifting(plan, demand, source, roomy);
     if (!bin) break;
     moved.push({ demand, bin });
   }
   if (source.demands.length === 0) {
-    placement.close(source);
+    plan.close(source);
     return true;
   }
   for (const { demand, bin } of moved) {
-    placement.lift(demand, bin);
-    placement.put(demand, source);
+    plan.lift(demand, bin);
+    plan.put(demand, source);
   }
   return false;
 }
 
-function tightestBinAfterLifting(
-  placement: Placement,
-  demand: Demand,
-  source: Bin,
-  bins: readonly Bin[],
-): Bin | undefined {
-  placement.lift(demand, source);
-  const bin = tightestBin(placement, demand, bins);
-  placement.put(demand, bin ?? source);
+function tightestBinAfterLifting(plan: Placement, demand: Demand, source: Bin, bins: readonly Bin[]): Bin | undefined {
+  plan.lift(demand, source);
+  const bin = tightestBin(plan, demand, bins);
+  plan.put(demand, bin ?? source);
   return bin;
 }
 
 /** One node in place of two, even at the same price: it strands less, and runs one set of daemons. */
 function merge(
   problem: PackingProblem,
-  placement: Placement,
+  plan: Placement,
   source: NewBin,
   target: NewBin,
   rulesFor: (bin: NewBin) => BinRules,
 ): boolean {
   const before = target.option;
   const suits = (each: NodeOption) =>
-    keepsRules(rulesFor(source), each) && keepsRules(rulesFor(target), each) && placement.affords(each, before);
-  const both = cheapestHolding(
-    problem,
-    plus(loadOf(source), loadOf(target)),
-    source.option.cost + before.cost + SAME_COST,
-    suits,
-  );
+    keepsRules(rulesFor(source), each) && keepsRules(rulesFor(target), each) && plan.affords(each, before);
+  const atMost = source.option.cost + before.cost + SAME_COST;
+  const both = cheapestHolding(problem, plus(loadOf(source), loadOf(target)), atMost, suits);
   if (!both) return false;
-  placement.resize(target, both);
-  if (emptyInto(problem, placement, source, [target])) return true;
-  placement.resize(target, before);
+  plan.resize(target, both);
+  if (emptyInto(problem, plan, source, [target])) return true;
+  plan.resize(target, before);
   return false;
 }
 
 /** Takes out what rounding left over. */
-export function trim(problem: PackingProblem, placement: Placement, steps: Steps): void {
-  shrink(problem, placement);
+export function trim(problem: PackingProblem, plan: Placement, steps: Steps): void {
+  shrink(problem, plan);
   // Counting only the domains that have nodes, taking a pod off a node could break a spread for the pods elsewhere.
-  if (!placement.countsBuyableDomains) return;
+  if (!plan.countsBuyableDomains) return;
   const attracting = problem.demands
     .flatMap(withLooser)
     .flatMap(({ affinities }) => affinities.flatMap(({ counters }) => counters));
   const together = new Set(attracting.filter(({ key }) => key === LABEL.hostname));
   const isAnchored = (demand: Demand) =>
     [...demand.countedBy, ...demand.affinities.flatMap(({ counters }) => counters)].some((each) => together.has(each));
-  const cheapestFirst = () => placement.bought.toSorted((a, b) => a.option.cost - b.option.cost);
+  const cheapestFirst = () => plan.bought.toSorted((a, b) => a.option.cost - b.option.cost);
   const binRules = new Map<NewBin, BinRules>();
   const rulesFor = (bin: NewBin) => memo(binRules, bin, () => binRulesOf(bin));
   for (const source of cheapestFirst().slice(0, SOLVER.mostReworkedBins)) {
@@ -118,10 +105,8 @@ export function trim(problem: PackingProblem, placement: Placement, steps: Steps
     const others = cheapestFirst().filter((bin) => bin !== source);
     steps.left -= 4 * SOLVER.mostReworkedBins * problem.options().length + source.demands.length * others.length;
     const isGone =
-      emptyInto(problem, placement, source, [...placement.standing, ...others]) ||
-      others
-        .slice(0, 4 * SOLVER.mostReworkedBins)
-        .some((target) => merge(problem, placement, source, target, rulesFor));
+      emptyInto(problem, plan, source, [...plan.standing, ...others]) ||
+      others.slice(0, 4 * SOLVER.mostReworkedBins).some((target) => merge(problem, plan, source, target, rulesFor));
     if (isGone) binRules.clear();
   }
 }
