@@ -1,5 +1,5 @@
 import type { Dice } from './dice.ts';
-import { ARCH, CAPACITY_TYPE, CPUS, FAMILY, GPU, HOSTNAME, ZONE } from './planning.ts';
+import { A, ARCH, B, C, CAPACITY_TYPE, CPUS, FAMILY, GPU, HOSTNAME, ZONE } from './planning.ts';
 
 export const ZONES = [A, B, C];
 export const TIERS = ['gold', 'silver', 'bronze'];

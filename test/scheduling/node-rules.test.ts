@@ -1,7 +1,7 @@
 import { describe, expect, it } from 'vitest';
 import { daemonSet, deployment, node, nodeClaim, nodePool, pod, pods } from '../builders/index.ts';
 import { awayFrom, MARKET, near, plan, prefersNode, requiresNode, rule } from './checked-plan.ts';
-import { ARCH, CAPACITY_TYPE, CPUS, FAMILY, HOSTNAME, TYPE, typesIn, ZONE } from './planning.ts';
+import { A, ARCH, B, C, CAPACITY_TYPE, CPUS, FAMILY, HOSTNAME, TYPE, typesIn, ZONE } from './planning.ts';
 
 const NVME = 'karpenter.k8s.aws/instance-local-nvme';
 

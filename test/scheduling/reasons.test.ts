@@ -3,7 +3,7 @@ import { describe, expect, it } from 'vitest';
 import { UNPLACED_CODES } from '../../shared/scheduling/schedule.ts';
 import { daemonSet, node, nodePool, pod, volume, volumeClaim } from '../builders/index.ts';
 import { MARKET, near, plan, requiresNode, rule } from './checked-plan.ts';
-import { CPUS, FAMILY, TYPE, withShortage, ZONE } from './planning.ts';
+import { A, B, CPUS, FAMILY, TYPE, withShortage, ZONE } from './planning.ts';
 
 const general = (options = {}) => nodePool('general', options);
 const web = (options = {}) => pod('web', options);

@@ -14,7 +14,7 @@ import {
   volumeClaim,
 } from '../builders/index.ts';
 import { MARKET, plan, requiresNode, rule } from './checked-plan.ts';
-import { CPUS, EBS, FAMILY, GPU, withTypes, ZONE } from './planning.ts';
+import { A, B, C, CPUS, EBS, FAMILY, GPU, withTypes, ZONE } from './planning.ts';
 
 const c6i = nodePool('default', { requirements: { [FAMILY]: ['c6i'] } });
 const container = (name: string, resources: object, rest = {}) => ({ name, image: 'pause', resources, ...rest });

@@ -1,7 +1,7 @@
 import { describe, expect, it } from 'vitest';
 import { daemonSet, deployment, namespace, node, nodePool, pod, pods } from '../builders/index.ts';
 import { awayFrom, MARKET, near, plan, requiresNode, rule } from './checked-plan.ts';
-import { CAPACITY_TYPE, HOSTNAME, withShortage, ZONE } from './planning.ts';
+import { A, B, C, CAPACITY_TYPE, HOSTNAME, withShortage, ZONE } from './planning.ts';
 
 const web = (replicas: number, spread: object = {}, options = {}) =>
   deployment('web', { replicas, spread: [{ topologyKey: ZONE, ...spread }], ...options });
