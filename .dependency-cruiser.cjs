@@ -9,7 +9,7 @@ const PURE = anyOf(
   'shared/providers/(definition|registered|registry)[.]ts',
   'shared/providers/[^/]+/(api/|catalog/|user-data/|(definition|entry|permissions|node-class)[.]ts)',
 );
-const PURE_LIBRARIES = 'node_modules/(zod|croner|fastest-levenshtein|yaml|smol-toml)/';
+const PURE_LIBRARIES = 'node_modules/(zod|croner|fastest-levenshtein|yaml|smol-toml|@marcbachmann/cel-js)/';
 
 /** Lowest first. A folder imports only from those before it, so no folders form a circle. */
 const LAYERS = [

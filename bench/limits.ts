@@ -41,6 +41,10 @@ export const LIMITS: Readonly<Record<string, number>> = {
   'settled bill: runs not at rest': 0,
   'halved ÷ a fresh plan: worst': 1.15,
 
+  'markets: runs not at rest': 0,
+  'markets: types asked for in a zone that lacks them': 0,
+  'markets: worst bill over its plan': 1.25,
+
   // Seconds, as measured in the sandbox.
   'latency: a Deployment to its launched claim': 0.6,
   'latency: a bare pod to its launched claim': 0.6,

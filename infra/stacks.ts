@@ -21,14 +21,24 @@ export function addJoinerStacks(app: Construct, props: JoinerProps, source = 'Jo
     : { account: account ?? Aws.ACCOUNT_ID, region: region ?? Aws.REGION };
   checkDeployable(deployment, place, source);
 
-  const hub = new Stack(app, name, { env: { account, region }, description: 'Joiner: the node autoscaler' });
+  // Indented, the template of 30 clusters would pass CloudFormation's limit on size.
+  const suppressTemplateIndentation = true;
+  const hub = new Stack(app, name, {
+    env: { account, region },
+    suppressTemplateIndentation,
+    description: 'Joiner: the node autoscaler',
+  });
   new Joiner(hub, 'Joiner', props);
 
   const elsewhere = sitesOf(deployment, place).filter((site) => !samePlace(site, place));
   const spokes = elsewhere.map((site) => {
     const env = { account: site.account, region: site.region };
     const description = 'Joiner: access for the hub';
-    const spoke = new Stack(app, `${name}-${env.account}-${env.region}`, { env, description });
+    const spoke = new Stack(app, `${name}-${env.account}-${env.region}`, {
+      env,
+      description,
+      suppressTemplateIndentation,
+    });
     new JoinerSpoke(spoke, 'Spoke', props);
     // EventBridge refuses a rule whose target bus does not yet admit this account.
     spoke.addStackDependency(hub);

@@ -2,9 +2,14 @@ import { z } from 'zod';
 import { findByName, stringMap } from '../../shared/model/api/metadata.ts';
 import { KIND, type KubeObject } from '../../shared/model/kinds.ts';
 import { isRecord, parseObject, valueAt } from '../../shared/model/kubernetes/parse.ts';
-import { amounts } from '../../shared/model/kubernetes/pod-spec.ts';
+import { amounts, podSpec } from '../../shared/model/kubernetes/pod-spec.ts';
 import { readLimitRange } from '../../shared/model/kubernetes/policies.ts';
+import { fromNodeTerm } from '../../shared/model/kubernetes/selectors.ts';
+import { LABEL } from '../../shared/model/labels.ts';
+import { type Requirement, selectorOf } from '../../shared/model/requirements.ts';
 import { toResourceList } from '../../shared/model/resources.ts';
+import { WINDOWS_ADDRESS } from '../../shared/providers/ec2/catalog/allocatable.ts';
+import { modernKey } from '../../shared/scheduling/snapshot/node-like.ts';
 
 const named = z.object({ name: z.string() });
 
@@ -42,6 +47,19 @@ function withDefaultRequests(spec: Spec, defaults: Record<string, string>): Spec
   return { ...spec, containers: listOf(spec.containers).map(fill), initContainers };
 }
 
+/** EKS adds this request to each Windows pod, for the address that it gives the pod. */
+function withWindowsAddress(spec: Spec): Spec {
+  const { hostNetwork, containers = [], nodeSelector, affinity } = podSpec.safeParse(spec).data ?? {};
+  const terms =
+    affinity?.nodeAffinity?.requiredDuringSchedulingIgnoredDuringExecution?.nodeSelectorTerms.map(fromNodeTerm) ?? [];
+  const isWindows = ({ key, operator, values }: Requirement) =>
+    modernKey(key) === LABEL.os && operator === 'In' && `${values}` === 'windows';
+  if (hostNetwork || ![...selectorOf(nodeSelector ?? {}), ...terms.flat()].some(isWindows)) return spec;
+  const [first, ...rest] = containers;
+  const requests = { ...first?.resources?.requests, [WINDOWS_ADDRESS]: 1 };
+  return { ...spec, containers: [{ ...first, resources: { ...first?.resources, requests } }, ...rest] };
+}
+
 /** Does to each pod and template what the API server would on creating the pod. The objects are known to be valid. */
 export function admit(objects: readonly KubeObject[], warn: (sentence: string) => void): KubeObject[] {
   const ofKind = (kind: string): KubeObject[] => objects.filter((object) => object.kind === kind);
@@ -59,7 +77,7 @@ export function admit(objects: readonly KubeObject[], warn: (sentence: string) =
     if (spec.schedulerName && spec.schedulerName !== 'default-scheduler') {
       warn(`Pods with schedulerName "${spec.schedulerName}" are planned for as if kube-scheduler placed them.`);
     }
-    return withPriority(runtime ? withRuntime(spec, runtime) : spec, priorities);
+    return withWindowsAddress(withPriority(runtime ? withRuntime(spec, runtime) : spec, priorities));
   }
 
   return objects.map((object) => {

@@ -4,6 +4,8 @@ import { apiVersionOf, KIND, type Kind, type KubeObject } from '../../shared/mod
 import { isRecord, valueAt } from '../../shared/model/kubernetes/parse.ts';
 import { EBS_DRIVER } from '../../shared/model/kubernetes/storage.ts';
 import { LABEL } from '../../shared/model/labels.ts';
+import { podKey } from '../../shared/model/pod.ts';
+import { suitsClaim } from '../../shared/model/storage.ts';
 import { EC2_NODE_CLASS } from '../../shared/providers/ec2/api/ec2-node-class.ts';
 import { CLASS_KINDS } from '../../shared/providers/registry.ts';
 import type { Remarks } from './manifests.ts';
@@ -72,8 +74,37 @@ export function withDefaultPool(objects: readonly KubeObject[], remarks: Remarks
   return [...objects, ...added.values()];
 }
 
+/** What Kubernetes would bind as soon as the files were applied: claims to waiting volumes, and those of an Immediate class. */
+function withClaimsBound(view: ClusterView, remarks: Remarks): ClusterView {
+  const free = new Set(view.volumes.toSorted((a, b) => (a.bytes ?? 0) - (b.bytes ?? 0)));
+  const waits = (name?: string) =>
+    view.storageClasses.some(
+      (each) => each.waitsForConsumer && (name === undefined ? each.isDefault : each.name === name),
+    );
+  const named = new Set(view.volumeClaims.map(({ volumeName }) => volumeName));
+  const volumeClaims = view.volumeClaims.map((claim) => {
+    if (claim.volumeName || waits(claim.storageClassName)) return claim;
+    const unnamed = [...free].filter(({ name }) => !named.has(name));
+    const volume =
+      unnamed.find((each) => each.claim === podKey(claim)) ??
+      unnamed.find((each) => suitsClaim(each, claim, claim.storageClassName ?? ''));
+    return volume && free.delete(volume) ? { ...claim, volumeName: volume.name } : claim;
+  });
+  const storageClasses = view.storageClasses.map((each) => {
+    const isUsed = volumeClaims.some(
+      ({ volumeName, storageClassName }) =>
+        !volumeName && (storageClassName ?? (each.isDefault && each.name)) === each.name,
+    );
+    if (each.waitsForConsumer || !isUsed) return each;
+    remarks.assume(`StorageClass ${each.name} makes its volumes at once, where their pods can reach them.`);
+    return { ...each, waitsForConsumer: true };
+  });
+  return { ...view, volumeClaims, storageClasses };
+}
+
 /** An application's files seldom hold the cluster's StorageClasses. */
-export function withDefaultStorage(view: ClusterView, remarks: Remarks): ClusterView {
+export function withDefaultStorage(given: ClusterView, remarks: Remarks): ClusterView {
+  const view = withClaimsBound(given, remarks);
   const waiting = view.volumeClaims.filter(
     ({ volumeName, storageClassName }) => !volumeName && storageClassName !== '',
   );

@@ -1,5 +1,5 @@
 import { CORE_SCHEMA, loadAll, mergeTag, YAMLException } from 'js-yaml';
-import { parseAllDocuments, type YAMLError } from 'yaml';
+import { type Document as Parsed, parseAllDocuments, visit, type YAMLError } from 'yaml';
 import { describeProblem, InputError, type Problem } from '../../shared/model/input-error.ts';
 import { LIMITS } from './limits.ts';
 import { jsonPieces, lineAt, type Piece, yamlPieces } from './pieces.ts';
@@ -67,15 +67,33 @@ function parse(text: string, at: (linesIn?: number) => string, warn: (sentence: 
   }
 }
 
+/** Braces in a block or in quotes are some other program's template, such as Vault's or Prometheus's. Lines keep their numbers. */
+function withoutQuotedText(text: string, documents: readonly Parsed[]): string {
+  const pieces: string[] = [];
+  let from = 0;
+  for (const document of documents) {
+    visit(document, {
+      Scalar(_, { type, range }) {
+        if (type === 'PLAIN' || !range || range[0] < from) return;
+        pieces.push(text.slice(from, range[0]), text.slice(range[0], range[1]).replace(/[^\n]/g, ''));
+        from = range[1];
+      },
+    });
+  }
+  return pieces.join('') + text.slice(from);
+}
+
 function parseWithCare(text: string, at: (linesIn?: number) => string, warn: (sentence: string) => void): unknown[] {
   const lines = text.split('\n');
-  const template = lines.findIndex((line) => /^[^#"']*\{\{/.test(line));
+  const documents = parseAllDocuments(text, { merge: true, logLevel: 'error' });
+  const syntax = withoutQuotedText(text, documents);
+  const template = syntax.split('\n').findIndex((line) => /^[^#"']*\{\{/.test(line));
   const fix = 'Render it first, as with "helm template CHART | joiner plan -f -".';
   const unrendered = { problem: 'This is a template, not yet YAML.', fix };
-  if (template >= 0 && /\{\{-? *(\.Values|\.Release|\.Chart|include |if |range )/.test(text))
+  if (template >= 0 && /\{\{-? *(\.Values|\.Release|\.Chart|include |if |range )/.test(syntax))
     throw new InputError({ where: at(template), ...unrendered });
 
-  return parseAllDocuments(text, { merge: true, logLevel: 'error' }).map((document) => {
+  return documents.map((document) => {
     for (const error of document.errors) {
       const { line = 1, col = 1 } = error.linePos?.[0] ?? {};
       const fault = { where: at(line - 1), ...explain(error, lines[line - 1] ?? '', col) };

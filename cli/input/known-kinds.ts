@@ -1,8 +1,9 @@
 import { describeProblem, InputError, nearest } from '../../shared/model/input-error.ts';
-import { apiVersionOf } from '../../shared/model/kinds.ts';
-import { describeObject, isRecord, valueAt } from '../../shared/model/kubernetes/parse.ts';
+import { apiVersionOf, type KubeObject } from '../../shared/model/kinds.ts';
+import { describeObject, isRecord } from '../../shared/model/kubernetes/parse.ts';
 import { VIEWED_KINDS } from '../../shared/view/reader.ts';
 import type { FileObject } from './objects.ts';
+import { OPERATOR_KINDS } from './operator-kinds.ts';
 import { SNAPSHOT } from './snapshot-file.ts';
 
 const API_VERSIONS = new Map([
@@ -23,13 +24,15 @@ const groupOf = (apiVersion: string): string => (apiVersion.includes('/') ? (api
 const isOurGroup = (group: string): boolean =>
   !group.includes('.') || /(^karpenter\.|\.k8s\.io$|^joiner\.sh$|^autoscaling\.)/.test(group);
 
-function holdsContainers(value: unknown, depth = 0): boolean {
-  if (typeof value !== 'object' || value === null || depth > 6) return false;
-  return (
-    Array.isArray(valueAt(value, ['containers'])) ||
-    Object.values(value).some((inner) => holdsContainers(inner, depth + 1))
-  );
-}
+export const groupKindOf = ({ apiVersion = '', kind }: KubeObject): string => `${groupOf(apiVersion)}/${kind}`;
+
+/** Groups and kinds that are known to make no pods. Any other kind of an operator's may. */
+const MAKES_NO_PODS = [
+  /^[^./]*\/|^(?!sparkoperator)[^/]*(?<!x-)\.k8s\.io\/|\bcluster\.x-k8s\.io\/|^secrets-store\./,
+  /(cert-manager|external-secrets|cilium|kyverno|traefik|linkerd|(networking|security|telemetry)\.istio)\.io\//,
+  /(bitnami\.com|gatekeeper\.sh|k8s\.aws|k8s\.amazonaws\.com|projectcalico\.org|konghq\.com)\//,
+  /(Monitor|Rule|Probe|Config|Configuration|Authentication|Policy|Route|Secret|Template|Binding|Class|Repository)$/,
+];
 
 /** The object under the version that Joiner reads, or undefined for a kind that has no bearing on a plan. */
 export function recognise(
@@ -38,7 +41,12 @@ export function recognise(
 ): FileObject['object'] | undefined {
   const { apiVersion, kind } = object;
   const current = API_VERSIONS.get(kind);
-  if (current === apiVersion) return object;
+  if (
+    current === apiVersion ||
+    OPERATOR_KINDS.has(groupKindOf(object)) ||
+    groupKindOf(object) === 'keda.sh/ScaledObject'
+  )
+    return object;
   const where = `${file}: ${describeObject(object)}`;
   if (/^karpenter\.(sh|k8s\.aws)\/v1(alpha|beta)\d$/.test(apiVersion) && LEGACY_KINDS.includes(kind)) {
     throw new InputError({
@@ -76,7 +84,7 @@ export function recognise(
     });
   if (kind === 'ResourceQuota')
     warn(`${where}: A plan does not apply quotas, so it may hold pods that this one would refuse.`);
-  if (isRecord(object.spec) && kind !== 'CustomResourceDefinition' && holdsContainers(object.spec)) {
+  if (isRecord(object.spec) && !MAKES_NO_PODS.some((pattern) => pattern.test(groupKindOf(object)))) {
     warn(
       `${where}: Joiner does not know what pods a ${kind} makes, so they are not in this plan. Give them as a Deployment.`,
     );

@@ -10,4 +10,6 @@ export const LIMITS = {
   objectValues: 1_000_000,
   inputValues: 500_000_000,
   pods: 500_000,
+  /** Of one Prometheus. */
+  shards: 1000,
 } as const;

@@ -4,9 +4,11 @@ import { didYouMean, InputError } from '../../shared/model/input-error.ts';
 import type { KubeObject } from '../../shared/model/kinds.ts';
 import { withWorkloadPods } from '../../shared/model/kubernetes/workload-pods.ts';
 import type { Market } from '../../shared/model/market.ts';
-import { isFinished } from '../../shared/model/pod.ts';
+import { isFinished, isWorkloadPod } from '../../shared/model/pod.ts';
 import { DEFAULT_SETTINGS, type Settings, settings as settingsSchema } from '../../shared/model/settings.ts';
 import type { EpochMs } from '../../shared/model/time.ts';
+import { isRegionName, knownRegions } from '../../shared/providers/ec2/catalog/regions.ts';
+import { listed } from '../../shared/scheduling/filters/describe.ts';
 import { viewOf } from '../../shared/view/reader.ts';
 import { clockOf, counted, type Host } from '../host.ts';
 import { type ClusterOptions, filenameOption, withClusterOptions } from '../options.ts';
@@ -25,6 +27,7 @@ export interface InputOptions extends ClusterOptions {
   readonly now?: EpochMs;
   readonly set?: Readonly<Record<string, unknown>>;
   readonly offline?: boolean;
+  readonly region?: string;
 }
 
 /** All that a decision needs, from files, from a live cluster, or from files laid over one. */
@@ -49,6 +52,14 @@ function parseTime(text: string): EpochMs {
   return at;
 }
 
+function parseRegion(text: string): string {
+  const region = text.trim().toLowerCase();
+  if (isRegionName(region)) return region;
+  throw new InvalidArgumentError(
+    didYouMean(region, knownRegions().keys()).trim() || 'Write a region such as eu-west-1.',
+  );
+}
+
 function parseSetting(text: string, earlier: Readonly<Record<string, unknown>> = {}): Record<string, unknown> {
   const [, name = text, written = ''] = /^([^=]*)=(.*)$/.exec(text) ?? [];
   const names = Object.keys(settingsSchema.shape);
@@ -69,6 +80,7 @@ export const withInputOptions = (command: Command): Command =>
       'a cluster setting, such as spotToSpotConsolidation=true; may be repeated',
       parseSetting,
     )
+    .option('--region <name>', 'the AWS region (default: that of the nodes or pools, or else us-east-1)', parseRegion)
     .option('--offline', 'use the bundled prices, even for a live cluster and with AWS credentials');
 
 /** The libraries for each source are loaded only if it is used. */
@@ -107,6 +119,19 @@ function warnOfLostPods({ pods, nodes }: ClusterView, remarks: Remarks): void {
   );
 }
 
+function warnOfMissingRequests({ pods }: ClusterView, remarks: Remarks): void {
+  const bare = pods.filter(
+    (pod) => !pod.nodeName && isWorkloadPod(pod) && !pod.shape.requests.cpu && !pod.shape.requests.memory,
+  );
+  const owners = new Set(
+    bare.map(({ namespace, name, owner }) => `${owner?.kind ?? 'Pod'}/${namespace}/${owner?.name ?? name}`),
+  );
+  if (owners.size === 0) return;
+  remarks.warn(
+    `${listed(owners)}: No CPU or memory is requested, so this plan keeps none for ${counted(bare.length, 'pod')}. Set resources.requests.`,
+  );
+}
+
 /** With no `-f`, the current context is read, as kubectl would. */
 export const isLive = ({ filename, context, kubeconfig }: InputOptions): boolean =>
   !filename || context !== undefined || kubeconfig !== undefined;
@@ -129,7 +154,12 @@ export async function loadInput(host: Host, options: InputOptions): Promise<Plan
   const read = withStatuses(expanded(viewOf(objects, now)), objects);
   const view = whole ? read : justApplied(withDefaultStorage(read, remarks));
   warnOfLostPods(view, remarks);
-  const market = await marketFor(host, { objects, view, settings, askAws: live && !options.offline }, remarks);
+  warnOfMissingRequests(view, remarks);
+  const market = await marketFor(
+    host,
+    { objects, view, settings, askAws: live && !options.offline, region: options.region },
+    remarks,
+  );
   const preparedMs = performance.now() - startedMs;
   return {
     view,

@@ -6,14 +6,16 @@ import { NODE_CLASSES } from '../../shared/providers/registry.ts';
 import { createReader, objectKey, VIEWED_KINDS } from '../../shared/view/reader.ts';
 import type { Host } from '../host.ts';
 import { priorityClass, runtimeClass } from './admission.ts';
-import { recognise } from './known-kinds.ts';
+import { withChangesPlayed } from './changes.ts';
+import { groupKindOf, recognise } from './known-kinds.ts';
 import { LIMITS } from './limits.ts';
+import { checkNames } from './names.ts';
 import { type FileObject, type FileOptions, readObjects } from './objects.ts';
+import { OPERATOR_KINDS } from './operator-kinds.ts';
 import { unknownFields } from './unknown-fields.ts';
-import { floorOf, jobOf } from './workload-kinds.ts';
+import { type Floor, floorOf, jobOf } from './workload-kinds.ts';
 
 const MOST_ERRORS = 20;
-const VALID_NAME = /^[a-z0-9]([a-z0-9.-]{0,251}[a-z0-9])?$/;
 
 const CLUSTER_SCOPED = new Set([
   ...VIEWED_KINDS.filter(({ namespaced }) => !namespaced).map(({ kind }) => kind),
@@ -87,7 +89,8 @@ export async function applyFiles(
   remarks: Remarks,
 ): Promise<KubeObject[]> {
   const objects = new Map(base.map((object) => [objectKey(object), object]));
-  const floors: ReturnType<typeof floorOf>[] = [];
+  const floors: Floor[] = [];
+  const replaced = new Map<string, KubeObject>();
   const errors: InputError[] = [];
   const read = createReader();
 
@@ -99,6 +102,7 @@ export async function applyFiles(
     const exists = Boolean(before?.metadata.uid);
     if (before && !exists) remarks.warn(`${file}: ${describeObject(object)}: It is given twice. The last one counts.`);
     objects.set(key, before && exists ? laidOver(before, kept) : kept);
+    if (before && !replaced.has(key)) replaced.set(key, before);
   }
 
   function take(found: FileObject): void {
@@ -108,12 +112,13 @@ export async function applyFiles(
     for (const { where, ...rest } of unknownFields(object)) {
       remarks.warn(describeProblem({ where: `${found.file}: ${describeObject(object)}: ${where}`, ...rest }));
     }
-    if (!VALID_NAME.test(object.metadata.name ?? 'unnamed')) {
-      remarks.warn(
-        `${found.file}: ${describeObject(object)}: metadata.name: An API server would refuse it. Use lower-case letters, digits, "-" and ".".`,
-      );
-    }
-    if (object.kind === 'HorizontalPodAutoscaler') floors.push(floorOf(object));
+    checkNames(object);
+    const workloadsOf = OPERATOR_KINDS.get(groupKindOf(object));
+    if (workloadsOf) {
+      for (const workload of workloadsOf(object)) add(workload, found.file);
+      remarks.assume(`Each ${object.kind} runs the pods that its operator makes by default.`);
+    } else if (object.kind === 'HorizontalPodAutoscaler' || object.kind === 'ScaledObject')
+      floors.push(floorOf(object));
     else if (object.kind === 'CronJob') {
       const job = jobOf(object);
       if (job) add(job, found.file);
@@ -136,12 +141,15 @@ export async function applyFiles(
   }
   if (errors.length > 0) throw new AggregateError(errors.slice(0, MOST_ERRORS));
 
-  for (const { target, minReplicas } of floors) {
+  for (const { kind, target, minReplicas } of floors) {
     const workload = objects.get(target);
     if (!workload || Number(valueAt(workload, ['spec', 'replicas']) ?? 1) >= minReplicas) continue;
-    if (valueAt(workload, ['spec', 'replicas']) === 0) continue;
+    // Zero replicas turn a HorizontalPodAutoscaler off.
+    if (kind !== 'ScaledObject' && valueAt(workload, ['spec', 'replicas']) === 0) continue;
     objects.set(target, { ...workload, spec: { ...Object(workload.spec), replicas: minReplicas } });
-    remarks.assume("A workload with a HorizontalPodAutoscaler runs at least that autoscaler's minReplicas.");
+    remarks.assume(
+      `A workload with a ${kind} runs at least that autoscaler's ${kind === 'ScaledObject' ? 'minReplicaCount' : 'minReplicas'}.`,
+    );
   }
-  return [...objects.values()];
+  return withChangesPlayed(objects, replaced, remarks);
 }

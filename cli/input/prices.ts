@@ -2,12 +2,14 @@ import { existsSync } from 'node:fs';
 import { homedir } from 'node:os';
 import { join } from 'node:path';
 import type { ClusterView } from '../../shared/model/cluster-view.ts';
+import { InputError } from '../../shared/model/input-error.ts';
 import type { KubeObject } from '../../shared/model/kinds.ts';
 import { LABEL } from '../../shared/model/labels.ts';
 import type { Market } from '../../shared/model/market.ts';
 import type { Settings } from '../../shared/model/settings.ts';
 import { EC2_NODE_CLASS } from '../../shared/providers/ec2/api/ec2-node-class.ts';
-import { offlineMarket, regionOf } from '../../shared/providers/ec2/catalog/offline-market.ts';
+import { offlineMarket } from '../../shared/providers/ec2/catalog/offline-market.ts';
+import { regionIn, regionOf } from '../../shared/providers/ec2/catalog/regions.ts';
 import type { Host } from '../host.ts';
 import { plainClass } from './defaults.ts';
 import type { Remarks } from './manifests.ts';
@@ -31,22 +33,31 @@ interface MarketQuery {
   readonly view: ClusterView;
   readonly settings: Settings;
   readonly askAws: boolean;
+  readonly region?: string;
 }
 
 /** What the input's classes can launch, at live prices where those can be had. */
 export async function marketFor(
   host: Host,
-  { objects, view, settings, askAws }: MarketQuery,
+  { objects, view, settings, askAws, region: asked }: MarketQuery,
   remarks: Remarks,
 ): Promise<Market> {
   const live = askAws && hasCredentials(host) ? await import('./live-prices.ts') : undefined;
   const zones = view.nodes.flatMap(({ labels }) => labels[LABEL.zone] ?? []);
-  const region = zones.map(regionOf).find(Boolean) ?? host.env.AWS_REGION ?? 'us-east-1';
+  const seen = zones.map(regionOf).find(Boolean);
+  if (asked && seen && asked !== seen) {
+    throw new InputError({
+      where: '--region',
+      problem: `It is ${asked}, and the nodes are in ${seen}.`,
+      fix: 'Leave it out.',
+    });
+  }
+  const region = asked ?? regionIn(view) ?? (live && host.env.AWS_REGION) ?? 'us-east-1';
   const fetched = await live?.fetchPrices(host, region, zones, remarks);
   // A node that no class launched still needs a price. No pool can name this class.
   const needsPriceList = view.nodes.length > 0 && !objects.some(({ kind }) => kind === EC2_NODE_CLASS.kind);
   const classes = needsPriceList ? [...objects, plainClass('(list prices)')] : objects;
-  const { market, assumptions, warnings } = offlineMarket(classes, settings, { view, ...fetched });
+  const { market, assumptions, warnings } = offlineMarket(classes, settings, { view, region, ...fetched });
   for (const sentence of assumptions) remarks.assume(sentence);
   for (const sentence of warnings) remarks.warn(sentence);
   return market;

@@ -26,9 +26,29 @@ const autoscaler = z.object({
   }),
 });
 
-/** The key of the workload that a HorizontalPodAutoscaler scales, and the fewest replicas that it allows. */
-export function floorOf(object: KubeObject): { target: string; minReplicas: number } {
-  const { scaleTargetRef, minReplicas } = parseObject(autoscaler, object).spec;
-  const { kind, name } = scaleTargetRef;
-  return { target: objectKey({ kind, metadata: { name, namespace: object.metadata.namespace } }), minReplicas };
+const scaledObject = z.object({
+  spec: z.object({
+    scaleTargetRef: z.object({ kind: z.string().default('Deployment'), name: z.string() }),
+    minReplicaCount: z.int().min(0).default(0),
+  }),
+});
+
+/** The fewest replicas that a HorizontalPodAutoscaler or KEDA's ScaledObject allows. */
+export interface Floor {
+  readonly kind: string;
+  /** The key of the workload. */
+  readonly target: string;
+  readonly minReplicas: number;
+}
+
+export function floorOf(object: KubeObject): Floor {
+  const spec =
+    object.kind === 'ScaledObject' ? parseObject(scaledObject, object).spec : parseObject(autoscaler, object).spec;
+  const { kind, name } = spec.scaleTargetRef;
+  const target = objectKey({ kind, metadata: { name, namespace: object.metadata.namespace } });
+  return {
+    kind: object.kind ?? '',
+    target,
+    minReplicas: 'minReplicas' in spec ? spec.minReplicas : spec.minReplicaCount,
+  };
 }

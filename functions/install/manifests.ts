@@ -1,8 +1,10 @@
+import { CONTROL, readSwitches } from '../../shared/cluster/control.ts';
 import { clusterManifests } from '../../shared/config/manifests/cluster-manifests.ts';
 import { applyManifests, removeManifests } from '../../shared/config/manifests/installation.ts';
 import { JOINER_NAMESPACE, type ManifestOptions } from '../../shared/deployment/manifest.ts';
 import type { Kube } from '../../shared/kube/kube.ts';
 import { KubeError } from '../../shared/kube/kube.ts';
+import { isLive, lease } from '../../shared/kube/lease.ts';
 import { objectMeta } from '../../shared/model/api/metadata.ts';
 import { digest } from '../../shared/model/digest.ts';
 import { KIND } from '../../shared/model/kinds.ts';
@@ -23,9 +25,18 @@ export async function install({ kube, clock, options, owner }: Install): Promise
   await markOwner(kube, owner, true);
 }
 
+/** Setting `install: false` deletes this resource too, and the functions then still need their rights. */
+async function isServed(kube: Kube, clock: Clock): Promise<boolean> {
+  const held = await kube.get(KIND.lease, CONTROL);
+  return (
+    held !== undefined && isLive(lease.parse(held), clock.now()) && (await readSwitches(kube)).ownership !== 'released'
+  );
+}
+
 /** Renaming a cluster in joiner.yaml creates one resource and deletes another, so only the last owner removes. */
-export async function uninstall({ kube, options, owner }: Install): Promise<void> {
-  if ((await markOwner(kube, owner, false)) === 0) await removeManifests(kube, clusterManifests(options));
+export async function uninstall({ kube, clock, options, owner }: Install): Promise<void> {
+  if ((await markOwner(kube, owner, false)) === 0 && !(await isServed(kube, clock)))
+    await removeManifests(kube, clusterManifests(options));
 }
 
 /** Gives the number of owners afterwards. */

@@ -7,7 +7,7 @@ import { type WatchEvent, watch } from '../../shared/kube/watch.ts';
 import { KIND, type Kind, type KubeObject } from '../../shared/model/kinds.ts';
 import { type EpochMs, MINUTE_MS, SECOND_MS } from '../../shared/model/time.ts';
 import { type Clock, doze, withTimeout } from '../../shared/platform/clock.ts';
-import { OPTIONAL_KINDS } from '../../shared/view/reader.ts';
+import { mayBeForbidden, OPTIONAL_KINDS } from '../../shared/view/reader.ts';
 
 /** Stands in for a version while a kind's CRD is not installed. */
 const NOT_SERVED = 'none';
@@ -96,7 +96,7 @@ export async function follow(following: Following): Promise<void> {
   }
 
   function recover(error: unknown): number {
-    if (hasStatus(error, 404) && OPTIONAL_KINDS.includes(kind)) {
+    if ((hasStatus(error, 404) && OPTIONAL_KINDS.includes(kind)) || (hasStatus(error, 403) && mayBeForbidden(kind))) {
       following.beginList()();
       progress.version = NOT_SERVED;
       return 0;

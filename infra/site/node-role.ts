@@ -1,4 +1,5 @@
 import { RemovalPolicy } from 'aws-cdk-lib';
+import { CfnAccessEntry } from 'aws-cdk-lib/aws-eks';
 import { ManagedPolicy, Role, ServicePrincipal } from 'aws-cdk-lib/aws-iam';
 import type { Construct } from 'constructs';
 import { acknowledge } from '../acknowledge.ts';
@@ -14,4 +15,16 @@ export function addNodeRole(scope: Construct, { roleName, eks }: { roleName: str
   role.applyRemovalPolicy(RemovalPolicy.RETAIN_ON_UPDATE_OR_DELETE);
   acknowledge(role, 'IAM4', 'These are the policies that AWS keeps up to date for Kubernetes nodes.');
   return role;
+}
+
+/** A role has one entry, whose type is fixed. Without it every running kubelet would be locked out, so it is kept too. */
+export function addNodeAccess(
+  scope: Construct,
+  clusterName: string,
+  role: Role,
+  type: 'EC2_LINUX' | 'EC2_WINDOWS',
+): CfnAccessEntry {
+  const entry = new CfnAccessEntry(scope, 'NodeAccess', { clusterName, principalArn: role.roleArn, type });
+  entry.applyRemovalPolicy(RemovalPolicy.RETAIN_ON_UPDATE_OR_DELETE);
+  return entry;
 }

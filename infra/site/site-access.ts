@@ -1,4 +1,4 @@
-import { CfnOutput, RemovalPolicy, Stack } from 'aws-cdk-lib';
+import { CfnOutput, Stack } from 'aws-cdk-lib';
 import { CfnAccessEntry } from 'aws-cdk-lib/aws-eks';
 import { Construct, type IConstruct } from 'constructs';
 import { type Names, namesOf } from '../../shared/deployment/names.ts';
@@ -9,7 +9,7 @@ import { FunctionNetwork } from '../network.ts';
 import type { Place, PoolAccount, Site } from '../sites.ts';
 import { addAssumedRole } from './assumed-role.ts';
 import { eksClusterArn, Installer } from './installer.ts';
-import { addNodeRole } from './node-role.ts';
+import { addNodeAccess, addNodeRole } from './node-role.ts';
 
 export interface SiteAccessProps {
   readonly deployment: Deployment;
@@ -41,7 +41,12 @@ export class SiteAccess extends Construct {
     const clusterName = clusterNameOf(cluster);
     const nodeRole = addNodeRole(scope, { roleName: this.names.nodeRole(cluster.name), eks: isEks(cluster) });
     const usual = [`KarpenterNodeRole-${clusterName}`];
-    const nodeRoles = [this.names.nodeRole(cluster.name), ...(cluster.nodeRoles ?? usual)];
+    const windowsRole = cluster.windows && isEks(cluster) ? this.names.windowsRole(cluster.name) : undefined;
+    const nodeRoles = [
+      this.names.nodeRole(cluster.name),
+      ...(windowsRole ? [windowsRole] : []),
+      ...(cluster.nodeRoles ?? usual),
+    ];
     const describe: Permission[] = isEks(cluster)
       ? [
           { actions: ['eks:DescribeCluster'], resources: [eksClusterArn(this, cluster)] },
@@ -66,19 +71,19 @@ export class SiteAccess extends Construct {
       principalArn: role.roleArn,
       kubernetesGroups: ['joiner'],
     });
-    const nodes = new CfnAccessEntry(scope, 'NodeAccess', {
-      clusterName,
-      principalArn: nodeRole.roleArn,
-      type: 'EC2_LINUX',
-    });
-    // Without it, every running kubelet would be locked out.
-    nodes.applyRemovalPolicy(RemovalPolicy.RETAIN_ON_UPDATE_OR_DELETE);
+    const entries = [joiner, addNodeAccess(scope, clusterName, nodeRole, 'EC2_LINUX')];
+    if (windowsRole) {
+      const windows = new Construct(scope, 'Windows');
+      entries.push(
+        addNodeAccess(windows, clusterName, addNodeRole(windows, { roleName: windowsRole, eks: true }), 'EC2_WINDOWS'),
+      );
+    }
     if (!cluster.install) return;
 
     const own = cluster.privateEndpoint?.network;
     const network = own ? new FunctionNetwork(scope, 'Network', own) : this.props.network;
     const { preflight } = new Installer(scope, 'Installer', { deployment: this.props.deployment, cluster, network });
-    if (preflight) for (const entry of [joiner, nodes]) entry.node.addDependency(preflight);
+    if (preflight) for (const entry of entries) entry.node.addDependency(preflight);
   }
 
   private addPoolAccount({ cluster, alias, nodeRoles }: PoolAccount): void {

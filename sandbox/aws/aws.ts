@@ -3,6 +3,7 @@ import { bundledCatalog } from '../../shared/providers/ec2/catalog/bundled.ts';
 import type { Catalog } from '../../shared/providers/ec2/catalog/instance-spec.ts';
 import { createTimers } from '../timers.ts';
 import { AwsError, type Call, type Place, type Principal, type Service } from './call.ts';
+import type { RecordedMarket } from './ec2/recorded-market.ts';
 import type { Behaviour } from './ec2/state.ts';
 import { createIam, type Iam, SPOT_SERVICE_ROLE, sessionArn } from './iam.ts';
 import { createRegion, type Region } from './region.ts';
@@ -19,6 +20,8 @@ export interface AwsOptions {
   /** By default, every type in the bundled catalog. */
   readonly instanceTypes?: readonly string[];
   readonly ec2?: Partial<Behaviour>;
+  /** Its region has these zones, offerings and spot prices. */
+  readonly market?: RecordedMarket;
 }
 
 export interface Denial {
@@ -57,7 +60,7 @@ function remembered<Value>(known: Map<string, Value>, key: string, make: () => V
   return value;
 }
 
-export function createAws({ clock, instanceTypes, ec2: behaviour }: AwsOptions): Aws {
+export function createAws({ clock, instanceTypes, ec2: behaviour, market }: AwsOptions): Aws {
   const catalog = catalogOf(instanceTypes);
   const accounts = new Map<string, Iam>();
   const regions = new Map<string, Region>();
@@ -77,7 +80,7 @@ export function createAws({ clock, instanceTypes, ec2: behaviour }: AwsOptions):
     });
   const at = (accountId: string, region = REGION): Region =>
     remembered(regions, `${accountId}/${region}`, () =>
-      createRegion(placeOf(accountId, region), iamOf(accountId), catalog, behaviour),
+      createRegion(placeOf(accountId, region), iamOf(accountId), { catalog, behaviour, market }),
     );
   const sts = createSts(placeOf(ACCOUNT_ID, REGION), iamOf);
 

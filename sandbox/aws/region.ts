@@ -1,7 +1,5 @@
-import type { Catalog } from '../../shared/providers/ec2/catalog/instance-spec.ts';
 import type { Place, Service } from './call.ts';
-import { createEc2, type Ec2 } from './ec2/ec2.ts';
-import type { Behaviour } from './ec2/state.ts';
+import { createEc2, type Ec2, type Ec2Setup } from './ec2/ec2.ts';
 import { createEks, type Eks } from './eks.ts';
 import { createEventBridge, type EventBridge } from './event-bridge.ts';
 import type { Iam } from './iam.ts';
@@ -29,9 +27,14 @@ export interface Region {
 export const DISCOVERY_TAGS = { 'karpenter.sh/discovery': 'sandbox' };
 
 /** It comes with a subnet in each zone and a security group, all with `DISCOVERY_TAGS`. */
-export function createRegion(place: Place, iam: Iam, catalog: Catalog, behaviour?: Partial<Behaviour>): Region {
+export function createRegion(
+  place: Place,
+  iam: Iam,
+  setup: Pick<Ec2Setup, 'catalog' | 'behaviour' | 'market'>,
+): Region {
   const events = createEventBridge(place);
-  const ec2 = createEc2({ place, iam, events, catalog, behaviour });
+  const readParameter = (name: string): string | undefined => ssm.parameters.get(name) ?? ec2.publicImages.idFor(name);
+  const ec2 = createEc2({ place, iam, events, readParameter, ...setup });
   const eks = createEks(place);
   const arc = createZonalShifts(place, eks);
   const secrets = createSecretsManager(place);
@@ -44,7 +47,7 @@ export function createRegion(place: Place, iam: Iam, catalog: Catalog, behaviour
     eks: eks.service,
     events: events.service,
     iam: iam.service,
-    pricing: pricingService(catalog.onDemandPrices),
+    pricing: pricingService(setup.catalog.onDemandPrices),
     secretsmanager: secrets.service,
     ssm: ssm.service,
   };

@@ -7,6 +7,7 @@ import { type EpochMs, SECOND_MS } from '../../shared/model/time.ts';
 import { PROVIDER_MODULES } from '../../shared/providers/connect.ts';
 import { createPorts, type Outside, type Ports } from '../../shared/runtime/ports.ts';
 import { ACCOUNT_ID, type Aws, createAws, REGION } from '../aws/aws.ts';
+import type { RecordedMarket } from '../aws/ec2/recorded-market.ts';
 import type { Behaviour } from '../aws/ec2/state.ts';
 import type { Region } from '../aws/region.ts';
 import { DynamoDb } from './aws/dynamo-db.ts';
@@ -50,6 +51,7 @@ export interface HubOptions {
   /** What EC2 offers. @default SOME_INSTANCE_TYPES */
   readonly instanceTypes?: readonly string[] | 'all';
   readonly ec2?: Partial<Behaviour>;
+  readonly market?: RecordedMarket;
   /** Only EC2's writes and rarer reads, IAM, STS and Pricing go through the SDK. It halves the CPU time. */
   readonly shortcut?: boolean;
 }
@@ -78,6 +80,7 @@ export class Hub {
     relay = true,
     instanceTypes = SOME_INSTANCE_TYPES,
     ec2,
+    market,
     shortcut = false,
   }: HubOptions) {
     const clock = new VirtualClock(startAt);
@@ -86,7 +89,7 @@ export class Hub {
     this.random = random;
     this.relayOn = relay;
     this.network = new Network(clock);
-    this.aws = createAws({ clock, ec2, instanceTypes: instanceTypes === 'all' ? undefined : instanceTypes });
+    this.aws = createAws({ clock, ec2, market, instanceTypes: instanceTypes === 'all' ? undefined : instanceTypes });
     this.aws.events.addRule(BUS, { source: [EVENT_SOURCE] }, ({ detail }) => this.reports.push(outgoing.parse(detail)));
     this.sqs = new Sqs(clock, random.fork());
     const services = { dynamodb: this.table.service, s3: this.bucket.service, sqs: this.sqs.service };

@@ -75,7 +75,7 @@ function sizeOf(instance: Instance, boot: Boot, memoryMib: number): Pick<NodeFac
 /** As if every device plugin were installed. EKS's standard image has no drivers for them to find. */
 function devicesOf({ spec, image }: Instance, boot: Boot): Resources {
   const accelerators = {
-    [GPU_RESOURCES[spec.gpu?.manufacturer ?? ''] ?? '']: spec.gpu?.count,
+    [GPU_RESOURCES[spec.gpu?.manufacturer ?? ''] ?? '']: spec.gpu && (spec.gpu.count || 1),
     'aws.amazon.com/neuron': spec.neuron?.count,
     'aws.amazon.com/neuroncore': spec.neuron?.cores,
   };

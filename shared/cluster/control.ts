@@ -96,7 +96,8 @@ const OTHER_CONTROLLERS: CacheType<OtherController | undefined> = { lifeMs: 10 *
 export interface Control {
   readonly mode: Mode;
   readonly paused: boolean;
-  readonly heldBy?: OtherController;
+  /** Why `mode` is lower than the configured one. */
+  readonly otherController?: OtherController;
 }
 
 /** What Joiner may do in a cluster right now. */
@@ -113,5 +114,5 @@ export async function controlOf(
     set.ownership === 'released'
       ? heldBy('Released', 'It was handed back with "joiner release". Run "joiner adopt" to take over again.')
       : await ports.cache(OTHER_CONTROLLERS).get(`${cluster.name} ${adopted}`, () => contest(ports, kube, adopted));
-  return { mode: found ? 'observe' : cluster.mode, paused, heldBy: found };
+  return { mode: found ? 'observe' : cluster.mode, paused, otherController: found };
 }

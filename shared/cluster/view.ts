@@ -16,7 +16,7 @@ import { type EpochMs, earliest, SECOND_MS } from '../model/time.ts';
 import type { StatePorts } from '../state/backends/backends.ts';
 import { isRelayCurrent, type LeaseTable } from '../state/lease-table.ts';
 import { decodeNextSnapshot } from '../state/snapshot.ts';
-import { createReader, OPTIONAL_KINDS, viewedKindsOf } from '../view/reader.ts';
+import { createReader, mayBeForbidden, OPTIONAL_KINDS, viewedKindsOf } from '../view/reader.ts';
 import { liveClaims } from './live-claims.ts';
 import { type ListSource, scopedPages } from './scoped-pages.ts';
 import type { Servers } from './servers.ts';
@@ -44,7 +44,8 @@ export async function listEntries(
       entries.push(...objects.flatMap((object) => read(object) ?? []));
     }
   } catch (error) {
-    if (!hasStatus(error, 404) || !OPTIONAL_KINDS.includes(kind)) throw error;
+    const isAbsent = hasStatus(error, 404) && OPTIONAL_KINDS.includes(kind);
+    if (!isAbsent && !(hasStatus(error, 403) && mayBeForbidden(kind))) throw error;
   }
   return entries;
 }

@@ -81,6 +81,14 @@ function landingNodes(planner: Planner, pods: readonly Pod[], now: EpochMs): Set
 /** Creation times are in whole seconds. */
 const wasWaitingAt = (pod: Pod, at: EpochMs): boolean => pod.createdAt <= at + SECOND_MS;
 
+/** Whether a pod's nominated node will soon be free for it. A victim may have hours to end, or be stuck. */
+function nominationHolds(pod: Pod, stateNode: StateNode | undefined, now: EpochMs): boolean {
+  if (!stateNode || stateNode.state === 'closed') return false;
+  const hasWaited = now - (pod.unschedulableSince ?? now) > PROVISIONING.refusedAfterMs;
+  const isSlowToEnd = ({ deletedAt = now }: Pod) => Math.abs(deletedAt - now) > PROVISIONING.leadMs;
+  return !(hasWaited && stateNode.pods.some(isSlowToEnd));
+}
+
 /** A pod that has preempted another is already counted on the node that it was promised. */
 function withNominated(existing: readonly NodeAssignment[], nominated: readonly Pod[]): NodeAssignment[] {
   const all = [...existing, ...nominated.map((pod) => ({ node: pod.nominatedNodeName ?? '', pods: [pod] }))];
@@ -95,8 +103,10 @@ function withNominated(existing: readonly NodeAssignment[], nominated: readonly 
 export function decideLaunches(view: ClusterView, market: Market, at: ProvisionMoment): LaunchPlan {
   const { now, settings, maxSteps, untried = false } = at;
   const planner = createPlanner(view, market, settings);
-  const open = new Set(planner.stateNodes.filter(({ state }) => state !== 'closed').map(({ name }) => name));
-  const unbound = Map.groupBy(unboundPods(view, untried), (pod) => open.has(pod.nominatedNodeName ?? ''));
+  const byName = new Map<string | undefined, StateNode>(planner.stateNodes.map((each) => [each.name, each]));
+  const unbound = Map.groupBy(unboundPods(view, untried), (pod) =>
+    nominationHolds(pod, byName.get(pod.nominatedNodeName), now),
+  );
   const displaced = displacedPods(view, planner.stateNodes, { now, untried });
   const pods = [...(unbound.get(false) ?? []).sort((a, b) => a.createdAt - b.createdAt), ...displaced.pods];
   const landing = pods.length > 0 ? landingNodes(planner, pods, now) : new Set<StateNode>();
@@ -111,7 +121,9 @@ export function decideLaunches(view: ClusterView, market: Market, at: ProvisionM
     }),
   });
   const isWaiting =
-    schedule.existing.length > 0 || schedule.unschedulable.some(({ code }) => code === 'CapacityUnavailable');
+    schedule.existing.length > 0 ||
+    unbound.has(true) ||
+    schedule.unschedulable.some(({ code }) => code === 'CapacityUnavailable');
   const nextLookMs = landing.size > 0 ? LANDING_LOOK_MS : isWaiting ? WAITING_LOOK_MS : Infinity;
   const spare = decideSpareCapacity(planner, view, schedule, now);
   const launch = [...schedule.launch, ...spare.launch];

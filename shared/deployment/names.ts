@@ -15,6 +15,7 @@ export interface Names {
   clusterRole(cluster: string): string;
   poolsRole(cluster: string, alias: string): string;
   nodeRole(cluster: string, alias?: string): string;
+  windowsRole(cluster: string): string;
 }
 
 export const namesOf = (deployment: string): Names => ({
@@ -29,6 +30,7 @@ export const namesOf = (deployment: string): Names => ({
   clusterRole: (cluster) => `${deployment}-cluster-${cluster}`,
   poolsRole: (cluster, alias) => `${deployment}-pools-${cluster}-${alias}`,
   nodeRole: (cluster, alias) => [deployment, 'node', cluster, alias].filter(Boolean).join('-'),
+  windowsRole: (cluster) => `${deployment}-win-${cluster}`,
 });
 
 export const roleArn = (partition: string, account: string, name: string): string =>

@@ -106,6 +106,12 @@ const cluster = z.strictObject({
     })
     .optional()
     .describe('Scale through Cluster API instead of EC2.'),
+  windows: z
+    .boolean()
+    .optional()
+    .describe(
+      'On EKS, also make a role and an access entry for Windows nodes, which cannot share those of Linux nodes.',
+    ),
   install: z
     .union([z.boolean(), z.strictObject({ secretId: z.string() })], 'Write true, false, or { secretId: NAME }.')
     .default(true)

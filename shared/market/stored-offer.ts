@@ -32,6 +32,7 @@ const type = z.object({
   capacity: amounts,
   allocatable: amounts,
   volumeLimits: amounts,
+  burst: z.object({ baselineCpu: z.number(), pricePerCore: z.number() }).optional(),
   offerings: z.array(offering),
   taints: z
     .array(z.object({ key: z.string(), value: z.string().optional(), effect: z.enum(TAINT_EFFECTS) }))

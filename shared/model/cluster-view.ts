@@ -9,7 +9,7 @@ import type { Node } from './node.ts';
 import type { Pod, PodOwner, PodShape } from './pod.ts';
 import type { Selector } from './requirements.ts';
 import type { Resources } from './resources.ts';
-import type { CsiNode, StorageClass, Volume, VolumeClaim } from './storage.ts';
+import type { CsiDriver, CsiNode, StorageCapacity, StorageClass, Volume, VolumeClaim } from './storage.ts';
 import type { EpochMs } from './time.ts';
 
 /** A node class of any kind, without its spec: snapshots hold no user data. */
@@ -38,7 +38,7 @@ export interface PodTemplate {
   readonly claimTemplates?: readonly ClaimTemplate[];
 }
 
-export interface ClaimTemplate extends Pick<VolumeClaim, 'name' | 'storageClassName' | 'accessModes'> {
+export interface ClaimTemplate extends Pick<VolumeClaim, 'name' | 'storageClassName' | 'accessModes' | 'bytes'> {
   readonly ephemeral: boolean;
 }
 
@@ -141,6 +141,8 @@ export interface ClusterView {
   readonly volumes: readonly Volume[];
   readonly storageClasses: readonly StorageClass[];
   readonly csiNodes: readonly CsiNode[];
+  readonly csiDrivers: readonly CsiDriver[];
+  readonly storageCapacities: readonly StorageCapacity[];
   readonly rejected: readonly Rejected[];
 }
 
@@ -177,6 +179,8 @@ export function viewOfEntries(entries: Iterable<ViewEntry | undefined>, takenAt:
     volumes: [],
     storageClasses: [],
     csiNodes: [],
+    csiDrivers: [],
+    storageCapacities: [],
     rejected: [],
   };
   const add = <List extends ViewList>(entry: { list: List; item: ViewItem<List> }) =>

@@ -2,7 +2,7 @@ import { z } from 'zod';
 import type { NodeClaim } from './api/node-claim.ts';
 import type { ClusterView } from './cluster-view.ts';
 import { isTrue, trueSince } from './conditions.ts';
-import { LABEL } from './labels.ts';
+import { LABEL, typeNameOf } from './labels.ts';
 import { classKey, classKeyOf } from './market.ts';
 import { memo } from './memo.ts';
 import type { Node } from './node.ts';
@@ -96,7 +96,7 @@ export function failedMachinesIn(
       nodeClass: classKeyOf(claim),
       generation: generations.get(classKeyOf(claim)) ?? 0,
       zone: labels[LABEL.zone] ?? '',
-      instanceType: labels[LABEL.instanceType] ?? '',
+      instanceType: typeNameOf(labels),
       traits: traitsOf(claim) ?? {},
     });
   }

@@ -1,7 +1,7 @@
 import type { ClusterView } from './cluster-view.ts';
 import type { FailedMachine } from './failed-machines.ts';
 import type { Labels } from './labels.ts';
-import { LABEL } from './labels.ts';
+import { LABEL, typeNameOf } from './labels.ts';
 import type { ClassOffer, FailingPlace, InstanceType, Offering, Traits } from './market.ts';
 import { classKey, classKeyOf, unacceptedTrait } from './market.ts';
 import { isReady } from './node.ts';
@@ -119,7 +119,7 @@ export function withFailingPlaces(
   const ready = claims
     .filter(({ status }) => status.providerID && readyIds.has(status.providerID))
     .map((claim) => {
-      const { [LABEL.instanceType]: instanceType = '', [LABEL.zone]: zone = '' } = claim.metadata.labels;
+      const [instanceType, zone] = [typeNameOf(claim.metadata.labels), claim.metadata.labels[LABEL.zone] ?? ''];
       const place = placeOf(instanceType, zone, traitsOf(claim));
       return { nodeClass: classKeyOf(claim), launchedAt: launchedAtOf(claim), place };
     });

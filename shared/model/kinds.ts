@@ -44,6 +44,8 @@ export const KIND = {
   volume: defineKind('v1', 'PersistentVolume', 'persistentvolumes', 'Cluster'),
   storageClass: defineKind('storage.k8s.io/v1', 'StorageClass', 'storageclasses', 'Cluster'),
   csiNode: defineKind('storage.k8s.io/v1', 'CSINode', 'csinodes', 'Cluster'),
+  csiDriver: defineKind('storage.k8s.io/v1', 'CSIDriver', 'csidrivers', 'Cluster'),
+  storageCapacity: defineKind('storage.k8s.io/v1', 'CSIStorageCapacity', 'csistoragecapacities', 'Namespaced'),
   volumeAttachment: defineKind('storage.k8s.io/v1', 'VolumeAttachment', 'volumeattachments', 'Cluster'),
   daemonSet: defineKind('apps/v1', 'DaemonSet', 'daemonsets', 'Namespaced'),
   deployment: defineKind('apps/v1', 'Deployment', 'deployments', 'Namespaced'),

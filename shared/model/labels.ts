@@ -12,6 +12,8 @@ export const LABEL = {
   capacityType: 'karpenter.sh/capacity-type',
   registered: 'karpenter.sh/registered',
   initialized: 'karpenter.sh/initialized',
+  /** A type's name in its class, for a provider whose nodes may give another as their instance type. */
+  typeName: 'joiner.sh/type-name',
   account: 'joiner.sh/account',
   cluster: 'joiner.sh/cluster',
 } as const;
@@ -47,3 +49,8 @@ export const NEUTRAL_LABEL = {
   family: 'joiner.sh/instance-family',
   gpuCount: 'joiner.sh/instance-gpu-count',
 } as const;
+
+/** The name of the `InstanceType` that a node or claim with these labels is. */
+export const typeNameOf = (labels: Labels): string => labels[LABEL.typeName] ?? labels[LABEL.instanceType] ?? '';
+
+export const TENANCY = 'karpenter.k8s.aws/instance-tenancy';

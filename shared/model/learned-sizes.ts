@@ -1,7 +1,7 @@
 import { z } from 'zod';
 import type { NodeClaim } from './api/node-claim.ts';
 import type { ClusterView } from './cluster-view.ts';
-import { LABEL } from './labels.ts';
+import { typeNameOf } from './labels.ts';
 import {
   type AcceptedTraits,
   type ClassOffer,
@@ -14,9 +14,13 @@ import { memo } from './memo.ts';
 import type { Node } from './node.ts';
 import { traitsOf } from './records/claims.ts';
 import type { Resources } from './resources.ts';
+import { isHugePages } from './resources.ts';
 
-/** Devices are left out: their plugins report them late, and a node without them is a fault, not a smaller size. */
-const LEARNABLE = ['cpu', 'memory', 'ephemeral-storage', 'pods'];
+const BASIC = ['cpu', 'memory', 'ephemeral-storage', 'pods'];
+
+/** Plugins report devices late, so a count of zero teaches nothing. A shared or partitioned GPU shows as several. */
+const isLearnable = (name: string): boolean =>
+  BASIC.includes(name) || isHugePages(name) || /^(nvidia\.com|amd\.com)\//.test(name);
 
 /** Traits that say where a machine is, and nothing of its size. */
 const OF_PLACE = new Set([
@@ -59,7 +63,8 @@ const isCurrent = (claim: NodeClaim, accepts: AcceptedTraits): boolean =>
 
 function least(seen: Resources, before: Resources = {}): Resources {
   const amountOf = (name: string) => Math.min(seen[name] || Infinity, before[name] ?? Infinity);
-  return Object.fromEntries(LEARNABLE.map((name) => [name, amountOf(name)] as const).filter(([, n]) => n < Infinity));
+  const names = Object.keys({ ...before, ...seen }).filter(isLearnable);
+  return Object.fromEntries(names.map((name) => [name, amountOf(name)] as const).filter(([, n]) => n < Infinity));
 }
 
 type Basis = Pick<LearnedSize, 'setup' | 'image'>;
@@ -69,7 +74,7 @@ const basisOf = (accepts: AcceptedTraits): Basis => ({ setup: setupOf(accepts), 
 function withNode(before: LearnedSize | undefined, node: Node, basis: Basis): LearnedSize {
   const kept = before?.setup === basis.setup && before.image === basis.image ? before : undefined;
   const teaches = (name: string) => (node.allocatable[name] || Infinity) < (kept?.allocatable[name] ?? Infinity);
-  if (kept && !LEARNABLE.some(teaches)) return kept;
+  if (kept && !Object.keys(node.allocatable).filter(isLearnable).some(teaches)) return kept;
   const allocatable = least(node.allocatable, kept?.allocatable);
   return { ...basis, capacity: least(node.capacity, kept?.capacity), allocatable };
 }
@@ -92,7 +97,7 @@ export function learnedFrom(
     const node = claim.status.providerID ? nodes.get(claim.status.providerID) : undefined;
     const key = classKeyOf(claim);
     const offer = market.get(key);
-    const type = types.get(key)?.get(claim.metadata.labels[LABEL.instanceType] ?? '');
+    const type = types.get(key)?.get(typeNameOf(claim.metadata.labels));
     if (!node?.allocatable.memory || !offer || offer.notReady || !type) continue;
     const basis = memo(bases, `${key} ${type.name}`, () => basisOf(acceptsOf(offer, type)));
     const before = learned.get(key)?.[type.name];
@@ -103,14 +108,22 @@ export function learnedFrom(
   return learned;
 }
 
+/** A node with fewer devices than its type has is a fault, not a smaller size. */
+function laidOver(estimate: Resources, seen: Resources): Resources {
+  const believed = Object.entries(seen).filter(
+    ([name, amount]) => BASIC.includes(name) || amount > (estimate[name] ?? 0),
+  );
+  return { ...estimate, ...Object.fromEntries(believed) };
+}
+
 /** Puts what nodes have reported in place of the estimates. */
 export function withLearned(offer: ClassOffer, sizes: LearnedSizes | undefined): ClassOffer {
   if (!sizes) return offer;
   const types = offer.types.map((type) => {
     const size = sizes[type.name];
     if (!size || size.setup !== setupOf(acceptsOf(offer, type))) return type;
-    const allocatable = { ...type.allocatable, ...size.allocatable };
-    return { ...type, capacity: { ...type.capacity, ...size.capacity }, allocatable };
+    const allocatable = laidOver(type.allocatable, size.allocatable);
+    return { ...type, capacity: laidOver(type.capacity, size.capacity), allocatable };
   });
   return { ...offer, types };
 }

@@ -48,6 +48,8 @@ export interface InstanceType {
   readonly labels: Labels;
   readonly capacity: Resources;
   readonly allocatable: Resources;
+  /** Its price covers only `baselineCpu` millicores. Each core that is used beyond them costs more for every hour. */
+  readonly burst?: { readonly baselineCpu: number; readonly pricePerCore: number };
   /** How many volumes each CSI driver can attach. */
   readonly volumeLimits: Readonly<Record<string, number>>;
   /** What its nodes come with. Only a pool that has these too can use it. */

@@ -3,14 +3,15 @@ import type { NodePool } from './api/node-pool.ts';
 import type { ClusterView } from './cluster-view.ts';
 import { LABEL, type Labels } from './labels.ts';
 import { type ClassOffer, classKey, type InstanceType, type Market, type Offering, UNPRICED } from './market.ts';
+import { sumBy } from './ranking.ts';
 import { selectsNode } from './requirements.ts';
-import { toResources } from './resources.ts';
+import { isHugePages, toResources } from './resources.ts';
 
 type Overlaid = Pick<ClusterView, 'overlays' | 'pools'>;
 
 /** Why an overlay is not applied, for its `ValidationSucceeded` condition. */
 export interface OverlayFault {
-  readonly reason: 'Conflict' | 'PoolsShareClass';
+  readonly reason: 'Conflict' | 'PoolsShareClass' | 'SelectsNothing' | 'Outweighed';
   readonly message: string;
 }
 
@@ -78,6 +79,57 @@ function faultsIn(offer: ClassOffer, view: Overlaid): Map<string, OverlayFault> 
 export const overlayFaults = (market: Market, view: Overlaid): Map<string, OverlayFault> =>
   new Map(view.overlays.length === 0 ? [] : [...market.values()].flatMap((offer) => [...faultsIn(offer, view)]));
 
+/** Overlays that are valid and change nothing, by name. */
+export function idleOverlays(market: Market, view: Overlaid): Map<string, OverlayFault> {
+  const offers = [...market.values()].filter(({ types }) => types.length > 0);
+  if (view.overlays.length === 0 || offers.length === 0) return new Map();
+  const [selecting, winning] = [new Set<NodeOverlay>(), new Set<NodeOverlay>()];
+  const beatenBy = new Map<NodeOverlay, NodeOverlay>();
+  const fieldsOf = (overlay: NodeOverlay) => [
+    ...Object.keys(overlay.spec.capacity ?? {}),
+    ...(priceRuleOf(overlay) ? [''] : []),
+  ];
+  for (const offer of offers) {
+    const matching = matcher(offer, view, (overlay) => selecting.add(overlay));
+    for (const matches of offer.types.flatMap((type) => type.offerings.map((offering) => matching(type, offering)))) {
+      for (const overlay of matches) {
+        selecting.add(overlay);
+        for (const field of fieldsOf(overlay)) {
+          const winner = matches.find((each) => fieldsOf(each).includes(field)) ?? overlay;
+          if (winner === overlay) winning.add(overlay);
+          else beatenBy.set(overlay, winner);
+        }
+      }
+    }
+  }
+  return new Map(
+    view.overlays.flatMap((overlay): [string, OverlayFault][] => {
+      if (!selecting.has(overlay))
+        return [
+          [
+            nameOf(overlay),
+            {
+              reason: 'SelectsNothing',
+              message: 'It selects no instance type. Check the keys and values of its requirements.',
+            },
+          ],
+        ];
+      const winner = winning.has(overlay) ? undefined : beatenBy.get(overlay);
+      return winner
+        ? [
+            [
+              nameOf(overlay),
+              {
+                reason: 'Outweighed',
+                message: `It loses to NodeOverlay ${nameOf(winner)} on every type that it selects. Raise its weight, or remove it.`,
+              },
+            ],
+          ]
+        : [];
+    }),
+  );
+}
+
 function repriced(offering: Offering, overlay: NodeOverlay | undefined): Offering {
   const { price, priceAdjustment: change } = overlay?.spec ?? {};
   if (price !== undefined) {
@@ -100,7 +152,15 @@ export function withOverlays(offer: ClassOffer, view: Overlaid): ClassOffer {
     const lightestFirst = heaviestFirst([...new Set(matches.flat())]).reverse();
     if (lightestFirst.length === 0) return type;
     const added = Object.fromEntries(lightestFirst.flatMap(({ spec }) => Object.entries(toResources(spec.capacity))));
-    const allocatable = { ...type.allocatable, ...added };
+    const asHugePages = sumBy(
+      Object.keys(added).filter(isHugePages),
+      (name) => (added[name] ?? 0) - (type.allocatable[name] ?? 0),
+    );
+    const allocatable = {
+      ...type.allocatable,
+      ...added,
+      memory: Math.max(0, (type.allocatable.memory ?? 0) - asHugePages),
+    };
     const offerings = type.offerings.map((offering, index) => repriced(offering, matches[index]?.find(priceRuleOf)));
     return { ...type, capacity: { ...type.capacity, ...added }, allocatable, offerings };
   });

@@ -97,12 +97,16 @@ export interface Pod {
   readonly deletionCost?: number;
   /** Names of its PersistentVolumeClaims, ephemeral ones included. */
   readonly volumeClaims?: readonly string[];
+  /** Names of the volumes whose claims end with the pod. */
+  readonly ephemeralVolumes?: readonly string[];
 }
 
 export const podKey = ({ namespace, name }: Pick<Pod, 'namespace' | 'name'>): string => `${namespace}/${name}`;
 
 export const isFinished = ({ phase }: Pod): boolean => phase === 'Succeeded' || phase === 'Failed';
-export const isDaemon = ({ owner }: Pod): boolean => owner?.kind === 'DaemonSet';
+/** OpenKruise and Datadog have DaemonSets of their own. */
+export const isDaemon = ({ owner }: Pick<Pod, 'owner'>): boolean =>
+  owner?.kind === 'DaemonSet' || owner?.kind === 'ExtendedDaemonSetReplicaSet';
 export const isMirror = ({ owner }: Pod): boolean => owner?.kind === 'Node';
 
 /** It is on its node for its own sake, and has work left to do. */
@@ -113,3 +117,6 @@ export const labelsOf = ({ shape, ownLabels }: Pod): Labels =>
   ownLabels ? { ...shape.labels, ...ownLabels } : shape.labels;
 
 export const ownerKey = (namespace: string, { kind, name }: PodOwner): string => `${namespace}/${kind}/${name}`;
+
+export const hasEphemeralClaim = ({ name, ephemeralVolumes }: Pod, claim: string): boolean =>
+  ephemeralVolumes?.some((volume) => claim === `${name}-${volume}`) ?? false;

@@ -50,7 +50,7 @@ function parse(resource: string, value: string | number): Quantity | undefined {
 
 export function formatQuantity(resource: string, amount: Quantity): string {
   if (resource === 'cpu') return amount % 1000 === 0 ? String(amount / 1000) : `${amount}m`;
-  const inBytes = resource === 'memory' || resource.endsWith('storage') || resource.startsWith('hugepages-');
+  const inBytes = resource === 'memory' || resource.endsWith('storage') || isHugePages(resource);
   if (!inBytes || amount === 0) return String(amount);
   const suffix = ['Ti', 'Gi', 'Mi', 'Ki', 'G', 'M', 'k'].find((unit) => amount % (MULTIPLIER[unit] ?? 1) === 0) ?? '';
   return `${amount / (MULTIPLIER[suffix] ?? 1)}${suffix}`;
@@ -73,6 +73,9 @@ export type Resources = Readonly<Record<string, Quantity>>;
 
 /** Resources as the API server writes them. */
 export type ResourceList = Readonly<Record<string, string | number>>;
+
+/** The kernel takes these out of memory. */
+export const isHugePages = (resource: string): boolean => resource.startsWith('hugepages-');
 
 export function addResources(total: Record<string, Quantity>, more: Resources): void {
   for (const name in more) total[name] = (total[name] ?? 0) + (more[name] ?? 0);

@@ -10,7 +10,7 @@ export interface Taint {
 
 export interface Toleration {
   readonly key?: string;
-  readonly operator?: 'Equal' | 'Exists';
+  readonly operator?: 'Equal' | 'Exists' | 'Gt' | 'Lt';
   readonly value?: string;
   readonly effect?: TaintEffect;
 }
@@ -44,10 +44,19 @@ export const isUndeclared = (
   !taint.key.startsWith('node.kubernetes.io/') &&
   ![...taints, ...startupTaints, DISRUPTED_TAINT].some((each) => sameTaint(each, taint));
 
+const INTEGER = /^(0|-?[1-9]\d*)$/;
+
+/** Gt and Lt compare the taint's value with the toleration's, and hold only between integers. */
+function acceptsValue({ operator, value = '' }: Toleration, { value: taintValue = '' }: Taint): boolean {
+  if (operator !== 'Gt' && operator !== 'Lt') return operator === 'Exists' || value === taintValue;
+  if (!INTEGER.test(value) || !INTEGER.test(taintValue)) return false;
+  return operator === 'Gt' ? BigInt(taintValue) > BigInt(value) : BigInt(taintValue) < BigInt(value);
+}
+
 export const tolerates = (tolerations: readonly Toleration[], taint: Taint): boolean =>
   tolerations.some(
-    ({ key, operator, value, effect }) =>
-      (!effect || effect === taint.effect) &&
-      (!key || key === taint.key) &&
-      (operator === 'Exists' || (value ?? '') === (taint.value ?? '')),
+    (each) =>
+      (!each.effect || each.effect === taint.effect) &&
+      (!each.key || each.key === taint.key) &&
+      acceptsValue(each, taint),
   );

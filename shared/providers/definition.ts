@@ -23,6 +23,8 @@ export interface ClassKind extends CustomKind {
 export interface MachineAccount extends AwsTarget {
   /** See `Provider.scope`. */
   readonly scope: string;
+  /** What the cluster is called in its machines' tags. */
+  readonly clusterName: string;
   /** Absent for the cluster's own account. */
   readonly alias?: string;
   /** Absent for the process's own account. */

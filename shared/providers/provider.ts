@@ -89,6 +89,8 @@ export interface Provider {
   launch(request: LaunchRequest): Promise<LaunchOutcome>;
   /** Every machine, or those that the query names. */
   list(query?: MachineQuery): Promise<Machine[]>;
+  /** For an account that clusters share: the `clusterName` on each of these machines that it shows, or '' for none. */
+  ownersOf?(machineIds: readonly string[]): Promise<ReadonlyMap<string, string>>;
   /** The `Machine.id` of a claim's machine, once it has one. */
   machineIdOf(claim: NodeClaim): string | undefined;
   /** Marks a machine with its claim and its Node. */

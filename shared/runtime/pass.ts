@@ -1,5 +1,5 @@
 import type { Report } from '../../events/report.ts';
-import { controlOf, type OtherController, readSwitches } from '../cluster/control.ts';
+import { type Control, controlOf, readSwitches } from '../cluster/control.ts';
 import { checkIdentity } from '../cluster/identity.ts';
 import { liveClaims } from '../cluster/live-claims.ts';
 import { mapServers, routeKube, scopeOf } from '../cluster/servers.ts';
@@ -21,9 +21,7 @@ import { guardKube, guardProviders } from './write-guard.ts';
 /** Left between a pass's last write and its lease's end: for that write to land, and for letting go. */
 const WIND_DOWN_MS = 3 * SECOND_MS;
 
-export interface OpenPass extends Pass {
-  /** Why `mode` is lower than the configured one. */
-  readonly otherController?: OtherController;
+export interface OpenPass extends Pass, Pick<Control, 'otherController'> {
   /** Sends the pass's reports. It never throws. */
   close(): Promise<void>;
 }

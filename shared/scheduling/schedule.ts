@@ -21,7 +21,8 @@ export const UNPLACED_CODES = {
   TopologySpreadUnmet: 'A topology spread constraint allows no domain in which a node can be had.',
   PodAffinityUnmet: 'Required pod affinity allows no domain in which a node can be had.',
   PodAntiAffinityUnmet: "Required pod anti-affinity, its own or another pod's, rules out every domain.",
-  VolumeNotReady: 'A PersistentVolumeClaim is missing, lost, being deleted, or waiting for immediate binding.',
+  VolumeNotReady:
+    'A PersistentVolumeClaim is missing, lost, being deleted, held by another pod, or cannot be bound yet.',
   SchedulingGated: 'The pod has a scheduling gate.',
   Unsupported: 'The pod uses a field that Joiner cannot plan for.',
   NoRoom: 'The pod fits on no node that is there, and no launch was allowed for it.',

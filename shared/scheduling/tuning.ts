@@ -12,6 +12,8 @@ export const COST = {
   narrowSpotFactor: 1.15,
   /** Times the price. Under BestEffort, a pool's minValues gives way only to a saving this large. */
   unmetMinValuesFactor: 4,
+  /** Shares of the CPU above its baseline to which a burstable type may be filled, each at its own price. */
+  burstSteps: [0, 0.2, 0.5, 1],
   /** Cores for each unit of a resource. It only orders and groups pods, so it follows no price list. */
   coresPerUnit: {
     cpu: 1e-3,
@@ -44,6 +46,10 @@ export const SOLVER = {
   coresPerSpreadNode: 0.1,
   /** Bins. Rounding leaves its waste on the cheapest few, so only those are emptied or merged. */
   mostReworkedBins: 12,
+  /** Times that pods are placed again because a later node opened a domain of their spread. */
+  mostRespreads: 3,
+  /** Domains. A spread over a key with more than `many` values, such as the instance type, is bought in `few`. */
+  spreadDomains: { many: 8, few: 3 },
 };
 
 export const HEDGE = {
@@ -82,6 +88,8 @@ export const PROVISIONING = {
   leadMs: 2 * MINUTE_MS,
   /** Instance types in one launch: enough for spot to choose well, and few enough for one request. */
   mostTypes: 60,
+  /** Times the cheapest price. Spot may launch any choice, so only those this near are given, or the `fewestTypes` within `widest`. */
+  spotBand: { usual: 1.15, fewestTypes: 5, widest: 2 },
   /** Pods. A smaller scale-up strands too little to be worth a registration window. */
   fewestPodsForWindow: 20,
   /** How long kube-scheduler takes to bind pods. Its default rate limit allows 50 a second. */

@@ -1,6 +1,6 @@
 import type { NodeClaim } from '../model/api/node-claim.ts';
 import type { ClusterView } from '../model/cluster-view.ts';
-import { LABEL, type Labels } from '../model/labels.ts';
+import { LABEL, type Labels, typeNameOf } from '../model/labels.ts';
 import { classKeyOf, type InstanceType, type Market, typesByName } from '../model/market.ts';
 import { classKindOf } from '../providers/registry.ts';
 import { priceOf } from '../scheduling/cost/offering-cost.ts';
@@ -47,7 +47,7 @@ export function billOf({ nodes, claims }: ClusterView, market: Market): BilledNo
   const typesByClass = typesByName(market);
 
   function billed(name: string, labels: Labels, claim?: NodeClaim): BilledNode {
-    const typeName = labels[LABEL.instanceType] ?? labels['beta.kubernetes.io/instance-type'] ?? '';
+    const typeName = typeNameOf(labels) || (labels['beta.kubernetes.io/instance-type'] ?? '');
     const own = claim && typesByClass.get(classKeyOf(claim));
     // Any class's list price will do for a node that no class of Joiner's launched.
     const type: InstanceType | undefined = [own, ...typesByClass.values()]

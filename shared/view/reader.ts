@@ -8,7 +8,14 @@ import { InvalidObject, valueAt } from '../model/kubernetes/parse.ts';
 import { readPod } from '../model/kubernetes/pod.ts';
 import { readLimitRange, readNamespace, readPodDisruptionBudget, readQuota } from '../model/kubernetes/policies.ts';
 import { createInterner, type Intern } from '../model/kubernetes/shape.ts';
-import { readCsiNode, readStorageClass, readVolume, readVolumeClaim } from '../model/kubernetes/storage.ts';
+import {
+  readCsiDriver,
+  readCsiNode,
+  readStorageCapacity,
+  readStorageClass,
+  readVolume,
+  readVolumeClaim,
+} from '../model/kubernetes/storage.ts';
 import { readDaemonSet, readPodTemplate, readWorkload } from '../model/kubernetes/workloads.ts';
 import type { EpochMs } from '../model/time.ts';
 import { CLASS_KINDS, providerOfClass } from '../providers/registry.ts';
@@ -47,6 +54,8 @@ const READINGS: readonly Reading[] = [
   [KIND.volume, 'volumes', readVolume],
   [KIND.storageClass, 'storageClasses', readStorageClass],
   [KIND.csiNode, 'csiNodes', readCsiNode],
+  [KIND.csiDriver, 'csiDrivers', readCsiDriver],
+  [KIND.storageCapacity, 'storageCapacities', readStorageCapacity],
 ];
 
 export const VIEWED_KINDS: readonly Kind[] = READINGS.map(([kind]) => kind);
@@ -54,6 +63,9 @@ export const VIEWED_KINDS: readonly Kind[] = READINGS.map(([kind]) => kind);
 /** Leaves out the node classes of a provider that the cluster is not set up for. */
 export const viewedKindsOf = (cluster: ClusterConfig): Kind[] =>
   VIEWED_KINDS.filter(({ kind }) => providerOfClass(kind)?.isSetUpFor(cluster) ?? true);
+
+/** Whether the rights that an earlier release installed leave this kind out. Without it, a plan is only less exact. */
+export const mayBeForbidden = (kind: Kind): boolean => kind === KIND.csiDriver || kind === KIND.storageCapacity;
 
 /** Viewed kinds whose CRD a working cluster may lack. */
 export const OPTIONAL_KINDS: readonly Kind[] = [...CLASS_KINDS, KIND.nodeOverlay, KIND.capacityBuffer];

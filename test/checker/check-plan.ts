@@ -170,6 +170,10 @@ export function judgePlan(input: Input, plan: Plan): Verdict {
     ),
   );
   const machines = [...standing, ...launches.flatMap(({ planned }) => planned ?? [])];
+  const placed = machines.flatMap(({ pods }) => pods).filter(({ spec }) => spec.volumes);
+  faults.push(
+    ...placed.filter((pod) => input.isLockedOut(pod, placed)).map(({ id }) => `${id} shares a ReadWriteOncePod claim.`),
+  );
   const { order, faults: topology } = bindingOrder(machines, ({ id }) => mentioned.has(id), input.namespaces);
   return { faults: [...faults, ...topology], machines, order };
 }

@@ -1,5 +1,6 @@
 import type {
   V1CSINode,
+  V1CSIStorageCapacity,
   V1LimitRange,
   V1Node,
   V1NodeSelectorRequirement,
@@ -58,6 +59,7 @@ interface Kinds {
   PersistentVolume: V1PersistentVolume;
   PersistentVolumeClaim: V1PersistentVolumeClaim;
   StorageClass: V1StorageClass;
+  CSIStorageCapacity: V1CSIStorageCapacity;
 }
 
 export interface Machine extends Node {
@@ -176,15 +178,52 @@ export class Input {
     return { name, labels, taints, pods, allocatable, volumeLimits, charge: chargeOf(forSale) };
   }
 
+  volumeFor(claim?: V1PersistentVolumeClaim): V1PersistentVolume | undefined {
+    const kept = this.all('PersistentVolume').find(
+      ({ spec }) => spec?.claimRef && spec.claimRef.name === claim?.metadata?.name,
+    );
+    return kept ?? this.named('PersistentVolume', claim?.spec?.volumeName);
+  }
+
+  /** Where a class that reports its capacity has room for a claim. */
+  #termsWithRoom(claim?: V1PersistentVolumeClaim): V1NodeSelectorTerm[] | undefined {
+    const reports = this.all('CSIStorageCapacity').filter(
+      (each) => each.storageClassName === claim?.spec?.storageClassName,
+    );
+    if (reports.length === 0) return undefined;
+    const { storage: wanted = 0 } = amountsOf(claim?.spec?.resources?.requests);
+    return reports
+      .filter((each) => (amountsOf({ room: each.maximumVolumeSize ?? each.capacity ?? 0 }).room ?? 0) >= wanted)
+      .map(({ nodeTopology }) => ({
+        matchExpressions: Object.entries(nodeTopology?.matchLabels ?? {}).map(([key, value]) => ({
+          key,
+          operator: 'In',
+          values: [value],
+        })),
+      }));
+  }
+
+  /** Whether one of `others` holds a ReadWriteOncePod claim that the pod needs. */
+  isLockedOut(pod: Pod, others: readonly Pod[]): boolean {
+    const isSingle = (claim: string) =>
+      this.named('PersistentVolumeClaim', claim)?.spec?.accessModes?.includes('ReadWriteOncePod');
+    const holds = (other: Pod, claim: string) =>
+      other.id !== pod.id && this.volumesOf(other).some((each) => each.claim === claim);
+    return this.volumesOf(pod).some(({ claim }) => isSingle(claim) && others.some((other) => holds(other, claim)));
+  }
+
   volumesOf({ spec }: Pod): { claim: string; driver?: string; terms?: V1NodeSelectorTerm[] }[] {
     return (spec.volumes ?? []).flatMap(({ persistentVolumeClaim }) => {
       const claim = this.named('PersistentVolumeClaim', persistentVolumeClaim?.claimName);
-      const volume = this.named('PersistentVolume', claim?.spec?.volumeName)?.spec;
-      const storageClass = this.named('StorageClass', claim?.spec?.storageClassName);
+      const volume = this.volumeFor(claim)?.spec;
+      const newestDefault = this.all('StorageClass').findLast(
+        ({ metadata }) => metadata?.annotations?.['storageclass.kubernetes.io/is-default-class'],
+      );
+      const storageClass = this.named('StorageClass', claim?.spec?.storageClassName ?? newestDefault?.metadata?.name);
       const allowed = storageClass?.allowedTopologies?.map(({ matchLabelExpressions = [] }) => ({
         matchExpressions: matchLabelExpressions.map((each) => ({ ...each, operator: 'In' })),
       }));
-      const terms = volume ? volume.nodeAffinity?.required?.nodeSelectorTerms : allowed;
+      const terms = volume ? volume.nodeAffinity?.required?.nodeSelectorTerms : (this.#termsWithRoom(claim) ?? allowed);
       return persistentVolumeClaim
         ? [{ claim: persistentVolumeClaim.claimName, driver: volume?.csi?.driver ?? storageClass?.provisioner, terms }]
         : [];

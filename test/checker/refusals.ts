@@ -69,6 +69,13 @@ export function wrongRefusals(input: Input, plan: Plan, machines: readonly Machi
   const refused = refusedPods(input, plan);
   const places = [...machines.filter((each) => !isHeldBack(input, each)), ...sparesFor(input, refused, machines)];
   return refused.flatMap((pod) => {
+    if (
+      input.isLockedOut(
+        pod,
+        machines.flatMap(({ pods }) => pods),
+      )
+    )
+      return [];
     const place = places.find((node) => {
       const pods = [...node.pods, pod];
       return (

@@ -1,4 +1,5 @@
 import type { V1LabelSelector, V1PodAffinityTerm, V1Taint, V1TopologySpreadConstraint } from '@kubernetes/client-node';
+import { seededRandom, shuffled } from '../../shared/model/random.ts';
 import { type Labels, labelsMatch, type Pod, toleratesAll, wantsNode } from './kubernetes.ts';
 
 export interface Node {
@@ -162,6 +163,7 @@ export function bindingOrder(
 ): { order: Seat[]; faults: string[] } {
   const seats = nodes.flatMap((node) => node.pods.map((pod) => ({ pod, node })));
   let queue = seats.filter(({ pod }) => isPlanned(pod));
+  const random = seededRandom(1);
   for (let attempt = 1; ; attempt++) {
     const bound = new Bound(nodes, namespaces);
     for (const seat of seats) if (!isPlanned(seat.pod)) bound.add(seat);
@@ -177,7 +179,7 @@ export function bindingOrder(
         return false;
       });
     }
-    if (waiting.length === 0 || attempt * seats.length > ORDERS_TRIED * 100) {
+    if (waiting.length === 0 || attempt * seats.length > ORDERS_TRIED * 500) {
       return {
         order,
         faults: waiting.map((seat) => `${seat.pod.id} on ${seat.node.name} breaks ${bound.objectionTo(seat)}.`),
@@ -185,7 +187,9 @@ export function bindingOrder(
     }
     const turn = attempt % Math.max(1, order.length);
     queue = [...waiting, ...order.slice(turn), ...order.slice(0, turn)];
+    if (attempt > ORDERS_TRIED) queue = shuffled(queue, random);
     // Pods with no spread of their own can only add to the skew, so every other attempt leaves them until last.
-    if (attempt % 2 === 1) queue.sort((a, b) => Number(hasHardSpread(b.pod)) - Number(hasHardSpread(a.pod)));
+    if (attempt % 2 === 1 && attempt <= ORDERS_TRIED)
+      queue.sort((a, b) => Number(hasHardSpread(b.pod)) - Number(hasHardSpread(a.pod)));
   }
 }

@@ -1,6 +1,7 @@
 import { existsSync, readFileSync } from 'node:fs';
 import { describe, expect, it } from 'vitest';
 import { parse } from 'yaml';
+import { sumBy } from '../../shared/model/ranking.ts';
 import {
   deployment,
   ec2NodeClass,
@@ -61,7 +62,7 @@ describe('joiner plan', () => {
       pricePerHour: 0.096,
       solveMs: expect.any(Number),
     });
-    expect(json().assumptions.join(' ')).toMatch(/us-east-1.*Spot costs 60% less.*selector and alias resolves/);
+    expect(json().assumptions.join(' ')).toMatch(/us-east-1.*Spot Instance Advisor.*selector and alias resolves/);
     expect(parse((await run(input, '-o', 'yaml')).stdout)).toEqual({ ...json(), solveMs: expect.any(Number) });
   });
 
@@ -176,14 +177,27 @@ describe('joiner plan', () => {
     [{ ...pdb('web'), apiVersion: 'policy/v1beta1' }, /It was read as policy\/v1/],
     [pod('web', { nodeName: 'elsewhere' }), /1 pod bound to nodes that are not in the input/],
     [
-      nodePool('other', { requirements: { 'karpenter.k8s.aws/instance-tenancy': ['dedicated'] } }),
-      /does not launch dedicated/,
+      deployment('web', { spec: { containers: [{ name: 'app' }] } }),
+      /Deployment\/default\/web: No CPU or memory is requested/,
+    ],
+    [
+      { apiVersion: 'kafka.strimzi.io/v1', kind: 'Kafka', metadata: { name: 'bus' }, spec: { kafka: { replicas: 3 } } },
+      /what pods a Kafka makes/,
     ],
     [deployment('web', { spec: { schedulerName: 'volcano' } }), /schedulerName "volcano"/],
-    [nodePool('General_Purpose'), /General_Purpose: metadata.name: An API server would refuse it/],
+
     [ec2NodeClass(), /EC2NodeClass\/default: It is given twice/],
   ])('warns of what it would not honour (%#)', async (extra, warning) => {
     expect((await plan([...setUp(), extra])).warnings).toContainEqual(expect.stringMatching(warning));
+  });
+
+  it.each([
+    [nodePool('General_Purpose'), /General_Purpose: metadata.name: An API server would refuse it/],
+    [deployment('web.'), /metadata.name: An API server would refuse it/],
+    [deployment('web', { namespace: 'my.team' }), /metadata.namespace: An API server would refuse it/],
+    [deployment('w'.repeat(254)), /254 characters.*at most 253/],
+  ])('refuses a name that Kubernetes would (%#)', async (extra, message) => {
+    expect(await run([...setUp(), extra])).toMatchObject({ code: 1, stderr: expect.stringMatching(message) });
   });
 
   it('takes settings, and knows a slip for one', async () => {
@@ -221,7 +235,7 @@ describe('its table', () => {
   });
 
   it('is coloured only on a terminal without NO_COLOR, and never by a name', async () => {
-    const stdin = [...setUp(), pod('\x1b[31mhuge', { cpu: 64 })];
+    const stdin = [...setUp(), pod('odd', { nodeSelector: { team: '\x1b[31m' } })];
     const coloured = async (options) =>
       (await runJoiner(['plan', '-f', '-'], { stdin, ...options })).stdout.includes('\x1b');
 
@@ -272,4 +286,93 @@ describe.skipIf(!existsSync(UPSTREAM))("other projects' files", () => {
       );
     }
   });
+});
+
+describe('the region', () => {
+  const spread = [...setUp(), deployment('web', { replicas: 3, spread: ['topology.kubernetes.io/zone'] })];
+
+  it('has its own zones, and says whose prices stand in', async () => {
+    const { launch, assumptions } = await plan(spread, '--region', 'ap-northeast-1');
+
+    expect(launch.map(({ zone }) => zone).sort()).toEqual(['a', 'c', 'd'].map((letter) => `ap-northeast-1${letter}`));
+    expect(assumptions[0]).toMatch(/for us-east-1.*those of ap-northeast-1/);
+  });
+
+  it('follows from a zone id that a pool asks for', async () => {
+    const pool = setUp({ requirements: { 'topology.k8s.aws/zone-id': ['euc1-az2'] } });
+
+    expect((await plan([...pool, deployment('web')])).launch).toMatchObject([{ zone: 'eu-central-1b' }]);
+  });
+
+  it("is refused if it is no region, or not the nodes'", async () => {
+    expect((await run(spread, '--region', 'eu-west1')).stderr).toMatch(/Did you mean "eu-west-1"/);
+    expect((await run([...spread, ...managedNode('n1')], '--region', 'eu-west-1')).stderr).toMatch(
+      /nodes are in us-east-1/,
+    );
+  });
+});
+
+it("plans the pods of the Prometheus operator's objects", async () => {
+  const monitoring = (kind, spec) => object('monitoring.coreos.com/v1', kind, 'main', { spec });
+  const prometheus = monitoring('Prometheus', {
+    replicas: 2,
+    shards: 2,
+    resources: { requests: { cpu: 1, memory: '2Gi' } },
+  });
+
+  const report = await plan([...setUp(), prometheus, monitoring('Alertmanager', {}), monitoring('ServiceMonitor', {})]);
+
+  expect(launched(report).map((name) => name.slice('default/'.length))).toEqual([
+    'alertmanager-main-0',
+    'prometheus-main-0',
+    'prometheus-main-1',
+    'prometheus-main-shard-1-0',
+    'prometheus-main-shard-1-1',
+  ]);
+  expect(sumBy(report.launch, ({ requests }) => requests.cpu)).toBe(4050);
+  expect(report.warnings).toEqual([]);
+});
+
+it.each([
+  ['user data', ec2NodeClass('default', { spec: { userData: '#!/bin/sh' } })],
+  ['images', ec2NodeClass('default', { spec: { amiSelectorTerms: [{ alias: 'al2023@v20260101' }] } })],
+  ['labels', setUp({ nodeLabels: { edition: 'second' } })[0]],
+])('plays new %s, given beside a cluster, as drift', async (_, change) => {
+  const cluster = [
+    ...setUp({ consolidateAfter: 'Never' }),
+    ...managedNode('n1', { pool: 'default' }),
+    pod('web', { nodeName: 'n1', owner: 'ReplicaSet/web' }),
+  ];
+
+  expect((await plan(cluster)).disrupt).toEqual([]);
+  expect((await plan([...cluster, change])).disrupt).toMatchObject([{ nodes: ['n1'], reason: 'Drifted' }]);
+});
+
+it('believes a node whose GPU is shared between pods', async () => {
+  const gpus = (count) => ({ 'nvidia.com/gpu': count });
+  const sliced = managedNode('n1', {
+    pool: 'default',
+    instanceType: 'g4dn.xlarge',
+    allocatable: { cpu: '3920m', ...gpus(4) },
+  });
+
+  const { existing, launch } = await plan([
+    ...setUp({ instanceTypes: ['g4dn.xlarge'] }),
+    ...sliced,
+    deployment('infer', { replicas: 8, requests: gpus(1) }),
+  ]);
+
+  expect([existing, launch].map((places) => places.map(({ pods }) => pods.length))).toEqual([[4], [4]]);
+});
+
+it.each([
+  ['a DaemonSet of another project', 'DaemonSet/agent', 'm5.xlarge'],
+  ['a ReplicaSet', 'ReplicaSet/agent', 'm5.large'],
+])('beside a pod of %s on every node, a pod of 1,700m gets the right size', async (_, owner, instanceType) => {
+  const nodes = ['n1', 'n2'].flatMap((name) => [
+    ...managedNode(name, { pool: 'default' }),
+    pod(`agent-${name}`, { nodeName: name, owner, cpu: '500m' }),
+  ]);
+
+  expect((await plan([...setUp(), ...nodes, pod('api', { cpu: '1700m' })])).launch).toMatchObject([{ instanceType }]);
 });

@@ -3,6 +3,7 @@ import { createHandler } from '../../functions/install/handler.ts';
 import { serve } from '../../sandbox/live/loopback.ts';
 import { startWorld, type World } from '../../sandbox/live/sandbox.ts';
 import { crds } from '../../shared/config/manifests/crds.ts';
+import { toMicroTime } from '../../shared/kube/lease.ts';
 import { createBasePorts } from '../../shared/runtime/ports.ts';
 import { runJoiner } from '../cli/run-joiner.ts';
 
@@ -111,6 +112,23 @@ describe("the stack's installer", () => {
     await ask('Delete', manifests(), { PhysicalResourceId: 'another-cluster' });
     expect(before).toHaveLength(9);
     expect(await installed(GRANTS)).toEqual(before);
+  });
+
+  it('keeps its rights on delete while a deployment still serves the cluster, as after install: false', async () => {
+    const spec = { holderIdentity: 'joiner', leaseDurationSeconds: 600, renewTime: toMicroTime(Date.now()) };
+    await world.apply([
+      {
+        apiVersion: 'coordination.k8s.io/v1',
+        kind: 'Lease',
+        metadata: { name: 'joiner', namespace: 'joiner-system' },
+        spec,
+      },
+    ]);
+
+    await ask('Delete', manifests(), { PhysicalResourceId });
+
+    expect(await installed(GRANTS)).toHaveLength(9);
+    await world.kubectl('delete', 'lease', '-n', 'joiner-system', 'joiner');
   });
 
   it('takes away its rights on delete, and keeps the CRDs that claims live in', async () => {

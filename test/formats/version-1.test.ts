@@ -47,7 +47,7 @@ for (const [key, value] of Object.entries(stored.bucket))
   await blobs.put(key, (key.endsWith('.gz') ? gzipSync : Buffer.from)(JSON.stringify(value)));
 
 /** Found in the source, so that a new family cannot go without a sample. */
-const DEFINITION = /const (\w+)(?:: (?:RecordType|ShelfType|Part)<| = datedRecord\()/g;
+const DEFINITION = /const ([A-Z_]+)(?:: (?:RecordType|BlobType|Part)<| = (?:datedRecord|recordType)\()/g;
 const families = [];
 for (const path of globSync('{shared,functions}/**/*.ts', { cwd: ROOT })) {
   for (const [, name] of textOf(path).matchAll(DEFINITION)) {

@@ -287,3 +287,18 @@ describe("the constructs in a user's own app", () => {
     expect(() => addJoinerStacks(new App(), config, 'joiner.yaml')).toThrow(message);
   });
 });
+
+it('gives Windows nodes a role and an access entry of their own, which launch may pass', async () => {
+  const { hub, findings } = await synthesize({ clusters: [{ name: 'shop', windows: true }] });
+
+  expect(findings).toEqual([]);
+  expect(
+    hub
+      .all('AWS::EKS::AccessEntry')
+      .flatMap(({ Properties }) => Properties.Type ?? [])
+      .sort(),
+  ).toEqual(['EC2_LINUX', 'EC2_WINDOWS']);
+  expect(JSON.stringify(hub.all('AWS::IAM::Role').concat(hub.all('AWS::IAM::Policy')))).toContain(
+    'role/joiner-win-shop',
+  );
+});

@@ -1,6 +1,7 @@
 import { describe, expect, it } from 'vitest';
 import { readPod } from '../../shared/model/kubernetes/pod.ts';
 import { GIB } from '../../shared/model/resources.ts';
+import { tolerates } from '../../shared/model/taints.ts';
 import { createReader } from '../../shared/view/reader.ts';
 import { pod } from '../builders/index.ts';
 
@@ -126,4 +127,25 @@ describe("a pod's shape", () => {
       'spec.resourceClaims',
     ]);
   });
+});
+
+it.each([
+  [{ 'karpenter.sh/disruption-cost': '7', 'controller.kubernetes.io/pod-deletion-cost': '3' }, 7],
+  [{ 'karpenter.sh/disruption-cost': '1.5', 'controller.kubernetes.io/pod-deletion-cost': '3' }, 3],
+  [{ 'karpenter.sh/disruption-cost': '4294967296' }, undefined],
+  [{ 'controller.kubernetes.io/pod-deletion-cost': '-2147483648' }, undefined],
+])('reads %j as a cost of %s', (annotations, cost) =>
+  expect(readPod(pod('web', { annotations })).deletionCost).toBe(cost),
+);
+
+it.each([
+  ['Gt', '900', '950', true],
+  ['Gt', '950', '950', false],
+  ['Lt', '900', '-5', true],
+  ['Lt', '900', '05', false],
+  ['Gt', '1', 'high', false],
+])('a toleration of %s %s meets a taint of %s: %s', (operator, value, taintValue, isTolerated) => {
+  const { tolerations } = readPod(pod('web', { tolerations: [{ key: 'sla', operator, value }] })).shape;
+
+  expect(tolerates(tolerations, { key: 'sla', value: taintValue, effect: 'NoSchedule' })).toBe(isTolerated);
 });

@@ -2,7 +2,8 @@
 import { simulate } from '../../sandbox/memory/world.ts';
 import { startKubelets } from '../../sandbox/nodes/kubelets.ts';
 import { deployment, nodePool } from '../builders/index.ts';
-import { BOX, machines } from './toy/provider.ts';
+
+const { BOX, machines } = await import(new URL('../../shared/providers/toy/provider.ts', import.meta.url).href);
 
 const nodeClass = { group: 'toy.example.com', kind: 'ToyNodeClass', name: 'default' };
 const world = simulate([

@@ -2,6 +2,7 @@
 import { describe, expect, it } from 'vitest';
 import { simulate as simulateWith } from '../../sandbox/memory/world.ts';
 import { capacityBuffer, deployment, pdb, pod } from '../builders/index.ts';
+import { podTemplate } from '../builders/workloads.ts';
 import { conditionOf, evictions, FEW_TYPES, general, nameOf, oversized, tainted, typesIn } from './disruption-world.ts';
 
 const simulate = (objects) => simulateWith(objects, { instanceTypes: FEW_TYPES });
@@ -197,6 +198,18 @@ describe('a CapacityBuffer', () => {
     world.delete('CapacityBuffer', 'spare');
     await world.advance({ minutes: 5 });
     expect([world.nodes.length, world.everLaunched.length]).toEqual([3, 4]);
+  });
+
+  it('says which template and strategy it follows', async () => {
+    const spec = { podTemplateRef: { name: 'spare' }, replicas: 1 };
+    const world = simulate([general(), podTemplate('spare'), capacityBuffer('spare', spec)]);
+    await world.advance({ minutes: 2 });
+
+    expect(world.get('CapacityBuffer', 'spare').status).toMatchObject({
+      podTemplateRef: spec.podTemplateRef,
+      podTemplateGeneration: 1,
+      provisioningStrategy: 'buffer.x-k8s.io/active-capacity',
+    });
   });
 
   it('says when its workload is missing', async () => {

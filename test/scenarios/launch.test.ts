@@ -1,4 +1,6 @@
 import { describe, expect, it } from 'vitest';
+import { spotPriceOf } from '../../sandbox/aws/ec2/market.ts';
+import { isReady } from '../../sandbox/memory/kube/objects.ts';
 import { simulate, type World } from '../../sandbox/memory/world.ts';
 import { deployment, nodePool } from '../builders/index.ts';
 
@@ -300,4 +302,36 @@ describe('a machine that never becomes a working node', () => {
       Array(3).fill('sound'),
     );
   });
+});
+
+it('buys what a quota of 8 vCPUs allows when the pods want more', async () => {
+  const world = simulate([nodePool('general'), deployment('web', { replicas: 15, cpu: '2', memory: '1Gi' })], {
+    shortcut: true,
+    ec2: { vcpuQuotas: { 'on-demand': 8 } },
+  });
+  await world.advance({ minutes: 15 });
+
+  const story = `${world.calls('ec2:CreateFleet').length} requests gave ${world.everLaunched.length} machines`;
+  expect(world.pods.filter(isReady).length, story).toBeGreaterThanOrEqual(2);
+});
+
+it('offers EC2 only spot capacity that is near the price that was planned', async () => {
+  const requirements = { 'karpenter.k8s.aws/instance-category': ['c', 'm', 'r'] };
+  const pool = nodePool('general', { capacityTypes: ['spot'], requirements });
+  const world = simulate([pool, deployment('web', { cpu: '1' })], { shortcut: true, instanceTypes: 'all' });
+  await world.until(() => world.everLaunched.length > 0, { withinMinutes: 2 });
+
+  const { ec2 } = world;
+  const request = JSON.parse([...ec2.fleetsByToken.values()].at(-1)?.request ?? '');
+  const open = request.LaunchTemplateConfigs.flatMap(({ Overrides }) => Overrides).flatMap((override) => {
+    const zone = ec2.subnets.find(({ SubnetId }) => SubnetId === override.SubnetId)?.AvailabilityZone ?? '';
+    const price = spotPriceOf(ec2, override.InstanceType, zone);
+    const cap = Number(override.MaxPrice ?? request.SpotOptions?.MaxTotalPrice ?? Number.POSITIVE_INFINITY);
+    return price <= cap ? [{ type: override.InstanceType, price }] : [];
+  });
+  const prices = open.map(({ price }) => price);
+  const [cheapest, dearest] = [Math.min(...prices), Math.max(...prices)];
+  const types = new Set(open.map(({ type }) => type)).size;
+  expect(dearest / cheapest, `${types} types, from $${cheapest} to $${dearest} an hour`).toBeLessThanOrEqual(2.5);
+  expect(types).toBeGreaterThanOrEqual(5);
 });

@@ -1,5 +1,6 @@
 // @module-tag slow
 import { describe, expect, it } from 'vitest';
+import { ACCOUNT_ID, NODE_ROLE, REGION } from '../../sandbox/aws/aws.ts';
 import { DISCOVERY_TAGS } from '../../sandbox/aws/region.ts';
 import { simulate } from '../../sandbox/memory/world.ts';
 import { conditionOf } from '../../shared/model/conditions.ts';
@@ -288,4 +289,34 @@ describe('overlays', () => {
     expect(condition(world, 'NodeOverlay', 'b').status).toBe('True');
     expect(condition(world, 'NodeOverlay', 'a')).toMatchObject({ status: 'False', reason: 'Conflict' });
   });
+});
+
+it.each(['al2@latest', 'windows2022@latest'])('tells a node of %s where DNS is', async (alias) => {
+  const world = simulate([
+    ec2NodeClass('default', { spec: { role: NODE_ROLE, amiSelectorTerms: [{ alias }] } }),
+    nodePool('general'),
+    deployment('web'),
+  ]);
+  const { clusters } = world.aws.at(ACCOUNT_ID, REGION).eks;
+  clusters.set('sandbox', { ...clusters.get('sandbox'), serviceCidr: '172.21.0.0/16' });
+  await world.until(() => world.everLaunched.length > 0, { withinMinutes: 1 });
+
+  expect(Buffer.from(world.everLaunched[0].launchedWith.UserData, 'base64').toString()).toContain('172.21.0.');
+});
+
+it('unwraps a PowerShell block that a persist tag follows', async () => {
+  const userData = '<powershell>\nSet-TimeZone -Id UTC\n</powershell>\n<persist>true</persist>\n';
+  const world = simulate([
+    ec2NodeClass('default', { spec: { amiSelectorTerms: [{ alias: 'windows2022@latest' }], userData } }),
+    nodePool('general'),
+    deployment('web', { nodeSelector: { 'kubernetes.io/os': 'windows' } }),
+  ]);
+  await world.advance({ seconds: 20 });
+
+  const [machine] = world.everLaunched;
+
+  const text = Buffer.from(machine.launchedWith.UserData ?? '', 'base64').toString();
+  const whatRuns = text.match(/<powershell>.*?<\/powershell>/gs)?.join('\n');
+  expect(whatRuns).toContain('Set-TimeZone');
+  expect(whatRuns).toContain('Start-EKSBootstrap.ps1');
 });

@@ -1,7 +1,9 @@
 import { gunzipSync } from 'node:zlib';
 import { describe, expect, it } from 'vitest';
 import { simulate } from '../../sandbox/memory/world.ts';
+import { clusterManifests } from '../../shared/config/manifests/cluster-manifests.ts';
 import { deployment, node, pod, statefulSet } from '../builders/index.ts';
+import { nodePool } from '../builders/karpenter.ts';
 import { metrics, probe, warmUp } from '../runtime/probe.ts';
 
 const BEFORE_A_SHIFT_ENDS = 14 * 60_000 * 2_124_000 - 30_000;
@@ -201,4 +203,16 @@ describe('many clusters', () => {
     expect(relays(world)).toHaveLength(2);
     expect(world.hub.logs.join()).toMatch(/Give the relay at least \d+ MB/);
   });
+});
+
+it('works with the rights of a release that did not read storage capacity', async () => {
+  const manifests = JSON.parse(
+    JSON.stringify(clusterManifests()).replace(/,"csidrivers"|,"csistoragecapacities"/g, ''),
+  );
+  const world = simulate([nodePool('general'), deployment('web')], { manifests });
+
+  await world.settle();
+
+  expect(JSON.stringify(manifests)).not.toContain('csidrivers');
+  expect([world.nodes.length, world.errors, world.reports('PassFailed')]).toEqual([1, [], []]);
 });

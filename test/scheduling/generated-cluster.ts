@@ -15,8 +15,8 @@ import { faultsOn, loadOf } from '../checker/check-plan.ts';
 import { Input } from '../checker/input.ts';
 import { withOlderNames } from '../checker/kubernetes.ts';
 import { type Dice, diceOf } from './dice.ts';
-import { hostPort, nodeRequirement, TAINTS, TIERS, tolerations, workload, ZONES } from './generated-pods.ts';
-import { A, B, CPUS, EBS, marketOf, TYPE, typesIn, withShortage, withTypes } from './planning.ts';
+import { hostPort, nodeRequirement, SHARED, TAINTS, TIERS, tolerations, workload, ZONES } from './generated-pods.ts';
+import { A, B, C, CPUS, EBS, marketOf, TYPE, typesIn, withShortage, withTypes, ZONE } from './planning.ts';
 
 const MARKET = withTypes(
   marketOf(/^(t3\.medium|[cmr]6i\.large|m6i\.xlarge|m6g\.(x|2x)large|c6i\.4xlarge|g4dn\.xlarge)$/),
@@ -25,6 +25,8 @@ const MARKET = withTypes(
 );
 const TYPES = typesIn(MARKET);
 
+const SAN = 'san.example.com';
+
 /** The same in every case, so that one control plane can hold many. */
 export const FIXTURES = [
   namespace('blue', { side: 'blue' }),
@@ -32,6 +34,24 @@ export const FIXTURES = [
   limitRange('defaults', { cpu: '300m', memory: '200Mi' }, { namespace: 'agents' }),
   storageClass('anywhere'),
   storageClass('two-zones', { zones: [A, B] }),
+  // Of two default classes the newer counts, and in one second the first by name.
+  storageClass('older-default', { zones: [A], isDefault: true }),
+  storageClass('newer-default', { zones: [B, C], isDefault: true }),
+  { ...storageClass('metered'), provisioner: SAN },
+  { apiVersion: 'storage.k8s.io/v1', kind: 'CSIDriver', metadata: { name: SAN }, spec: { storageCapacity: true } },
+  ...[
+    [A, '1Ti', '512Mi'],
+    [B, '1Ti'],
+    [C, '100Mi'],
+  ].map(([zone, capacity, maximumVolumeSize]) => ({
+    apiVersion: 'storage.k8s.io/v1',
+    kind: 'CSIStorageCapacity',
+    metadata: { name: zone, namespace: 'default' },
+    storageClassName: 'metered',
+    nodeTopology: { matchLabels: { [ZONE]: zone } },
+    capacity,
+    maximumVolumeSize,
+  })),
 ];
 
 function pool({ one, some, maybe, between }: Dice, index: number) {
@@ -113,17 +133,48 @@ function occupiedNode(dice: Dice, name: string, input: Input, workloads: ReturnT
   ];
 }
 
-/** Replicas that each have a claim of their own, bound or yet to be, if they have any. */
+/** Replicas that share one claim, or each have a claim of their own, bound or yet to be, if they have any. */
 function replicas({ one, maybe, times }: Dice, name: string, options: ReturnType<typeof workload>) {
-  const storage = maybe(0.25, () => one(['bound', 'anywhere', 'two-zones']));
+  const { namespace } = options;
+  const storage = maybe(0.4, () =>
+    one([
+      'bound',
+      'bound',
+      'kept',
+      'anywhere',
+      'two-zones',
+      'metered',
+      'default',
+      'ReadWriteMany',
+      'ReadWriteOnce',
+      'ReadWriteOncePod',
+    ]),
+  );
+  const bound = (own: string, accessModes?: string[]) => [
+    volume(own, { zone: maybe(0.8, () => one(ZONES)) }),
+    volumeClaim(own, { namespace, volumeName: own, accessModes }),
+  ];
+  if (storage?.startsWith('ReadWrite')) {
+    const shared = `${SHARED}${name}`;
+    return [
+      ...bound(shared, [storage]),
+      ...times(2, 5, (index) => pod(`${name}-${index}`, { ...options, volumeClaims: [shared] })),
+    ];
+  }
+
+  function kept(own: string) {
+    const { spec, ...rest } = volume(own, { zone: one(ZONES) });
+    const waiting = { ...rest, spec: { ...spec, storageClassName: 'anywhere', claimRef: { namespace, name: own } } };
+    return [waiting, volumeClaim(own, { namespace, storageClassName: 'anywhere' })];
+  }
+  const unbound = (own: string) => [
+    volumeClaim(own, { namespace, storageClassName: storage === 'default' ? undefined : storage }),
+  ];
   return times(1, 5, (index) => {
-    const [own, { namespace }] = [`${name}-${index}`, options];
-    if (!storage) return [pod(own, options)];
-    const claim =
-      storage === 'bound'
-        ? [volume(own, { zone: one(ZONES) }), volumeClaim(own, { namespace, volumeName: own })]
-        : [volumeClaim(own, { namespace, storageClassName: storage })];
-    return [...claim, pod(own, { ...options, volumeClaims: [own] })];
+    const own = `${name}-${index}`;
+    return storage
+      ? [...({ bound, kept }[storage] ?? unbound)(own), pod(own, { ...options, volumeClaims: [own] })]
+      : [pod(own, options)];
   }).flat();
 }
 

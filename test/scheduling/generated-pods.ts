@@ -1,7 +1,9 @@
 import type { Dice } from './dice.ts';
-import { A, ARCH, B, C, CAPACITY_TYPE, CPUS, FAMILY, GPU, HOSTNAME, ZONE } from './planning.ts';
+import { A, ARCH, B, C, CAPACITY_TYPE, CPUS, FAMILY, GPU, HOSTNAME, TYPE, ZONE } from './planning.ts';
 
 export const ZONES = [A, B, C];
+/** Begins the name of a claim that several pods mount. */
+export const SHARED = 'shared-';
 export const TIERS = ['gold', 'silver', 'bronze'];
 export const OVERHEAD = { cpu: '250m', memory: '120Mi' };
 export const TAINTS = [
@@ -55,7 +57,8 @@ function labelSelector({ one, some, chance }: Dice, app: string) {
   ]);
 }
 
-const topologyKey = ({ one }: Dice) => one([ZONE, ZONE, ZONE, HOSTNAME, HOSTNAME, HOSTNAME, CAPACITY_TYPE, 'tier']);
+const topologyKey = ({ one }: Dice) =>
+  one([ZONE, ZONE, ZONE, HOSTNAME, HOSTNAME, HOSTNAME, CAPACITY_TYPE, 'tier', TYPE]);
 
 function podTerm(dice: Dice, app: string) {
   const { one, maybe } = dice;

@@ -1,7 +1,7 @@
 import { describe, expect, it } from 'vitest';
 import { deployment, managedNode, nodeClaim, nodePool, pod, pods } from '../builders/index.ts';
 import { MARKET, plan } from './checked-plan.ts';
-import { FAMILY, GPU, HOSTNAME, TYPE, typesIn, withShortage } from './planning.ts';
+import { FAMILY, GPU, HOSTNAME, marketOf, planFor, TYPE, typesIn, withShortage } from './planning.ts';
 
 const ofFamily = (family: string, options = {}) =>
   nodePool(family, { requirements: { [FAMILY]: [family] }, ...options });
@@ -132,4 +132,12 @@ describe('minValues', () => {
 
     expect([launch.length, codes]).toEqual([2, ['LimitReached']]);
   });
+});
+
+it('a pod that spreads over instance types does not keep others from a pool with minValues', () => {
+  const pool = nodePool('general', { requirements: [{ key: TYPE, operator: 'Exists', minValues: 2 }] });
+
+  const { launch } = planFor([pool, pod('web'), pod('picky', { spread: [TYPE] })], marketOf(/^m6i\.(x|2x)?large$/));
+
+  expect(launch).toMatchObject([{ pods: ['default/web'], alternatives: { length: 2 } }]);
 });

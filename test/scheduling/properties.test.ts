@@ -65,10 +65,12 @@ describe('on generated clusters', () => {
     expect(faults).toEqual([]);
   });
 
-  it('each pod without a place is told why in a sentence that names a pool', () => {
+  it('each pod without a place is told why in a sentence that names a pool or a claim', () => {
     const reasons = cases().flatMap(({ plan }) => plan.unschedulable.map(({ reason }) => reason));
 
-    expect(reasons.filter((each) => !/^[A-Z].*[.?]$/.test(each) || !each.includes('NodePool pool-'))).toEqual([]);
+    expect(
+      reasons.filter((each) => !/^[A-Z].*[.?]$/.test(each) || !/NodePool pool-|ReadWriteOncePod/.test(each)),
+    ).toEqual([]);
     expect(reasons.filter((each) => /undefined|NaN|Infinity|\[object| [,.]| {2}/.test(each))).toEqual([]);
   });
 
@@ -87,6 +89,9 @@ describe('on generated clusters', () => {
         market,
         settings,
       );
+      // A claim that has launched counts for less against a limit, so a pod that had no place may get one now.
+      const placed = (each) => [...each.launch, ...each.existing].flatMap(({ pods }) => pods).length;
+      if (placed(again) > plan.launch.flatMap(({ pods }) => pods).length) return [];
       return again.launch.map(({ instanceType, pods }) => `a ${instanceType} for ${pods}`);
     });
 

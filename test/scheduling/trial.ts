@@ -1,13 +1,15 @@
+import { memo } from '../../shared/model/memo.ts';
 import { toResourceList } from '../../shared/model/resources.ts';
 import { csiNode } from '../builders/index.ts';
 import { judgePlan, type Plan } from '../checker/check-plan.ts';
 import type { Input, Machine } from '../checker/input.ts';
 import type { Pod } from '../checker/kubernetes.ts';
 import { describeMachine, isHeldBack, refusedPods, sparesFor } from '../checker/refusals.ts';
-import { CAPACITY_TYPE, EBS, HOSTNAME, ZONE } from './planning.ts';
+import { SHARED } from './generated-pods.ts';
+import { CAPACITY_TYPE, EBS, HOSTNAME, TYPE, ZONE } from './planning.ts';
 import { boundClaim, type Scheduler, ticket, withTicket } from './real-scheduler.ts';
 
-const TOPOLOGY_KEYS = [ZONE, HOSTNAME, CAPACITY_TYPE, 'tier'];
+const TOPOLOGY_KEYS = [ZONE, HOSTNAME, CAPACITY_TYPE, 'tier', TYPE];
 
 /**
  * One case on a control plane that holds others. Its names and topology keys are its own,
@@ -18,6 +20,7 @@ class Trial {
   readonly #input: Input;
   readonly #id: string;
   readonly #hasVolumes: boolean;
+  readonly #claimsMade = new Map<string, Promise<unknown>>();
   #probes = 0;
 
   constructor(scheduler: Scheduler, input: Input, id: string) {
@@ -33,23 +36,33 @@ class Trial {
   #podObject({ id, namespace, labels, spec }: Pod, name = this.own(id.slice(namespace.length + 1))) {
     const renamed = JSON.parse(JSON.stringify(spec), (field, value) => {
       if (field === 'topologyKey') return this.#ownKey(value);
-      return field === 'claimName' ? name : value;
+      if (field !== 'claimName') return value;
+      return value.startsWith(SHARED) ? this.own(value) : name;
     });
     return { kind: 'Pod', metadata: { name, namespace, labels }, spec: renamed };
   }
 
-  async #addVolumes(pod: Pod, name = this.#podObject(pod).metadata.name): Promise<void> {
-    for (const { claim: claimName } of this.#input.volumesOf(pod)) {
-      const claim = this.#input.named('PersistentVolumeClaim', claimName);
-      const volume = this.#input.named('PersistentVolume', claim.spec.volumeName);
-      const made = volume
-        ? [
-            { ...volume, metadata: { name }, spec: { ...volume.spec, csi: { driver: EBS, volumeHandle: name } } },
-            boundClaim(name, pod.namespace),
-          ]
-        : [{ ...claim, metadata: { name, namespace: pod.namespace } }];
-      await Promise.all(made.map(this.#scheduler.create));
+  async #addVolumes(pod: Pod, podName = this.#podObject(pod).metadata.name): Promise<void> {
+    for (const { claim } of this.#input.volumesOf(pod)) {
+      const name = claim.startsWith(SHARED) ? this.own(claim) : podName;
+      await memo(this.#claimsMade, name, () =>
+        Promise.all(this.#copiesOf(claim, name, pod.namespace).map(this.#scheduler.create)),
+      );
     }
+  }
+
+  #copiesOf(claimName: string, name: string, namespace: string) {
+    const claim = this.#input.named('PersistentVolumeClaim', claimName);
+    const volume = this.#input.volumeFor(claim);
+    if (!volume) return [{ ...claim, metadata: { name, namespace } }];
+    // No controller runs here to finish the binding of a volume that is kept for a claim, so it is given as bound.
+    const { accessModes } = claim.spec;
+    const spec = { ...volume.spec, accessModes, csi: { driver: EBS, volumeHandle: name }, claimRef: undefined };
+    const bound = boundClaim(name, namespace);
+    return [
+      { ...volume, metadata: { name }, spec },
+      { ...bound, spec: { ...bound.spec, accessModes } },
+    ];
   }
 
   /** Gives what it made. */

@@ -9,6 +9,7 @@ import type { NodeClaim } from '../../../shared/model/api/node-claim.ts';
 import type { ClusterView } from '../../../shared/model/cluster-view.ts';
 import type { Market } from '../../../shared/model/market.ts';
 import type { Pod } from '../../../shared/model/pod.ts';
+import { hasEphemeralClaim } from '../../../shared/model/pod.ts';
 import { MOVE_ANNOTATION } from '../../../shared/model/records/moves.ts';
 import { DISRUPTED_TAINT, isBootTaint, sameTaint } from '../../../shared/model/taints.ts';
 import type { EpochMs } from '../../../shared/model/time.ts';
@@ -27,6 +28,8 @@ export function withoutNodes(view: ClusterView, members: readonly Member[], now:
     phase: 'Pending',
     ready: false,
     unschedulableSince: now,
+    // Its successor gets these afresh, wherever it lands.
+    volumeClaims: pod.volumeClaims?.filter((claim) => !hasEphemeralClaim(pod, claim)),
   });
   return {
     ...view,

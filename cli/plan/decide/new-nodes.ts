@@ -41,7 +41,7 @@ export function withNewNodes(
   const started = launches.flatMap((launch) => start(view, launch, simulation, annotations) ?? []);
   const daemons = daemonsOf(view);
   const claims = [...view.claims, ...started.map(({ claim }) => claim)];
-  const pods = [...view.pods, ...started.flatMap(({ node }) => daemonPodsOn(node, view, daemons))];
+  const pods = [...view.pods, ...started.flatMap(({ node }) => daemonPodsOn(node, daemons))];
   return { ...view, claims, nodes: [...view.nodes, ...started.map(({ node }) => node)], pods };
 }
 
@@ -84,18 +84,17 @@ function start(view: ClusterView, launch: Launch, { market, now, nameIn }: Simul
   return { claim: initialized(claim, now), node };
 }
 
-function daemonPodsOn(node: Node, { daemonSets }: ClusterView, daemons: Daemons): Pod[] {
+function daemonPodsOn(node: Node, daemons: Daemons): Pod[] {
   const { shapes } = daemons.dueOn({ label: layeredLabels([node.labels], node.name), taints: node.taints });
-  return daemonSets.flatMap(({ namespace, name }, index) => {
-    const shape = daemons.all[index];
-    if (!shape || !shapes.includes(shape)) return [];
+  return daemons.each.flatMap(({ name, owner, shape }) => {
+    if (!shapes.includes(shape)) return [];
     const running = { nodeName: node.name, phase: 'Running', ready: true, createdAt: node.createdAt } as const;
     return {
       ...running,
-      namespace,
+      namespace: shape.namespace,
       name: `${name}-${node.name}`,
       shape,
-      owner: { kind: 'DaemonSet', name },
+      owner,
       graceSeconds: 0,
     };
   });

@@ -1,7 +1,7 @@
 import type { NodeClaim } from '../../../shared/model/api/node-claim.ts';
 import type { ClusterView } from '../../../shared/model/cluster-view.ts';
 import { isTrue } from '../../../shared/model/conditions.ts';
-import { LABEL, type Labels } from '../../../shared/model/labels.ts';
+import { LABEL, type Labels, typeNameOf } from '../../../shared/model/labels.ts';
 import { classKeyOf, type InstanceType, type Market, typesByName } from '../../../shared/model/market.ts';
 import { memo } from '../../../shared/model/memo.ts';
 import type { Node } from '../../../shared/model/node.ts';
@@ -69,7 +69,7 @@ export function takeInventory(view: ClusterView, market: Market): Inventory {
     const node = providerID ? nodeByProviderId.get(providerID) : undefined;
     const labels = { ...node?.labels, ...claim.metadata.labels };
     const pods = (node && podsByNode.get(node.name)) ?? [];
-    const type = typesByClass.get(classKeyOf(claim))?.get(labels[LABEL.instanceType] ?? '');
+    const type = typesByClass.get(classKeyOf(claim))?.get(typeNameOf(labels));
     return {
       name: node?.name ?? claim.metadata.name,
       claim,

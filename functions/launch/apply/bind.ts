@@ -1,6 +1,6 @@
 import pMap from 'p-map';
 import type { NodeClaim } from '../../../shared/model/api/node-claim.ts';
-import { LABEL } from '../../../shared/model/labels.ts';
+import { LABEL, TENANCY } from '../../../shared/model/labels.ts';
 import type { Machine } from '../../../shared/model/machine.ts';
 import { classKeyOf, type Market, type Traits } from '../../../shared/model/market.ts';
 import { ADOPTED_DRIFT, LAUNCH, type LaunchRecord, MACHINE } from '../../../shared/model/records/claims.ts';
@@ -22,13 +22,15 @@ function listingOf(claim: NodeClaim, machine: Machine, market: Market) {
 export async function bind(pass: Pass, claim: NodeClaim, machine: Machine, market: Market): Promise<void> {
   const { type, offering } = listingOf(claim, machine, market);
   const { id, providerId, launchedAt, traits, instanceType, zone, capacityType } = machine;
+  const own = labelsOfClaim(claim);
   const bound = await patchClaim(pass, claim, {
     labels: {
-      ...labelsOfClaim(claim),
+      ...own,
       ...type?.labels,
       ...offering?.labels,
       ...machine.labels,
-      [LABEL.instanceType]: instanceType,
+      ...(own[TENANCY] && { [TENANCY]: own[TENANCY] }),
+      [LABEL.instanceType]: type?.labels[LABEL.instanceType] ?? instanceType,
       [LABEL.capacityType]: capacityType,
       ...(zone !== '' && { [LABEL.zone]: zone }),
     },

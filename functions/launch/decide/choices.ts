@@ -1,12 +1,13 @@
 import type { NodeClaim } from '../../../shared/model/api/node-claim.ts';
 import type { NodePool } from '../../../shared/model/api/node-pool.ts';
 import { leastFailing } from '../../../shared/model/failing-places.ts';
-import { LABEL, LABEL_ALIASES, type Labels } from '../../../shared/model/labels.ts';
+import { LABEL, LABEL_ALIASES, type Labels, TENANCY } from '../../../shared/model/labels.ts';
 import type { LaunchChoice } from '../../../shared/model/market.ts';
 import { CAPACITY_TYPES, type ClassOffer, type InstanceType, type Offering } from '../../../shared/model/market.ts';
 import { allows, type Requirement, type Selector } from '../../../shared/model/requirements.ts';
 import { fitsIn, toResources } from '../../../shared/model/resources.ts';
 import { isAccelerator } from '../../../shared/model/waves.ts';
+import { surchargeOf } from '../../../shared/scheduling/cost/offering-cost.ts';
 import { PROVISIONING } from '../../../shared/scheduling/tuning.ts';
 
 export interface Choices {
@@ -19,10 +20,12 @@ interface Option {
   readonly type: InstanceType;
   readonly offering: Offering;
   readonly own: Labels;
+  /** With what the claim's pods would add to a burstable type's. */
+  readonly price: number;
 }
 
 const labelOf = ({ type, offering, own }: Option, key: string): string | undefined =>
-  offering.labels[key] ?? type.labels[key] ?? own[key];
+  (key === TENANCY ? own[key] : undefined) ?? offering.labels[key] ?? type.labels[key] ?? own[key];
 
 /** Thousands of offerings have a handful of values between them, and each value is judged once. */
 function testOf(requirement: Requirement): (option: Option) => boolean {
@@ -39,7 +42,9 @@ function testOf(requirement: Requirement): (option: Option) => boolean {
 /** A claim written by hand may ask for a label of its own without carrying it. */
 export function labelsOfClaim({ metadata, spec }: NodeClaim): Labels {
   const asked = spec.requirements.flatMap(({ key, operator, values: [value] = [] }) =>
-    operator === 'In' && value !== undefined && !/^[^/]*(karpenter|kubernetes\.io|k8s\.|joiner\.sh)[^/]*\//.test(key)
+    operator === 'In' &&
+    value !== undefined &&
+    (key === TENANCY || !/^[^/]*(karpenter|kubernetes\.io|k8s\.|joiner\.sh)[^/]*\//.test(key))
       ? [[key, value]]
       : [],
   );
@@ -53,10 +58,20 @@ function optionsFor(claim: NodeClaim, requirements: Selector, offer: ClassOffer)
   const names = named && new Set(named.values);
   const tests = requirements.filter((each) => each !== named).map(testOf);
   return offer.types
-    .filter((type) => (names?.has(type.name) ?? true) && fitsIn(requests, type.allocatable))
-    .flatMap((type) => type.offerings.map((offering) => ({ type, offering, own })))
+    .filter(
+      (type) =>
+        (names?.has(type.labels[LABEL.instanceType] ?? type.name) ?? true) && fitsIn(requests, type.allocatable),
+    )
+    .flatMap((type) =>
+      type.offerings.map((offering) => ({
+        type,
+        offering,
+        own,
+        price: offering.pricePerHour + surchargeOf(type, requests.cpu ?? 0),
+      })),
+    )
     .filter((option) => tests.every((test) => test(option)))
-    .sort((a, b) => a.offering.pricePerHour - b.offering.pricePerHour);
+    .sort((a, b) => a.price - b.price);
 }
 
 /** Spot could pick a type that boots slowly or holds devices that nobody asked for, just because it is idle. */
@@ -66,29 +81,40 @@ const isExotic = (type: InstanceType): boolean =>
 
 function inPreferredCapacityType(options: readonly Option[]): Option[] {
   const onDemand = options.find(({ offering }) => offering.capacityType === 'on-demand');
-  const ceiling = onDemand?.offering.pricePerHour ?? Infinity;
-  const worthwhile = options.filter(
-    ({ offering }) => offering.capacityType !== 'spot' || offering.pricePerHour <= ceiling,
-  );
+  const ceiling = onDemand?.price ?? Infinity;
+  const worthwhile = options.filter(({ offering, price }) => offering.capacityType !== 'spot' || price <= ceiling);
   const preferred = CAPACITY_TYPES.find((each) => worthwhile.some(({ offering }) => offering.capacityType === each));
   return worthwhile.filter(({ offering }) => offering.capacityType === preferred);
 }
 
+/** Spot may launch any choice, whatever its price. If all of these run short, the next try has a dearer band. */
+function inPriceBand(options: readonly Option[]): readonly Option[] {
+  const [cheapest] = options;
+  if (cheapest?.offering.capacityType !== 'spot') return options;
+  const { usual, fewestTypes, widest } = PROVISIONING.spotBand;
+  const types = new Set<InstanceType>();
+  const enough = options.find(({ type }) => types.add(type).size === fewestTypes)?.price ?? Infinity;
+  const ceiling = Math.min(Math.max(enough, cheapest.price * usual), cheapest.price * widest);
+  return options.filter(({ price }) => price <= ceiling);
+}
+
 /** The cheapest types, and any dearer ones that a minValues needs. */
 function shortlist(options: readonly Option[], requirements: Selector): Option[] {
-  const types = [...new Set(options.map(({ type }) => type))];
-  const plain = types[0] && isExotic(types[0]) ? types : types.filter((type) => !isExotic(type));
-  const names = new Set(plain.slice(0, PROVISIONING.mostTypes).map(({ name }) => name));
+  const exotic = new Set([...new Set(options.map(({ type }) => type))].filter(isExotic));
+  const plain = options[0] && exotic.has(options[0].type) ? options : options.filter(({ type }) => !exotic.has(type));
+  const near = inPriceBand(plain);
+  const types = new Set([...new Set(near.map(({ type }) => type))].slice(0, PROVISIONING.mostTypes));
+  const listed = new Set(near.filter(({ type }) => types.has(type)));
   for (const { key, minValues = 0 } of requirements) {
     if (minValues === 0) continue;
-    const values = new Set(options.filter(({ type }) => names.has(type.name)).map((option) => labelOf(option, key)));
+    const values = new Set([...listed].map((option) => labelOf(option, key)));
     for (const option of options) {
       if (values.size >= minValues || values.has(labelOf(option, key))) continue;
       values.add(labelOf(option, key));
-      names.add(option.type.name);
+      listed.add(option);
     }
   }
-  return options.filter(({ type }) => names.has(type.name));
+  return options.filter((option) => listed.has(option));
 }
 
 /**

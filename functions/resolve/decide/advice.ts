@@ -4,7 +4,7 @@ import type { ClusterView } from '../../../shared/model/cluster-view.ts';
 import { describeProblem, type Problem } from '../../../shared/model/input-error.ts';
 import { DO_NOT_DISRUPT, DO_NOT_EVICT, LABEL, LEGACY_ANNOTATIONS } from '../../../shared/model/labels.ts';
 import { isFinished } from '../../../shared/model/pod.ts';
-import { allows, type Requirement } from '../../../shared/model/requirements.ts';
+import type { Requirement } from '../../../shared/model/requirements.ts';
 import { NODE_GROUP_CAPACITY_TYPE } from '../../../shared/scheduling/snapshot/custom-labels.ts';
 import { MAX_PRICE_PER_HOUR, maxPricePerHourOf } from '../../../shared/scheduling/snapshot/limits.ts';
 
@@ -38,9 +38,8 @@ function adviceOnRequirement(requirement: Requirement, regarding: Regarding, fie
     const fix = `Require ${LABEL.capacityType} instead, with values on-demand and spot.`;
     return [advise('NodeGroupLabel', regarding, field, { problem, effect: 'Joiner keeps it true of each node.', fix })];
   }
-  const dedicated = key === 'karpenter.k8s.aws/instance-tenancy' && !allows(requirement, 'default');
-  if (!dedicated && !UNSUPPORTED_LABELS.includes(key)) return [];
-  const problem = dedicated ? 'Joiner does not launch dedicated instances.' : `Joiner gives no node the label ${key}.`;
+  if (!UNSUPPORTED_LABELS.includes(key)) return [];
+  const problem = `Joiner gives no node the label ${key}.`;
   return [advise('UnsupportedLabel', regarding, field, { problem, fix: 'Remove this requirement.' })];
 }
 

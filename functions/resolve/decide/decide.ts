@@ -8,7 +8,7 @@ import { describeProblem } from '../../../shared/model/input-error.ts';
 import { KIND, type Kind } from '../../../shared/model/kinds.ts';
 import { LABEL } from '../../../shared/model/labels.ts';
 import { classKey, type Market } from '../../../shared/model/market.ts';
-import { overlayFaults } from '../../../shared/model/overlays.ts';
+import { idleOverlays, overlayFaults } from '../../../shared/model/overlays.ts';
 import { type EpochMs, earliest } from '../../../shared/model/time.ts';
 import { classNamed, isServed } from '../../../shared/providers/registry.ts';
 import { adviceReports } from './advice.ts';
@@ -166,15 +166,17 @@ function ofInvalidPool(pool: LiveObject, view: ClusterView, now: EpochMs): Outco
 
 function ofOverlays({ view, offers }: ResolutionInput, now: EpochMs): Outcome[] {
   const faults = overlayFaults(offers, view);
+  const idle = idleOverlays(offers, view);
   return view.overlays.map((overlay) => {
     const { metadata } = overlay;
     const fault = faults.get(metadata.name);
     const conditions = withReady([{ type: 'ValidationSucceeded', status: fault ? 'False' : 'True', ...fault }]);
-    const report = fault && {
+    const unapplied = fault ?? idle.get(metadata.name);
+    const report = unapplied && {
       reason: 'NodeOverlayIgnored' as const,
-      message: `NodeOverlay ${metadata.name} is not applied. ${fault.message}`,
+      message: `NodeOverlay ${metadata.name} is not applied. ${unapplied.message}`,
       regarding: regarding(KIND.nodeOverlay, metadata),
-      facts: { nodeOverlay: metadata.name, cause: fault.reason },
+      facts: { nodeOverlay: metadata.name, cause: unapplied.reason },
     };
     const update = { kind: KIND.nodeOverlay, metadata, status: statusChange(overlay, {}, conditions, now) };
     return { update, reports: report ? [report] : [] };

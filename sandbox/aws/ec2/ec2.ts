@@ -15,6 +15,7 @@ import { launchTemplateOperations, putLaunchTemplate } from './launch-templates.
 import { marketOperations } from './market.ts';
 import { addSecurityGroup, addSubnet, networkOperations, type SubnetSpec } from './network.ts';
 import { createRateLimits } from './rate-limits.ts';
+import { interruptByRate, type RecordedMarket, stateOfMarket } from './recorded-market.ts';
 import {
   type Behaviour,
   DEFAULT_BEHAVIOUR,
@@ -57,6 +58,8 @@ export interface Ec2Setup {
   readonly iam: Iam;
   readonly events: EventBridge;
   readonly catalog: Catalog;
+  readonly market?: RecordedMarket;
+  readonly readParameter: Ec2State['readParameter'];
   readonly behaviour?: Partial<Behaviour>;
 }
 
@@ -101,7 +104,7 @@ function addUntilRemoved<Item>(set: Set<Item>, item: Item): () => void {
   return () => void set.delete(item);
 }
 
-export function createEc2({ place, iam, events, catalog, behaviour }: Ec2Setup): Ec2 {
+export function createEc2({ place, iam, events, catalog, behaviour, market, readParameter }: Ec2Setup): Ec2 {
   const state: Ec2State = {
     place,
     iam,
@@ -122,7 +125,10 @@ export function createEc2({ place, iam, events, catalog, behaviour }: Ec2Setup):
     fleetsByToken: new Map(),
     limits: new Set(),
     listeners: new Set(),
+    readParameter,
+    ...(market?.region === place.region && stateOfMarket(market, catalog)),
   };
+  if (market?.region === place.region) state.listeners.add((instance) => interruptByRate(state, market, instance));
   const find = (id: string): Instance => {
     const instance = state.instances.get(id);
     if (!instance) throw new Error(`Account ${place.accountId} never had an instance ${id}.`);

@@ -26,6 +26,7 @@ export interface FleetOption {
 
 const MAX_CONFIGS = 50;
 
+const parameterOf = (imageId = ''): string | undefined => /^resolve:ssm:(.+)/.exec(imageId)?.[1];
 const invalid = (message: string) => new AwsError('InvalidFleetConfiguration', message);
 
 /** In the order in which the request's strategy tries them. Spot strategies see price alone. */
@@ -39,9 +40,16 @@ export function optionsOf(state: Ec2State, input: sdk.CreateFleetRequest): Fleet
   const pools = options.map(({ spec, zone, reservation }) => [spec.name, zone.id, reservation?.CapacityReservationId]);
   if (new Set(pools.map(String)).size < options.length) throw invalid('An instance type is listed twice for a zone.');
 
+  const market = target?.DefaultTargetCapacityType;
+  if (market === 'capacity-block' && options.length > 1) throw invalid('A fleet takes one Capacity Block.');
+  if (market === 'reserved-capacity' && !input.ReservedCapacityOptions?.ReservationTypes?.length)
+    throw invalid('Name the types of reservation to use.');
+
   const strategy = (capacityType === 'spot' ? input.SpotOptions : input.OnDemandOptions)?.AllocationStrategy ?? '';
+  const byPrice = capacityType === 'spot' && state.behaviour.spotPicks === 'dearest' ? -1 : 1;
+  // For spot, priority is only best effort.
   const rank = ({ override, pricePerHour }: FleetOption) =>
-    strategy.endsWith('prioritized') ? (override.Priority ?? Number.MAX_VALUE) : pricePerHour;
+    strategy.endsWith('prioritized') && byPrice > 0 ? (override.Priority ?? Number.MAX_VALUE) : byPrice * pricePerHour;
   return options.sort((a, b) => rank(a) - rank(b));
 }
 
@@ -66,7 +74,8 @@ function optionsOfConfig(
     const zone = state.zones.find(({ name }) => name === subnet?.AvailabilityZone);
     if (!spec) throw invalid(`'${InstanceType}' is not an instance type.`);
     if (!subnet || !zone) throw new AwsError('InvalidSubnetID.NotFound', `The subnet '${SubnetId}' does not exist.`);
-    const image = state.images.find((each) => each.ImageId === ImageId);
+    const parameter = parameterOf(ImageId);
+    const image = state.images.find((each) => each.ImageId === (parameter ? state.readParameter(parameter) : ImageId));
     const pricePerHour =
       capacityType === 'spot' ? spotPriceOf(state, spec.name, zone.name) : (state.onDemandPrices[spec.name] ?? 0);
     const found = { spec, subnet, zone, image, profile, reservation, pricePerHour };
@@ -101,6 +110,10 @@ export function authorizeFleet(
     }
     for (const id of securityGroupsOf(data)) call.authorize(arn(`security-group/${id}`), {}, RUN);
     used.add(`arn:aws:ec2:${place.region}::image/${image?.ImageId}`);
+    const parameter = parameterOf(data.ImageId)?.replace(/^\//, '');
+    const owner = parameter?.startsWith('aws/service/') ? '' : place.accountId;
+    if (parameter)
+      call.authorize(`arn:aws:ssm:${place.region}:${owner}:parameter/${parameter}`, {}, 'ssm:GetParameters');
     if (!profile?.roleName) continue;
     const role = `arn:aws:iam::${place.accountId}:role/${profile.roleName}`;
     call.authorize(role, { 'iam:PassedToService': 'ec2.amazonaws.com' }, 'iam:PassRole');

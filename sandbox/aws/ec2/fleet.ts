@@ -104,6 +104,11 @@ const limitsOn = ({ limits }: Ec2State, { spec, zone, capacityType }: FleetOptio
       (limit.capacityType ?? capacityType) === capacityType,
   );
 
+function quotaGroupOf(type: string): string {
+  const [, own = 'standard'] = /^(g|vt|p|f|x|inf|trn|dl|hpc|u)r?[\d-]/.exec(type) ?? [];
+  return own === 'vt' ? 'g' : own;
+}
+
 function shortage(state: Ec2State, option: FleetOption): Refusal | undefined {
   const { spec, zone, subnet, capacityType, reservation } = option;
   if (!subnet.AvailableIpAddressCount) {
@@ -121,7 +126,10 @@ function shortage(state: Ec2State, option: FleetOption): Refusal | undefined {
   }
   const quota = state.behaviour.vcpuQuotas[capacityType];
   if (quota === undefined) return undefined;
-  const counted = [...state.instances.values()].filter((each) => isAlive(each) && each.capacityType === capacityType);
+  const counted = [...state.instances.values()].filter(
+    (each) =>
+      isAlive(each) && each.capacityType === capacityType && quotaGroupOf(each.spec.name) === quotaGroupOf(spec.name),
+  );
   if (counted.reduce((vcpus, each) => vcpus + each.spec.vcpus, spec.vcpus) <= quota) return undefined;
   const code = capacityType === 'spot' ? 'MaxSpotInstanceCountExceeded' : 'VcpuLimitExceeded';
   return [code, `The account's limit is ${quota} ${capacityType} vCPUs.`];

@@ -53,6 +53,7 @@ function typeInfo(spec: InstanceSpec): sdk.InstanceTypeInfo {
           Name: gpu.name.toUpperCase(),
           Manufacturer: makerName(gpu.manufacturer),
           Count: gpu.count,
+          LogicalGpuCount: gpu.count || 1,
           MemoryInfo: { SizeInMiB: gpu.memoryMib },
         },
       ],
@@ -95,7 +96,7 @@ export function marketOperations(state: Ec2State): Operations {
     DescribeInstanceTypes(input: sdk.DescribeInstanceTypesRequest): sdk.DescribeInstanceTypesResult {
       const names = { field: 'instance-type', values: input.InstanceTypes, notFound: 'InvalidInstanceType' };
       const { items, NextToken } = search([...state.specs.values()], TYPES, input, names);
-      return { InstanceTypes: items.map(typeInfo), NextToken };
+      return { InstanceTypes: items.map((spec) => state.descriptions?.get(spec.name) ?? typeInfo(spec)), NextToken };
     },
     DescribeInstanceTypeOfferings(input: sdk.DescribeInstanceTypeOfferingsRequest) {
       const { LocationType } = input;

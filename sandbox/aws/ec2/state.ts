@@ -4,6 +4,7 @@ import type {
   Image,
   InstanceStateName,
   InstanceStatusEvent,
+  InstanceTypeInfo,
   PlacementGroup,
   RequestLaunchTemplateData,
   SecurityGroup,
@@ -30,7 +31,10 @@ export interface Behaviour {
   spotWarningMs: number;
   /** AWS's published token buckets. */
   rateLimits: boolean;
+  /** Each group of families has this many to itself. */
   vcpuQuotas: Partial<Record<Lifecycle, number>>;
+  /** Which override spot launches. The real one goes by the depth of each pool, which nobody outside can see. */
+  spotPicks: 'cheapest' | 'dearest';
   launchTemplateQuota: number;
   /** Hands out the lowest free address, so that a new node can get a dead one's name. */
   reuseAddresses: boolean;
@@ -43,6 +47,7 @@ export const DEFAULT_BEHAVIOUR: Readonly<Behaviour> = {
   spotWarningMs: 120_000,
   rateLimits: true,
   vcpuQuotas: {},
+  spotPicks: 'cheapest',
   launchTemplateQuota: 5000,
   reuseAddresses: false,
 };
@@ -101,7 +106,10 @@ export interface Ec2State {
   readonly iam: Iam;
   readonly events: EventBridge;
   readonly behaviour: Behaviour;
+  readonly readParameter: (name: string) => string | undefined;
   readonly specs: ReadonlyMap<string, InstanceSpec>;
+  /** EC2's own answers, by type, in place of those made from `specs`. */
+  readonly descriptions?: ReadonlyMap<string, InstanceTypeInfo>;
   readonly onDemandPrices: Readonly<Record<string, number>>;
   /** By `type/zone`, in place of the made-up price. */
   readonly spotPrices: Map<string, number>;

@@ -100,7 +100,7 @@ export class ObjectStore {
     this.storageClasses = this.#add(KIND.storageClass);
     this.csiNodes = this.#add(KIND.csiNode);
     this.attachments = this.#add(withStatus(KIND.volumeAttachment, { attached: false }));
-    for (const kind of PLAIN_KINDS) this.#add(kind);
+    for (const kind of [...PLAIN_KINDS, KIND.csiDriver, KIND.storageCapacity]) this.#add(kind);
     this.#add(KIND.customResourceDefinition).onChange((change) => this.#serve(change));
     this.podsOn = this.pods.indexBy(({ spec }) => [spec.nodeName ?? '']);
     this.podsOf = this.pods.indexBy(({ metadata }) => metadata.ownerReferences?.map(({ uid }) => uid) ?? []);

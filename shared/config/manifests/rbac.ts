@@ -20,6 +20,7 @@ const nodeRules = (surge: boolean): PolicyRule[] => [
     ...[KIND.node, KIND.pod, KIND.podTemplate, KIND.namespace, KIND.limitRange, KIND.resourceQuota],
     ...[KIND.daemonSet, KIND.deployment, KIND.replicaSet, KIND.statefulSet, KIND.job, KIND.podDisruptionBudget],
     ...[KIND.volumeClaim, KIND.volume, KIND.storageClass, KIND.csiNode, KIND.volumeAttachment, KIND.capacityBuffer],
+    ...[KIND.csiDriver, KIND.storageCapacity],
   ]),
   // To see whether another controller leads here.
   ...allow(['get', 'list'], [KIND.lease]),

@@ -5,7 +5,7 @@ import { type Outline, outlineOf, within } from './outline.ts';
 import { isRecord, valueAt } from './parse.ts';
 import { pod } from './pod.ts';
 import { limitRange, namespace, podDisruptionBudget, quota } from './policies.ts';
-import { csiNode, storageClass, volume, volumeClaim } from './storage.ts';
+import { csiDriver, csiNode, storageCapacity, storageClass, volume, volumeClaim } from './storage.ts';
 import { namedTemplate, workload } from './workloads.ts';
 
 const SCHEMAS: readonly (readonly [{ kind: string }[], z.ZodType])[] = [
@@ -24,6 +24,8 @@ const SCHEMAS: readonly (readonly [{ kind: string }[], z.ZodType])[] = [
   [[KIND.volume], volume],
   [[KIND.storageClass], storageClass],
   [[KIND.csiNode], csiNode],
+  [[KIND.csiDriver], csiDriver],
+  [[KIND.storageCapacity], storageCapacity],
 ];
 
 const OUTLINES = new Map<string | undefined, Outline>(

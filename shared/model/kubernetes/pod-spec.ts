@@ -80,6 +80,7 @@ export const volumeClaimSpec = z.object({
   volumeName: z.string().optional(),
   storageClassName: z.string().optional(),
   accessModes: z.array(z.string()).default([]),
+  resources,
 });
 
 const volume = z.object({

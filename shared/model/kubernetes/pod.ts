@@ -2,7 +2,8 @@ import { z } from 'zod';
 import type { KubeObject } from '../kinds.ts';
 import { DO_NOT_DISRUPT, DO_NOT_EVICT, LABEL, type Labels, RELEASED_FROM, SAFE_TO_EVICT } from '../labels.ts';
 import type { Pod, PodOwner } from '../pod.ts';
-import { toResources } from '../resources.ts';
+import { isDaemon } from '../pod.ts';
+import { type Resources, toResources } from '../resources.ts';
 import { HOUR_MS, MINUTE_MS } from '../time.ts';
 import { compact, controllerOf, epochMs, metadata } from './metadata.ts';
 import { parseObject } from './parse.ts';
@@ -43,6 +44,8 @@ export const pod = z.object({
         .optional(),
       containerStatuses,
       initContainerStatuses: containerStatuses,
+      resources,
+      allocatedResources: amounts,
     })
     .optional(),
 });
@@ -54,10 +57,11 @@ export function readPod(object: KubeObject, intern: Intern = identify): Pod {
   const { namespace, name, annotations = {}, creationTimestamp: createdAt = 0 } = meta;
   const owner = ownerOf(raw);
   const { labels, ownLabels } = splitLabels(meta.labels ?? {});
-  const unpinned = owner?.kind === 'DaemonSet' ? withoutNodePin(spec) : spec;
+  const unpinned = isDaemon({ owner }) ? withoutNodePin(spec) : spec;
   const scheduled = status.conditions?.find(({ type }) => type === 'PodScheduled');
   const unschedulable = !spec.nodeName && scheduled?.status === 'False' && scheduled.reason === 'Unschedulable';
   const claims = volumeClaimsOf(spec, name);
+  const ephemeralVolumes = spec.volumes?.filter((each) => each.ephemeral).map((each) => each.name);
   return compact({
     namespace,
     name,
@@ -80,8 +84,9 @@ export function readPod(object: KubeObject, intern: Intern = identify): Pod {
     gated: spec.schedulingGates?.length ? true : undefined,
     nominatedNodeName: status.nominatedNodeName || undefined,
     ...protectionOf(annotations),
-    deletionCost: Number(annotations['controller.kubernetes.io/pod-deletion-cost']) || undefined,
+    deletionCost: deletionCostOf(annotations),
     volumeClaims: claims.length > 0 ? claims : undefined,
+    ephemeralVolumes: ephemeralVolumes?.length ? ephemeralVolumes : undefined,
   });
 }
 
@@ -93,6 +98,19 @@ export function protectionOf(annotations: Labels): Pick<Pod, 'doNotDisrupt' | 'd
     doNotEvict: annotations[DO_NOT_EVICT] === 'true' || undefined,
     safeToEvict: safeToEvict === 'true' || (safeToEvict === 'false' ? false : undefined),
   };
+}
+
+const INT32 = 2 ** 31;
+
+function int32Of(text = ''): number | undefined {
+  const value = /^[+-]?\d+$/.test(text) ? Number(text) : Number.NaN;
+  return value >= -INT32 && value < INT32 ? value : undefined;
+}
+
+function deletionCostOf(annotations: Labels): number | undefined {
+  const older = int32Of(annotations['controller.kubernetes.io/pod-deletion-cost']);
+  // Karpenter writes the lowest value on the pods of a node that it is disrupting, and it outlives Karpenter.
+  return (int32Of(annotations['karpenter.sh/disruption-cost']) ?? (older === -INT32 ? undefined : older)) || undefined;
 }
 
 function ownerOf({ metadata: meta, spec }: RawPod): PodOwner | undefined {
@@ -117,23 +135,30 @@ function withoutNodePin(spec: PodSpec): PodSpec {
 const volumeClaimsOf = ({ volumes = [] }: PodSpec, podName: string): string[] =>
   volumes.flatMap((each) => each.persistentVolumeClaim?.claimName ?? (each.ephemeral ? `${podName}-${each.name}` : []));
 
-/** During an in-place resize a container holds the larger of its old and new size, unless the new one is refused. */
+/** During an in-place resize a container or a pod holds the larger of its old and new size, unless the new one is refused. */
 function resized({ spec, status }: RawPod): RequestedResources {
   const requested = requestedResourcesOf(spec);
   const statuses = [...(status?.initContainerStatuses ?? []), ...(status?.containerStatuses ?? [])];
-  if (!statuses.some((each) => each.resources)) return requested;
+  if (!status?.resources && !statuses.some((each) => each.resources)) return requested;
+
   const refused = status?.conditions?.some(
     ({ type, reason }) => type === 'PodResizePending' && reason === 'Infeasible',
   );
-  const specs = [...(spec.initContainers ?? []), ...spec.containers];
-  const containers = requested.containers.map((container, index) => {
-    const actual = statuses.find(({ name }) => name === specs[index]?.name);
-    if (!actual?.resources || container.role === 'init') return container;
+  function asHeld<Part extends { readonly requests: Resources }>(part: Part, actual: RawPod['status']): Part {
+    if (!actual?.resources) return part;
     const held = maxResources(toResources(actual.resources.requests), toResources(actual.allocatedResources));
-    const requests = refused ? { ...container.requests, ...held } : maxResources(container.requests, held);
-    return { ...container, requests };
-  });
-  return { ...requested, containers };
+    return { ...part, requests: refused ? { ...part.requests, ...held } : maxResources(part.requests, held) };
+  }
+  const specs = [...(spec.initContainers ?? []), ...spec.containers];
+  const containers = requested.containers.map((container, index) =>
+    container.role === 'init'
+      ? container
+      : asHeld(
+          container,
+          statuses.find(({ name }) => name === specs[index]?.name),
+        ),
+  );
+  return { ...requested, containers, podLevel: requested.podLevel && asHeld(requested.podLevel, status) };
 }
 
 /** In whole minutes, so that pods stay alike. It is too long for a pod that has failed a probe since it started. */

@@ -64,23 +64,17 @@ export function shapeFields(spec: PodSpec, pod: Identity, requests: Resources): 
     hostPorts: hostPortsOf(spec),
     priority: spec.priority ?? BUILT_IN_PRIORITIES.get(spec.priorityClassName ?? '') ?? 0,
     ...(spec.priorityClassName && { priorityClassName: spec.priorityClassName }),
-    unsupported: unsupportedIn(spec),
+    unsupported: spec.resourceClaims?.length ? ['spec.resourceClaims'] : [],
   };
 }
 
-const unsupportedIn = ({ resourceClaims, tolerations }: PodSpec): string[] => [
-  ...(resourceClaims?.length ? ['spec.resourceClaims'] : []),
-  ...(tolerations?.some(({ operator }) => operator === 'Gt' || operator === 'Lt')
-    ? ['spec.tolerations[].operator']
-    : []),
-];
-
 const tolerationsOf = ({ tolerations = [] }: PodSpec): Toleration[] =>
-  tolerations.flatMap(({ key, operator, value, effect }) =>
-    operator === 'Gt' || operator === 'Lt'
-      ? []
-      : { ...(key && { key }), operator: operator || 'Equal', ...(value && { value }), ...(effect && { effect }) },
-  );
+  tolerations.map(({ key, operator, value, effect }) => ({
+    ...(key && { key }),
+    operator: operator || 'Equal',
+    ...(value && { value }),
+    ...(effect && { effect }),
+  }));
 
 function hostPortsOf({ containers, initContainers = [], hostNetwork }: PodSpec): HostPort[] {
   return [...initContainers.filter(isSidecar), ...containers]

@@ -1,12 +1,15 @@
 import { z } from 'zod';
+import { quantity } from '../api/metadata.ts';
 import type { KubeObject } from '../kinds.ts';
 import { LABEL } from '../labels.ts';
+import { podKey } from '../pod.ts';
 import type { Selector } from '../requirements.ts';
-import type { CsiNode, StorageClass, Volume, VolumeClaim } from '../storage.ts';
+import { parseQuantity, toResources } from '../resources.ts';
+import type { CsiDriver, CsiNode, StorageCapacity, StorageClass, Volume, VolumeClaim } from '../storage.ts';
 import { compact, type Metadata, metadata } from './metadata.ts';
 import { parseObject } from './parse.ts';
-import { volumeClaimSpec } from './pod-spec.ts';
-import { fromNodeTerm, nodeSelector } from './selectors.ts';
+import { amounts, volumeClaimSpec } from './pod-spec.ts';
+import { fromLabelSelector, fromNodeTerm, labelSelector, nodeSelector } from './selectors.ts';
 
 export const EBS_DRIVER = 'ebs.csi.aws.com';
 
@@ -24,6 +27,7 @@ export function readVolumeClaim(object: KubeObject): VolumeClaim {
     volumeName: spec.volumeName || undefined,
     storageClassName: meta.annotations?.['volume.beta.kubernetes.io/storage-class'] ?? spec.storageClassName,
     accessModes: spec.accessModes,
+    bytes: toResources(spec.resources?.requests).storage,
     lost: status?.phase === 'Lost',
     deleting: meta.deletionTimestamp !== undefined,
   });
@@ -32,6 +36,10 @@ export function readVolumeClaim(object: KubeObject): VolumeClaim {
 export const volume = z.object({
   metadata,
   spec: z.object({
+    storageClassName: z.string().optional(),
+    capacity: amounts,
+    accessModes: z.array(z.string()).optional(),
+    claimRef: z.object({ namespace: z.string().default('default'), name: z.string() }).optional(),
     csi: z.object({ driver: z.string() }).optional(),
     awsElasticBlockStore: z.object({}).optional(),
     nodeAffinity: z.object({ required: nodeSelector.optional() }).optional(),
@@ -47,7 +55,15 @@ function labelledZones({ labels = {} }: Metadata): Selector[] | undefined {
 export function readVolume(object: KubeObject): Volume {
   const { metadata: meta, spec } = parseObject(volume, object);
   const nodeTerms = spec.nodeAffinity?.required?.nodeSelectorTerms.map(fromNodeTerm) ?? labelledZones(meta);
-  return compact({ name: meta.name, driver: spec.awsElasticBlockStore ? EBS_DRIVER : spec.csi?.driver, nodeTerms });
+  return compact({
+    name: meta.name,
+    storageClassName: spec.storageClassName,
+    bytes: toResources(spec.capacity).storage,
+    accessModes: spec.accessModes,
+    claim: spec.claimRef && podKey(spec.claimRef),
+    driver: spec.awsElasticBlockStore ? EBS_DRIVER : spec.csi?.driver,
+    nodeTerms,
+  });
 }
 
 export const storageClass = z.object({
@@ -74,6 +90,7 @@ export function readStorageClass(object: KubeObject): StorageClass {
     isDefault: ['storageclass', 'storageclass.beta'].some(
       (prefix) => meta.annotations?.[`${prefix}.kubernetes.io/is-default-class`] === 'true',
     ),
+    createdAt: meta.creationTimestamp,
     waitsForConsumer: volumeBindingMode === 'WaitForFirstConsumer',
     nodeTerms: terms.length > 0 ? terms : undefined,
   });
@@ -88,4 +105,40 @@ export function readCsiNode(object: KubeObject): CsiNode {
     allocatable?.count === undefined ? [] : [[name, allocatable.count] as const],
   );
   return { name: meta.name, volumeLimits: Object.fromEntries(limits) };
+}
+
+export const csiDriver = z.object({
+  metadata,
+  spec: z.object({ storageCapacity: z.boolean().default(false) }).prefault({}),
+});
+
+export function readCsiDriver(object: KubeObject): CsiDriver {
+  const { metadata: meta, spec } = parseObject(csiDriver, object);
+  return { name: meta.name, reportsCapacity: spec.storageCapacity };
+}
+
+export const storageCapacity = z.object({
+  metadata,
+  storageClassName: z.string(),
+  nodeTopology: labelSelector.optional(),
+  capacity: quantity.optional(),
+  maximumVolumeSize: quantity.optional(),
+});
+
+export function readStorageCapacity(object: KubeObject): StorageCapacity {
+  const {
+    metadata: meta,
+    storageClassName,
+    nodeTopology,
+    capacity = 0,
+    maximumVolumeSize = capacity,
+  } = parseObject(storageCapacity, object);
+  const bytes = parseQuantity('storage', maximumVolumeSize) ?? 0;
+  return compact({
+    namespace: meta.namespace,
+    name: meta.name,
+    storageClassName,
+    nodes: nodeTopology && fromLabelSelector(nodeTopology),
+    bytes,
+  });
 }

@@ -92,6 +92,7 @@ function podOf(
     ...(!pod.nodeName && !pod.gated && { unschedulableSince: now }),
     ...(claimTemplates && {
       volumeClaims: [...(pod.volumeClaims ?? []), ...claimTemplates.map((claim) => claimName(claim, name))],
+      ephemeralVolumes: claimTemplates.filter((claim) => claim.ephemeral).map((claim) => claim.name),
     }),
   };
 }

@@ -1,6 +1,7 @@
 import { z } from 'zod';
 import type { ClaimTemplate, DaemonSet, NamedTemplate, PodTemplate, Workload } from '../cluster-view.ts';
 import type { KubeObject } from '../kinds.ts';
+import { toResources } from '../resources.ts';
 import { compact, controllerOf, metadata } from './metadata.ts';
 import { parseObject } from './parse.ts';
 import { protectionOf } from './pod.ts';
@@ -38,7 +39,13 @@ export const workload = z.object({
 type RawWorkload = z.infer<typeof workload>;
 
 const claimTemplate = (name: string, spec: z.infer<typeof volumeClaimSpec>, ephemeral: boolean): ClaimTemplate =>
-  compact({ name, storageClassName: spec.storageClassName, accessModes: spec.accessModes, ephemeral });
+  compact({
+    name,
+    storageClassName: spec.storageClassName,
+    accessModes: spec.accessModes,
+    bytes: toResources(spec.resources?.requests).storage,
+    ephemeral,
+  });
 
 function templateOf(
   source: PodTemplateSpec,

@@ -26,13 +26,14 @@ function requirementsFor(launch: Launch, pool: NodePool): Requirement[] {
   const poolKeys = new Set(pool.spec.template.spec.requirements.map(({ key }) => LABEL_ALIASES[key] ?? key));
   const all = launch.requirements.map((each) => ({ ...each, key: LABEL_ALIASES[each.key] ?? each.key }));
   const types = [launch.instanceType, ...launch.alternatives];
-  const minTypes = Math.max(0, ...all.map(({ key, minValues = 0 }) => (key === LABEL.instanceType ? minValues : 0)));
+  const typeKey = all.some(({ key }) => key === LABEL.typeName) ? LABEL.typeName : LABEL.instanceType;
+  const minTypes = Math.max(0, ...all.map(({ key, minValues = 0 }) => (key === typeKey ? minValues : 0)));
   const kept = all
-    .filter(({ key }) => key !== LABEL.instanceType && key !== LABEL.nodePool)
+    .filter(({ key }) => key !== typeKey && key !== LABEL.nodePool)
     .filter(({ key }) => poolKeys.has(key) || OFFERING_KEY.test(key) || !GUARDED_KEY.test(key));
   const written: Requirement[] = [
     { key: LABEL.nodePool, operator: 'In', values: [pool.metadata.name] },
-    { key: LABEL.instanceType, operator: 'In', values: types, ...(minTypes > 0 && { minValues: minTypes }) },
+    { key: typeKey, operator: 'In', values: types, ...(minTypes > 0 && { minValues: minTypes }) },
     ...kept.map(inOldestForm),
   ];
   return [...new Map(written.map(withMeetableMinValues).map((each) => [JSON.stringify(each), each])).values()];

@@ -36,14 +36,15 @@ function ifValid<Result>(object: KubeObject, read: (nodeClass: Ec2NodeClass) => 
 
 export function ec2Accounts({ ec2: config }: ClusterConfig): MachineAccount[] {
   if (!config) return [];
-  const { region, accountId, roleArn, accounts } = config;
+  const { region, accountId, roleArn, accounts, clusterName } = config;
   const further = Object.entries(accounts).map(([alias, account]) => ({
     ...account,
     scope: `ec2/${alias}`,
     alias,
     region,
+    clusterName,
   }));
-  return [{ scope: 'ec2', region, accountId, roleArn }, ...further];
+  return [{ scope: 'ec2', region, accountId, roleArn, clusterName }, ...further];
 }
 
 export const ec2: ProviderDefinition = {

@@ -69,7 +69,7 @@ function configOf(cluster: Cluster, deployment: Deployment, home: Home): Partial
 }
 
 export const ec2Entry: ProviderEntry = {
-  ownKeys: ['account', 'region', 'nodeRoles', 'join', 'accounts', 'kmsKeys', 'imageParameters'],
+  ownKeys: ['account', 'region', 'nodeRoles', 'join', 'accounts', 'kmsKeys', 'imageParameters', 'windows'],
   configOf,
   conflictsIn,
 };

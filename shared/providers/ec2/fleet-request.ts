@@ -80,6 +80,8 @@ export function fleetRequest(
     SpotOptions: isSpot
       ? { AllocationStrategy: isRanked ? 'capacity-optimized-prioritized' : 'price-capacity-optimized' }
       : undefined,
+    ReservedCapacityOptions:
+      plan.market === 'reserved-capacity' ? { ReservationTypes: ['interruptible-capacity-reservation'] } : undefined,
     OnDemandOptions: plan.market === 'on-demand' ? { AllocationStrategy: 'prioritized' } : undefined,
     LaunchTemplateConfigs: [...byTemplate.values()].map((group) => ({
       LaunchTemplateSpecification: group[0]?.template,

@@ -10,6 +10,7 @@ import type { AwsClientConfig } from '../../platform/aws.ts';
 import type { LaunchFailure, LaunchOutcome, LaunchRequest } from '../provider.ts';
 import type { Account } from './account.ts';
 import { codeOf } from './account.ts';
+import type { InstanceSpec } from './catalog/instance-spec.ts';
 import { type FleetPart, type FleetPlan, fleetRequest, type PlacedTarget, partsOf } from './fleet-request.ts';
 import { placeLabels, providerIdOf } from './instances.ts';
 import { earlyFailure, failuresOf, kindOf, SHORTAGE_MS, wasRefused } from './launch-failures.ts';
@@ -29,6 +30,7 @@ export interface FleetLaunch {
   readonly zones: ZoneNames;
   readonly request: LaunchRequest;
   readonly plan: FleetPlan;
+  readonly specs: ReadonlyMap<string, InstanceSpec>;
   /** The class's `classKey`. */
   readonly nodeClass: string;
 }
@@ -81,7 +83,7 @@ async function failuresIn(fleet: FleetLaunch, targets: readonly PlacedTarget[], 
     const short = refused.filter((each) => !(each.hasSpareReservation && ErrorCode === 'ReservationCapacityExceeded'));
     return { code: ErrorCode, message: ErrorMessage, refused, choices: short.map(({ choice }) => choice) };
   });
-  const failures = failuresOf(refusals, { scope: fleet.account.scope, nodeClass: fleet.nodeClass });
+  const failures = failuresOf(refusals, { scope: fleet.account.scope, nodeClass: fleet.nodeClass, specs: fleet.specs });
   const full = refusals.filter(({ code }) => kindOf(code, '') === 'subnet').flatMap(({ refused }) => refused);
   if (full.length === 0) return failures;
   try {
@@ -112,7 +114,7 @@ async function readResult(fleet: FleetLaunch, targets: readonly PlacedTarget[], 
 }
 
 function readError(
-  { account, nodeClass }: FleetLaunch,
+  { account, nodeClass, specs }: FleetLaunch,
   targets: readonly PlacedTarget[],
   error: unknown,
 ): LaunchOutcome {
@@ -123,7 +125,10 @@ function readError(
   // A refusal of the whole request says nothing against any one type, unless it is for want of room.
   const isShortage = /^(quota|capacity)$/.test(kindOf(code, message)) || code.includes('ServiceLinkedRole');
   const choices = isShortage ? targets.map(({ choice }) => choice) : [];
-  return { machines: [], failures: failuresOf([{ code, message, choices }], { scope: account.scope, nodeClass }) };
+  return {
+    machines: [],
+    failures: failuresOf([{ code, message, choices }], { scope: account.scope, nodeClass, specs }),
+  };
 }
 
 async function launchPart(fleet: FleetLaunch, part: FleetPart): Promise<LaunchOutcome> {

@@ -82,7 +82,7 @@ function filtersOf(query: MachineQuery | undefined): Filter[][] {
   return chunksOf([...new Set(values)], FILTER_VALUES_PER_CALL).map((Values) => [{ Name, Values }]);
 }
 
-export interface Instances extends Pick<Provider, 'list' | 'tag' | 'terminate'> {
+export interface Instances extends Pick<Provider, 'list' | 'ownersOf' | 'tag' | 'terminate'> {
   /** Vouches for an instance that was just launched, and that reads may not show yet. */
   launched(id: string, isNamed: boolean): void;
 }
@@ -95,14 +95,19 @@ export function createInstances(account: Account): Instances {
     { Name: 'tag-key', Values: [TAG.ec2NodeClass, TAG.templateClass] },
   ];
 
-  async function describe(query?: MachineQuery): Promise<Instance[]> {
+  async function search(query: MachineQuery | undefined, among: readonly Filter[]): Promise<Map<string, Instance>> {
     const found = new Map<string, Instance>();
     for (const filters of filtersOf(query)) {
-      const pages = paginateDescribeInstances(paged(account), { Filters: [...ours, ...filters] });
+      const pages = paginateDescribeInstances(paged(account), { Filters: [...among, ...filters] });
       for (const instance of await everyItem(pages, (page) => page.Reservations?.flatMap((r) => r.Instances ?? []))) {
         found.set(instance.InstanceId ?? '', instance);
       }
     }
+    return found;
+  }
+
+  async function describe(query?: MachineQuery): Promise<Instance[]> {
+    const found = await search(query, ours);
     for (const [id, { Tags }] of found) isNamed.set(id, TAG.name in fromTagList(Tags));
     return [...found.values()];
   }
@@ -150,6 +155,10 @@ export function createInstances(account: Account): Instances {
       return instances.map((instance) => machineOf(account, zones, instance));
     },
 
+    async ownersOf(ids) {
+      const found = await search({ ids }, []);
+      return new Map([...found].map(([id, { Tags }]) => [id, fromTagList(Tags)[TAG.eksCluster] ?? '']));
+    },
     async tag(id, { claimName, nodeName, clusterUid }) {
       if ((await owned([id])).length === 0) throw new Error(`EC2 does not list ${id} as this cluster's.`);
       const name = nodeName && !isNamed.get(id) && { [TAG.name]: nodeName };

@@ -1,9 +1,11 @@
 import { messageOf } from '../../kube/kube.ts';
 import { InputError } from '../../model/input-error.ts';
 import type { LaunchChoice, Shortage } from '../../model/market.ts';
+import type { Selector } from '../../model/requirements.ts';
 import { MINUTE_MS } from '../../model/time.ts';
 import type { LaunchFailure } from '../provider.ts';
 import { codeOf, isAuthCode } from './account.ts';
+import type { InstanceSpec } from './catalog/instance-spec.ts';
 import { AWS_LABEL, partsOfName } from './catalog/type-labels.ts';
 
 export const SHORTAGE_MS = 3 * MINUTE_MS;
@@ -38,22 +40,26 @@ export interface FleetError {
 
 type Avoided = Omit<Shortage, 'scope' | 'reason' | 'forMs'>;
 
-/**
- * A quota holds for every type and zone, and trying those in turn would keep pods from a pool that works.
- * But new accounts have no GPU quota at all, and that must not stop ordinary nodes.
- */
-function underQuota({ instanceType, capacityType }: LaunchChoice, code: string): Avoided {
-  const values = QUOTA_GROUPS.find((group) => group.includes(partsOfName(instanceType).category));
-  return values && /^Vcpu|^MaxSpotInstance/.test(code)
-    ? { capacityType, types: [{ key: AWS_LABEL.category, operator: 'In', values }] }
-    : { capacityType };
+const groupOf = ({ instanceType }: LaunchChoice): string[] | undefined =>
+  QUOTA_GROUPS.find((group) => group.includes(partsOfName(instanceType).category));
+
+/** A vCPU quota that refused one size refuses every larger one of its group, in every zone. Smaller ones may still fit. */
+function underVcpuQuota(choices: readonly LaunchChoice[], specs: ReadonlyMap<string, InstanceSpec>): Avoided[] {
+  return [...Map.groupBy(choices, groupOf)].map(([group, refused]) => {
+    const smallest = Math.min(...refused.map(({ instanceType }) => specs.get(instanceType)?.vcpus ?? 1));
+    const types: Selector = [
+      { key: AWS_LABEL.category, operator: group ? 'In' : 'NotIn', values: group ?? QUOTA_GROUPS.flat() },
+      { key: AWS_LABEL.cpu, operator: 'Gt', values: [String(smallest - 1)] },
+    ];
+    return { capacityType: refused[0]?.capacityType, types };
+  });
 }
 
 function avoidedAfter(code: string, kind: LaunchFailure['kind'], choice: LaunchChoice, nodeClass: string): Avoided[] {
   const { instanceType, zone, capacityType } = choice;
   if (code === 'AuthFailure.ServiceLinkedRoleCreationNotPermitted') return [{ capacityType: 'spot' }];
   if (kind === 'capacity') return [{ instanceType, zone, capacityType }];
-  if (kind === 'quota') return [underQuota(choice, code)];
+  if (kind === 'quota') return [{ capacityType }];
   // A policy or a parameter can turn on the class's image, tags or disks, so other classes are left to try.
   return kind === 'auth' || kind === 'invalid' ? [{ nodeClass, instanceType, capacityType }] : [];
 }
@@ -61,14 +67,15 @@ function avoidedAfter(code: string, kind: LaunchFailure['kind'], choice: LaunchC
 /** One failure for each code, with the offerings that it rules out. */
 export function failuresOf(
   refusals: readonly FleetError[],
-  where: { scope: string; nodeClass: string },
+  where: { scope: string; nodeClass: string; specs: ReadonlyMap<string, InstanceSpec> },
 ): LaunchFailure[] {
   return [...Map.groupBy(refusals, ({ code }) => code)].map(([code, group]) => {
     const message = group[0]?.message ?? '';
     const kind = kindOf(code, message);
-    const avoided = group.flatMap(({ choices }) =>
-      choices.flatMap((choice) => avoidedAfter(code, kind, choice, where.nodeClass)),
-    );
+    const choices = group.flatMap((each) => each.choices);
+    const avoided = /^VcpuLimit|^MaxSpotInstance/.test(code)
+      ? underVcpuQuota(choices, where.specs)
+      : choices.flatMap((choice) => avoidedAfter(code, kind, choice, where.nodeClass));
     const distinct = new Map(avoided.map((each) => [JSON.stringify(each), each]));
     const shortages = [...distinct.values()].map((each) => ({
       ...each,

@@ -6,7 +6,8 @@ import { recordType } from '../../state/store.ts';
 import { type Account, codeOf, everyItem, homeOf, paged, type RegionAccess } from './account.ts';
 import { BUNDLED_PRICES_DATE, bundledCatalog } from './catalog/bundled.ts';
 import { completeCatalog } from './catalog/complete-catalog.ts';
-import { ASSUMED_SPOT_DISCOUNT, type Catalog, type InstanceSpec, instanceSpec } from './catalog/instance-spec.ts';
+import { type Catalog, type InstanceSpec, instanceSpec } from './catalog/instance-spec.ts';
+import { ASSUMED_SPOT_SAVING } from './catalog/spot-savings.ts';
 import { fetchOnDemandPrices, fetchSpotPrices, pricingRegionFor } from './prices.ts';
 import { readInstanceType } from './read-instance-type.ts';
 
@@ -122,7 +123,7 @@ export async function liveCatalog(account: Account): Promise<{ catalog: Catalog;
       ...lacking('instance types', specs, "us-east-1's bundled list is used"),
       ...lacking('offerings', zoneIds, 'every zone is taken to offer every type'),
       ...lacking('on-demand prices', onDemand, `us-east-1's of ${BUNDLED_PRICES_DATE} are used`),
-      ...lacking('spot prices', spot, `spot is taken to save ${ASSUMED_SPOT_DISCOUNT * 100}%`),
+      ...lacking('spot prices', spot, `spot is taken to save ${ASSUMED_SPOT_SAVING}`),
     ],
   };
 }

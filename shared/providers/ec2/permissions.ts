@@ -46,6 +46,8 @@ function reading({ partition, account, region, imageParameters }: PermissionScop
     describe(['launch', 'resolve'], 'CapacityReservations', 'LaunchTemplateVersions', 'PlacementGroups', 'Subnets'),
     describe(['resolve'], 'Images', 'InstanceTypeOfferings', 'InstanceTypes', 'SecurityGroups', 'SpotPriceHistory'),
     { to: ['resolve'], actions: ['ssm:GetParameters'], resources: parameters },
+    // EC2 reads a template's `resolve:ssm:` image as whoever launches it.
+    { to: ['launch'], actions: ['ssm:GetParameter', 'ssm:GetParameters'], resources: parameters },
     { to: ['resolve'], actions: ['pricing:GetProducts'], resources: ['*'] },
   ];
 }

@@ -1,10 +1,10 @@
-import { LABEL, SKIP_TAINTS_LABEL } from '../../model/labels.ts';
+import { LABEL, SKIP_TAINTS_LABEL, TENANCY } from '../../model/labels.ts';
 import type { LaunchChoice } from '../../model/market.ts';
 import { memo } from '../../model/memo.ts';
 import type { LaunchRequest } from '../provider.ts';
 import type { Account } from './account.ts';
 import { TAG } from './api/tag-keys.ts';
-import { maxPodsOf } from './catalog/allocatable.ts';
+import { type ResolvedSizing, sizingOf } from './catalog/allocatable.ts';
 import { requirementsOfImage } from './catalog/class-offers.ts';
 import { caHash, ec2ClassHash, NONE, securityGroupsTrait } from './catalog/class-traits.ts';
 import { type Ec2Class, readEc2Class, userDataOf } from './catalog/ec2-class.ts';
@@ -40,7 +40,7 @@ interface Context {
 
 interface Variant {
   readonly imageId: string;
-  readonly maxPods: number;
+  readonly sizing: ResolvedSizing;
   readonly efaInterfaces: number;
   readonly reservation?: Reservation;
 }
@@ -74,10 +74,11 @@ function templateOf({ account, nodeClass, request, cluster, placementGroupId, ta
     // The user data that carries this label carries the taints too.
     [SKIP_TAINTS_LABEL]: 'true',
   };
-  const userData = userDataOf(nodeClass, cluster, { labels, taints: request.taints, maxPods: variant.maxPods });
+  const userData = userDataOf(nodeClass, cluster, { labels, taints: request.taints, sizing: variant.sizing });
   const isIpv6 = (nodeClass.kubelet.clusterDNS?.[0] ?? cluster?.serviceCidr ?? '').includes(':');
   const isSpot = capacityType === 'spot';
-  const data = templateData(nodeClass, { ...variant, userData, isIpv6, isSpot, placementGroupId, tags });
+  const isDedicated = request.labels[TENANCY] === 'dedicated';
+  const data = templateData(nodeClass, { ...variant, userData, isIpv6, isSpot, isDedicated, placementGroupId, tags });
   return wantedTemplate(data, tags);
 }
 
@@ -87,11 +88,11 @@ function targetOf(
   variant: Variant,
   name: string,
 ): Target {
-  const { imageId, maxPods, reservation } = variant;
+  const { imageId, sizing, reservation } = variant;
   return {
     choice,
     template: { LaunchTemplateName: name, Version: '1' },
-    maxPods,
+    maxPods: sizing.maxPods,
     imageId,
     labels: reservation ? reservationLabels(reservation) : {},
     traits: knownTraits({
@@ -120,10 +121,10 @@ function variantsOf(
     const spec = specs.get(choice.instanceType);
     const image = spec && memo(imageByType, spec, () => bootFor(images, typeLabels(spec)));
     const [reservation] = reservationsFor(choice, request.choices, reservations);
-    if (!spec || !image || (choice.capacityType === 'reserved' && !reservation)) return [];
-    const maxPods = maxPodsOf(spec, nodeClass.setup, account.settings);
+    const sizing = spec && sizingOf(spec, nodeClass.setup, account.settings);
+    if (!spec || !image || !sizing || (choice.capacityType === 'reserved' && !reservation)) return [];
     const efaInterfaces = wantsEfa ? spec.efaInterfaces : 0;
-    const variant: Variant = { imageId: image.id, maxPods, efaInterfaces, reservation };
+    const variant: Variant = { imageId: image.id, sizing, efaInterfaces, reservation };
     return { choice, variant, market: marketOf(choice, reservation) };
   });
 }
@@ -151,9 +152,16 @@ export async function planEc2Class(planning: Planning, request: LaunchRequest): 
   const market = variants[0]?.market ?? 'on-demand';
   const templates = new Map<string, WantedTemplate>();
   const targets: Target[] = [];
-  for (const { choice, variant } of variants.filter((each) => each.market === market)) {
+  const inMarket = variants.filter((each) => each.market === market);
+  // A fleet takes only one Capacity Block.
+  for (const { choice, variant } of market === 'capacity-block' ? inMarket.slice(0, 1) : inMarket) {
     // Custom user data is the same whatever max pods is, and equal templates get one name.
-    const key = [variant.imageId, variant.maxPods, variant.efaInterfaces, variant.reservation?.id].join();
+    const key = [
+      variant.imageId,
+      JSON.stringify(variant.sizing),
+      variant.efaInterfaces,
+      variant.reservation?.id,
+    ].join();
     if (!templates.has(key) && templates.size === MAX_TEMPLATES_PER_FLEET) continue;
     const template = templates.get(key) ?? templateOf(context, variant);
     templates.set(key, template);

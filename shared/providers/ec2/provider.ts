@@ -89,11 +89,11 @@ function createEc2Provider(account: Account): Provider {
 
   async function prepare(request: LaunchRequest) {
     const planOf = isEc2Class(request.nodeClass) ? planEc2Class : planTemplateClass;
-    const [plan, names] = await Promise.all([planOf(planning, request), zones()]);
+    const [plan, names, specs] = await Promise.all([planOf(planning, request), zones(), planning.specs()]);
     const inZone = new Set(plan.subnets.map(({ zone }) => zone));
     const targets = plan.targets.filter(({ choice }) => inZone.has(choice.zone));
     const nodeClass = classKey(classRefOf(request.nodeClass));
-    return { account, picker, request, nodeClass, zones: names, plan: { ...plan, targets } };
+    return { account, picker, request, nodeClass, specs, zones: names, plan: { ...plan, targets } };
   }
 
   async function launch(request: LaunchRequest): Promise<LaunchOutcome> {
@@ -112,6 +112,7 @@ function createEc2Provider(account: Account): Provider {
     lagMs: LAG_MS,
     launch,
     list: instances.list,
+    ownersOf: instances.ownersOf,
     tag: instances.tag,
     terminate: instances.terminate,
     sweep: templates.sweep,

@@ -1,5 +1,7 @@
+import { InputError } from '../../model/input-error.ts';
 import type { KubeObject } from '../../model/kinds.ts';
 import { parseObject } from '../../model/kubernetes/parse.ts';
+import { TENANCY } from '../../model/labels.ts';
 import type { LaunchRequest, ResolvedClass } from '../provider.ts';
 import type { Account } from './account.ts';
 import {
@@ -8,7 +10,7 @@ import {
   type ResolvedTemplate,
 } from './api/launch-template-node-class.ts';
 import { TAG } from './api/tag-keys.ts';
-import { maxPodsOf } from './catalog/allocatable.ts';
+import { sizingOf } from './catalog/allocatable.ts';
 import { bootOfTemplate, templateClassOffer, templateClassSetup, zonesOfSubnets } from './catalog/class-offers.ts';
 import { checkTags } from './catalog/class-tags.ts';
 import { templateClassHash, templateTrait } from './catalog/class-traits.ts';
@@ -95,6 +97,11 @@ export async function resolveTemplateClass(account: Account, object: KubeObject)
 export async function planTemplateClass({ account, specs }: Planning, request: LaunchRequest): Promise<FleetPlan> {
   const nodeClass = parseObject(launchTemplateNodeClass, request.nodeClass);
   const { metadata, spec, status } = nodeClass;
+  if (request.labels[TENANCY] === 'dedicated') {
+    const problem = 'Joiner cannot change the tenancy of a launch template that it does not own.';
+    const fix = `Set the tenancy in the template, and remove ${TENANCY} from the pool.`;
+    throw new InputError({ where: `LaunchTemplateNodeClass/${metadata.name}`, problem, fix });
+  }
   const known = await specs();
   const hash = templateClassHash(nodeClass);
   const usable = request.choices.flatMap((choice) => {
@@ -106,7 +113,7 @@ export async function planTemplateClass({ account, specs }: Planning, request: L
     ({ choice, type, template: { id, version, imageID, labels } }): Target => ({
       choice,
       template: { LaunchTemplateId: id, Version: String(version) },
-      maxPods: maxPodsOf(type, templateClassSetup(nodeClass), account.settings),
+      maxPods: sizingOf(type, templateClassSetup(nodeClass), account.settings)?.maxPods ?? 0,
       imageId: imageID,
       labels,
       traits: { NodeClassDrift: hash, LaunchTemplateDrift: templateTrait(id, version) },

@@ -15,6 +15,7 @@ export interface TemplateVariant {
   readonly userData: string;
   readonly isIpv6: boolean;
   readonly isSpot: boolean;
+  readonly isDedicated?: boolean;
   /** How many EFA interfaces to attach for pods that ask for them, if the class lists no interfaces. */
   readonly efaInterfaces: number;
   readonly reservation?: Reservation;
@@ -90,7 +91,10 @@ function reservationData({ spec }: Ec2Class, { reservation, isSpot }: TemplateVa
   const MarketType =
     kind === 'capacity-block' ? kind : interruptible ? 'interruptible-capacity-reservation' : undefined;
   return {
-    CapacityReservationSpecification: { CapacityReservationTarget: { CapacityReservationId: id } },
+    CapacityReservationSpecification: {
+      CapacityReservationPreference: 'capacity-reservations-only',
+      CapacityReservationTarget: { CapacityReservationId: id },
+    },
     InstanceMarketOptions: MarketType && { MarketType },
   };
 }
@@ -115,7 +119,10 @@ export function templateData(nodeClass: Ec2Class, variant: TemplateVariant): Req
     },
     Monitoring: { Enabled: spec.detailedMonitoring ?? false },
     CpuOptions: cpuOptions?.nestedVirtualization && { NestedVirtualization: cpuOptions.nestedVirtualization },
-    Placement: variant.placementGroupId ? { GroupId: variant.placementGroupId } : undefined,
+    Placement:
+      variant.placementGroupId || variant.isDedicated
+        ? { GroupId: variant.placementGroupId, Tenancy: variant.isDedicated ? 'dedicated' : undefined }
+        : undefined,
     TagSpecifications: [
       { ResourceType: 'network-interface', Tags },
       ...(variant.isSpot ? [{ ResourceType: 'spot-instances-request' as const, Tags }] : []),

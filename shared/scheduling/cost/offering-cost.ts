@@ -6,6 +6,8 @@ import { COST } from '../tuning.ts';
 export interface CostContext {
   /** The claim would leave the provider few instance types to choose from. */
   readonly hasFewTypes: boolean;
+  /** From `surchargeOf`. */
+  readonly surcharge?: number;
   /** The claim would not meet its pool's `minValues`, which the BestEffort policy allows. */
   readonly missesMinValues?: boolean;
 }
@@ -16,9 +18,16 @@ const STEERING_TERMS: readonly ((offering: Offering, context: CostContext) => nu
   (_, { missesMinValues }) => (missesMinValues ? COST.unmetMinValuesFactor : 1),
 ];
 
+/** Dollars an hour on top of a burstable type's price, if its pods use the millicores that they request. */
+export const surchargeOf = ({ burst }: InstanceType, cpu: number): number =>
+  burst ? (Math.max(0, cpu - burst.baselineCpu) / 1000) * burst.pricePerCore : 0;
+
 /** What the solver minimises: the dollars an hour that the user pays, times every steering term. */
 export const offeringCost = (offering: Offering, context: CostContext): number =>
-  STEERING_TERMS.reduce((cost, term) => cost * term(offering, context), offering.pricePerHour);
+  STEERING_TERMS.reduce(
+    (cost, term) => cost * term(offering, context),
+    offering.pricePerHour + (context.surcharge ?? 0),
+  );
 
 /** What the user pays for a node of this type with these labels, in dollars an hour. */
 export function priceOf(

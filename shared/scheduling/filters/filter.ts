@@ -19,6 +19,8 @@ export interface NodeRules {
   readonly tolerations: readonly Toleration[];
   readonly avoidsSoftTaints: boolean;
   readonly mostFailing?: number;
+  /** Some rule counts it by a label of its node's instance type, so its claim cannot mix values of that label. */
+  readonly pinsType?: boolean;
   /** Daemons that the pod cannot share a node with. */
   readonly conflicts: readonly PodShape[];
 }
@@ -43,8 +45,8 @@ export interface SpreadRule {
   readonly self: number;
   /** Domains that have a node, or may get one from a claim that has not launched. */
   present(): ReadonlySet<string>;
-  /** Domains in which a pool could launch a node for the pod. */
-  buyable(): ReadonlySet<string>;
+  /** Domains in which a pool could launch a node for the pod. Of a great many, such as instance types, the cheapest few. */
+  buyable(): { readonly domains: ReadonlySet<string>; readonly isShortlist: boolean };
 }
 
 /** As in kube-scheduler, one pod has to match all the terms together. */
@@ -72,6 +74,8 @@ export interface DomainCounts {
   countsOf(counter: DomainCounter): ReadonlyMap<string, number>;
   /** The count in the emptiest domain that the rule takes into account. */
   leastCount(rule: SpreadRule): number;
+  /** The only domains that the rule's pods may use just now, if that is not all of them. */
+  openDomains(rule: SpreadRule): ReadonlySet<string> | undefined;
 }
 
 /** What the solver knows about buying a node for one pod. */

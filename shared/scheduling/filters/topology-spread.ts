@@ -6,10 +6,11 @@ function checkOf(rule: SpreadRule, plan: DomainCounts): NodeCheck {
   const { counter, spread, self, present } = rule;
   const counts = plan.countsOf(counter);
   const most = plan.leastCount(rule) + spread.maxSkew - self;
+  const open = plan.openDomains(rule);
   return {
     passes(node, name) {
       const domain = domainOf(counter.key, node, name);
-      return domain !== undefined && (counts.get(domain) ?? 0) <= most;
+      return domain !== undefined && (counts.get(domain) ?? 0) <= most && (open?.has(domain) ?? true);
     },
     refusal(offers, { title }) {
       const minDomains = spread.minDomains > 1 ? ` and minDomains ${spread.minDomains}` : '';

@@ -25,7 +25,7 @@ function leastOf(all: readonly Resources[]): Resources {
 function outcomesOf(catalog: PoolCatalog, claim: NodeClaim): ClaimOutcomes {
   const { metadata, spec } = claim;
   const machines = choicesOfClaim(catalog.market, claim).map(({ type, offering }) => {
-    const label = layeredLabels([offering.labels, type.labels, metadata.labels], UNNAMED);
+    const label = layeredLabels([offering.labels, metadata.labels, type.labels], UNNAMED);
     return catalog.futureNode(type, offering, label, taintsOn(type, spec));
   });
   const valuesByKey = new Map<string, (string | undefined)[]>();

@@ -1,5 +1,5 @@
 import type { NodePool } from '../../model/api/node-pool.ts';
-import { LABEL, type Labels } from '../../model/labels.ts';
+import { LABEL, type Labels, TENANCY } from '../../model/labels.ts';
 import type { ClassOffer } from '../../model/market.ts';
 import { allows, type Requirement, type Selector } from '../../model/requirements.ts';
 import { modernKey } from './node-like.ts';
@@ -20,6 +20,9 @@ export function customRequirements(pool: NodePool, { types }: ClassOffer): Map<s
     metadata?.labels?.[key] === undefined &&
     !types.some((type) => key in type.labels || type.offerings.some(({ labels }) => key in labels));
   const custom = spec.requirements.filter(({ key }) => isCustom(modernKey(key)));
+  // Every type is of default tenancy, until a pool chooses otherwise.
+  const tenancy = types[0]?.labels[TENANCY] ? spec.requirements.filter(({ key }) => key === TENANCY) : [];
+  if (tenancy.length > 0) custom.push({ key: TENANCY, operator: 'In', values: ['default', 'dedicated'] }, ...tenancy);
   return Map.groupBy(custom, ({ key }) => key);
 }
 

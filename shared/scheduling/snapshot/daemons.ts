@@ -1,19 +1,33 @@
 import type { ClusterView, DaemonSet } from '../../model/cluster-view.ts';
 import { admittedShape } from '../../model/kubernetes/workload-pods.ts';
 import { memo } from '../../model/memo.ts';
-import { isDaemon, isFinished, type Pod, type PodShape, podKey } from '../../model/pod.ts';
+import { isFinished, ownerKey, type Pod, type PodOwner, type PodShape } from '../../model/pod.ts';
+import { minBy } from '../../model/ranking.ts';
 import { type Resources, sumResources } from '../../model/resources.ts';
 import { meetsNodeAffinity, type NodeLike, untoleratedTaint } from './node-like.ts';
+import { observedDaemons, perNodeKeyOf } from './per-node-pods.ts';
 
 export interface DaemonLoad {
   readonly shapes: readonly PodShape[];
   readonly requests: Resources;
 }
 
+/** A pod that runs once on every node that it selects. */
+export interface Daemon {
+  /** The `perNodeKeyOf` its pods. */
+  readonly key: string;
+  readonly name: string;
+  readonly owner: PodOwner;
+  readonly shape: PodShape;
+  /** It is known only from its pods, so a started node that lacks it is taken not to get it. */
+  readonly isObserved?: boolean;
+}
+
 export interface Daemons {
+  readonly each: readonly Daemon[];
   readonly all: readonly PodShape[];
   /** Those that a node will run, less those in `running`. Equal answers are one object. */
-  dueOn(node: Pick<NodeLike, 'label' | 'taints'>, running?: readonly Pod[]): DaemonLoad;
+  dueOn(node: Pick<NodeLike, 'label' | 'taints'>, running?: readonly Pod[], hasStarted?: boolean): DaemonLoad;
 }
 
 /** Admission adds to a template: a LimitRange in a way that can be worked out, a webhook in a way that only a live pod shows. */
@@ -26,33 +40,39 @@ function expectedShape({ template }: DaemonSet, view: ClusterView, live: Pod | u
   return { ...shape, requests };
 }
 
-function newestDaemonPods(pods: readonly Pod[]): Map<string, Pod> {
-  const newest = new Map<string, Pod>();
+function perNodePods(pods: readonly Pod[]): Map<string, Pod[]> {
+  const byKey = new Map<string, Pod[]>();
   for (const pod of pods) {
-    if (!isDaemon(pod) || isFinished(pod)) continue;
-    const key = podKey({ namespace: pod.namespace, name: pod.owner?.name ?? '' });
-    if (pod.createdAt >= (newest.get(key)?.createdAt ?? 0)) newest.set(key, pod);
+    const key = isFinished(pod) ? undefined : perNodeKeyOf(pod);
+    if (key) memo(byKey, key, () => []).push(pod);
   }
-  return newest;
+  return byKey;
 }
 
 export function daemonsOf(view: ClusterView): Daemons {
-  const live = newestDaemonPods(view.pods);
-  const daemons = view.daemonSets.map((set, index) => ({
-    index,
-    shape: expectedShape(set, view, live.get(podKey(set))),
-    owns: (pod: Pod) => pod.owner?.name === set.name && pod.namespace === set.namespace && isDaemon(pod),
-  }));
+  const live = perNodePods(view.pods);
+  const declared = view.daemonSets.map((set): Daemon => {
+    const owner = { kind: 'DaemonSet', name: set.name };
+    const key = ownerKey(set.namespace, owner);
+    const newest = minBy(live.get(key) ?? [], ({ createdAt }) => -createdAt);
+    live.delete(key);
+    return { key, name: set.name, owner, shape: expectedShape(set, view, newest) };
+  });
+  const daemons = [...declared, ...observedDaemons(view, live)].map((daemon, index) => ({ ...daemon, index }));
   const loads = new Map<string, DaemonLoad>();
-  const dueOn: Daemons['dueOn'] = (node, running = []) => {
+  const dueOn: Daemons['dueOn'] = (node, running = [], hasStarted = false) => {
+    const present = running.map(perNodeKeyOf);
     const due = daemons.filter(
-      ({ shape, owns }) =>
-        !running.some(owns) && meetsNodeAffinity(node, shape) && !untoleratedTaint(node.taints, shape.tolerations),
+      ({ key, shape, isObserved }) =>
+        !(isObserved && hasStarted) &&
+        !present.includes(key) &&
+        meetsNodeAffinity(node, shape) &&
+        !untoleratedTaint(node.taints, shape.tolerations),
     );
     return memo(loads, due.map(({ index }) => index).join(), () => ({
       shapes: due.map(({ shape }) => shape),
       requests: sumResources(due.map(({ shape }) => shape.requests)),
     }));
   };
-  return { all: daemons.map(({ shape }) => shape), dueOn };
+  return { each: daemons, all: daemons.map(({ shape }) => shape), dueOn };
 }

@@ -52,12 +52,12 @@ export class Domains {
     return present;
   }
 
-  /** Those in which some pool has an offer that is allowed by the filter and that `suits`. */
+  /** Those in which some pool has an offer that is allowed by the filter and that `suits`, each with a way to list them. */
   offered(
     { key, covers }: Topology,
     filter: { readonly id: number; readonly requirements: Selector; admits(node: NodeLike): boolean },
     suits: (offer: Offer) => boolean,
-  ): Set<string> {
+  ): Map<string, () => Offer[]> {
     const { catalog } = this.#nodes;
     const byDomain = memo(this.#offers, `${key} ${filter.id}`, () => {
       const templates = catalog.pools.flatMap((pool) => catalog.templatesOf(pool, filter.requirements, [key]));
@@ -65,8 +65,10 @@ export class Domains {
       return Map.groupBy(all, (offer) => offer.label(key));
     });
     const isGood = (offer: Offer) => suits(offer) && filter.admits(offer) && covers(offer);
-    return new Set(
-      [...byDomain].flatMap(([domain, offers]) => (domain !== undefined && offers.some(isGood) ? domain : [])),
+    return new Map(
+      [...byDomain].flatMap(([domain, offers]) =>
+        domain !== undefined && offers.some(isGood) ? [[domain, () => offers.filter(isGood)] as const] : [],
+      ),
     );
   }
 }

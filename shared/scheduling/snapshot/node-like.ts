@@ -46,3 +46,6 @@ export const meetsNodeAffinity = (node: Labelled, shape: PodShape): boolean =>
 
 export const untoleratedTaint = (taints: readonly Taint[], tolerations: readonly Toleration[]): Taint | undefined =>
   taints.find((taint) => taint.effect !== 'PreferNoSchedule' && !tolerates(tolerations, taint));
+
+/** A label that follows from the instance type alone. */
+export const isTypeKey = (key: string): boolean => /\/(instance-[\w-]+|arch|os)$/.test(key);

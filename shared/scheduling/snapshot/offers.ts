@@ -118,11 +118,12 @@ export class PoolCatalog {
       const rules = Map.groupBy(selector, ({ key }) => varies(key));
       const daemonsVary = this.#daemonKeys.some(varies);
       for (const type of types) {
-        if (!meets({ label: layeredLabels([type.labels, ownLabels], UNNAMED) }, rules.get(false) ?? [])) continue;
+        if (!meets({ label: layeredLabels([customLabels, type.labels, ownLabels], UNNAMED) }, rules.get(false) ?? []))
+          continue;
         const taints = taintsOn(type, pool.spec.template.spec);
         let last: FutureNode | undefined;
         for (const offering of type.offerings) {
-          const label = layeredLabels([offering.labels, type.labels, ownLabels], UNNAMED);
+          const label = layeredLabels([offering.labels, customLabels, type.labels, ownLabels], UNNAMED);
           if (!meets({ label }, rules.get(true) ?? []) || !isTruthful({ label, offering }, customLabels)) continue;
           if (daemonsVary || !last) last = this.futureNode(type, offering, label, taints);
           const { room, daemons, daemonRequests } = last;

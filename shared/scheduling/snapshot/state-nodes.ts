@@ -92,7 +92,7 @@ function ofNode(
   const allocatable = booting
     ? withExpected(node.allocatable, toResources(booting.status.allocatable))
     : node.allocatable;
-  const daemons = daemonsOn({ label, taints }, usage.daemons);
+  const daemons = daemonsOn({ label, taints }, booting ? usage.pods : usage.daemons, !booting);
   const volumeRoom = attachmentRoom({ ...type?.volumeLimits, ...known.volumeLimits });
   const attached = Object.entries(attachmentsUsed(usage.withVolumes.flatMap(mountsOf)));
   const used = sumResources([

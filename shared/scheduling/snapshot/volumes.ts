@@ -1,7 +1,10 @@
 import type { ClusterView } from '../../model/cluster-view.ts';
-import { type Pod, podKey } from '../../model/pod.ts';
+import { once } from '../../model/memo.ts';
+import { hasEphemeralClaim, isFinished, type Pod, podKey } from '../../model/pod.ts';
 import type { Selector } from '../../model/requirements.ts';
 import type { Resources } from '../../model/resources.ts';
+import type { VolumeClaim } from '../../model/storage.ts';
+import { type VolumeSource, volumeSourceFinder } from './unbound-claims.ts';
 
 const ATTACHMENTS = 'attachable-volumes/';
 
@@ -18,6 +21,10 @@ export interface Mount {
   readonly driver?: string;
   /** Any one must hold. */
   readonly nodeTerms?: readonly Selector[];
+  /** How many may use it at once, if that is limited. */
+  readonly exclusiveTo?: 'pod' | 'node';
+  /** For a pod that waits: another pod has it mounted already. */
+  readonly isInUse?: boolean;
   /** Why no node can take the pod, as the end of a sentence about the claim. */
   readonly problem?: string;
 }
@@ -26,34 +33,55 @@ export type MountFinder = (pod: Pod) => readonly Mount[];
 
 const NO_MOUNTS: readonly Mount[] = [];
 
+function exclusivenessOf(modes: readonly string[] = []): Mount['exclusiveTo'] {
+  if (modes.includes('ReadWriteOncePod')) return 'pod';
+  return modes.length > 0 && modes.every((mode) => mode === 'ReadWriteOnce') ? 'node' : undefined;
+}
+
+/** The bound pod that uses each claim, by the claim's key. One that is ending is about to let go. */
+function usersOfClaims(pods: readonly Pod[]): Map<string, Pod> {
+  const users = pods.filter(
+    (pod) => pod.volumeClaims && pod.nodeName && !isFinished(pod) && pod.deletedAt === undefined,
+  );
+  return new Map(
+    users.flatMap((pod) => pod.volumeClaims?.map((name) => [podKey({ ...pod, name }), pod] as const) ?? []),
+  );
+}
+
 export function mountFinder(view: ClusterView): MountFinder {
   const claims = new Map(view.volumeClaims.map((claim) => [podKey(claim), claim]));
   const volumes = new Map(view.volumes.map((volume) => [volume.name, volume]));
+  const sourceFor = volumeSourceFinder(view);
+  const users = once(() => usersOfClaims(view.pods));
 
-  function sourceOf(key: string): Omit<Mount, 'claim'> {
-    const claim = claims.get(key);
+  function sourceOf(claim: VolumeClaim | undefined, pod: Pod): VolumeSource {
     if (!claim) return { problem: 'does not exist' };
     if (claim.deleting) return { problem: 'is being deleted' };
     if (claim.lost) return { problem: 'has lost its volume' };
-    if (claim.volumeName) {
-      return volumes.get(claim.volumeName) ?? { problem: `is bound to volume ${claim.volumeName}, which is missing` };
-    }
-    const wanted = claim.storageClassName;
-    const storageClass = view.storageClasses.find((each) =>
-      wanted === undefined ? each.isDefault : each.name === wanted,
-    );
-    if (storageClass?.waitsForConsumer) return storageClass;
-    if (storageClass) return { problem: `is not bound yet, and StorageClass ${storageClass.name} binds immediately` };
-    return {
-      problem: wanted ? `names StorageClass ${wanted}, which does not exist` : 'is not bound and has no StorageClass',
-    };
+    const user = !pod.nodeName && exclusivenessOf(claim.accessModes) === 'pod' && users().get(podKey(claim));
+    if (user) return { problem: `is ReadWriteOncePod, and pod ${user.name} is using it` };
+    if (!claim.volumeName) return sourceFor(claim);
+
+    const volume = volumes.get(claim.volumeName);
+    if (!volume) return { problem: `is bound to volume ${claim.volumeName}, which is missing` };
+    // A bound pod is placed again only as its successor, which gets an ephemeral volume afresh.
+    const isMadeAgain = pod.nodeName !== undefined && hasEphemeralClaim(pod, claim.name);
+    return isMadeAgain ? { driver: volume.driver, nodeTerms: sourceFor(claim).nodeTerms } : volume;
   }
 
-  return ({ namespace, volumeClaims }) =>
-    volumeClaims?.map((name) => {
-      const claim = podKey({ namespace, name });
-      const { driver, nodeTerms, problem } = sourceOf(claim);
-      return { claim, driver, nodeTerms, problem };
+  return (pod) =>
+    pod.volumeClaims?.map((name) => {
+      const key = podKey({ namespace: pod.namespace, name });
+      const claim = claims.get(key);
+      const { driver, nodeTerms, problem } = sourceOf(claim, pod);
+      return {
+        claim: key,
+        driver,
+        nodeTerms,
+        problem,
+        exclusiveTo: exclusivenessOf(claim?.accessModes),
+        isInUse: !pod.nodeName && users().has(key),
+      };
     }) ?? NO_MOUNTS;
 }
 

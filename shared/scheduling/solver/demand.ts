@@ -1,9 +1,11 @@
 import { LABEL } from '../../model/labels.ts';
 import type { DomainCounter, TopologyRules } from '../filters/filter.ts';
 import type { NodeFilter } from '../filters/node-filter.ts';
+import { isTypeKey } from '../snapshot/node-like.ts';
 import type { Snapshot } from '../snapshot/snapshot.ts';
 import type { Axes, Vector } from '../snapshot/vector.ts';
 import { nodeFilterOf, type PodGroup, preferenceLevelsOf } from './pod-groups.ts';
+import { type SharedVolume, sharedVolumesOf } from './shared-volumes.ts';
 import type { TopologyBuilder } from './topology.ts';
 
 /** What each pod of a group needs, with some of its preferences treated as rules. */
@@ -11,6 +13,7 @@ export interface Demand extends TopologyRules {
   readonly group: PodGroup;
   readonly requests: Vector;
   readonly filter: NodeFilter;
+  readonly sharedVolumes: readonly SharedVolume[];
   /** The counters that placing it adds to. */
   readonly countedBy: readonly DomainCounter[];
   /** Keys other than the hostname that its own rules count over. */
@@ -47,21 +50,36 @@ export function demandsOf(
 ): Demand[] {
   const drafts = groups.map((group) => ({
     group,
-    levels: preferenceLevelsOf(group.shape, snapshot).map((constraints) => ({
-      filter: nodeFilterOf(snapshot, group, constraints),
+    levels: preferenceLevelsOf(group, snapshot).map((constraints) => ({
+      constraints,
       rules: builder.rulesOf(group.shape, constraints),
     })),
   }));
   const countersByShape = builder.countersByShape();
   return drafts.flatMap(({ group, levels }) => {
     const requests = axes.ofRequests(group.requests);
+    const sharedVolumes = sharedVolumesOf(group, snapshot, axes);
     const countedBy = countersByShape.get(group.shape) ?? [];
-    const strictest = levels.reduceRight<Demand | undefined>((looser, { filter, rules }) => {
+    const strictest = levels.reduceRight<Demand | undefined>((looser, { constraints, rules }) => {
       const { spreads, affinities, avoids } = rules;
       const own = countersOf(rules);
       const [ruleKeys, pinnedKeys] = [wideKeysOf(own), wideKeysOf([...own, ...countedBy])];
+      const filter = nodeFilterOf(snapshot, group, constraints, pinnedKeys.some(isTypeKey));
       const perNode = perNodeOf(rules, countedBy);
-      return { group, requests, filter, spreads, affinities, avoids, countedBy, ruleKeys, pinnedKeys, perNode, looser };
+      return {
+        group,
+        requests,
+        filter,
+        sharedVolumes,
+        spreads,
+        affinities,
+        avoids,
+        countedBy,
+        ruleKeys,
+        pinnedKeys,
+        perNode,
+        looser,
+      };
     }, undefined);
     return strictest ?? [];
   });

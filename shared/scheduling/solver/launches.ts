@@ -3,11 +3,12 @@ import { memo } from '../../model/memo.ts';
 import type { Pod } from '../../model/pod.ts';
 import { type Requirement, selectorOf } from '../../model/requirements.ts';
 import { sumResources } from '../../model/resources.ts';
+import { surchargeOf } from '../cost/offering-cost.ts';
 import type { Launch } from '../schedule.ts';
 import { amountOf, chargeOf, type Footprint, type Headroom } from '../snapshot/limits.ts';
 import { modernKey } from '../snapshot/node-like.ts';
-import { type Offer, poolNameOf } from '../snapshot/offers.ts';
-import { fits, type Vector } from '../snapshot/vector.ts';
+import { minValuesOf, type Offer, poolNameOf } from '../snapshot/offers.ts';
+import { CPU, fits, type Vector } from '../snapshot/vector.ts';
 import { type BinRules, binRulesOf, offerKeepsRules } from './packing/resize.ts';
 import { loadOf, type NewBin, type Placement } from './placement.ts';
 import type { PackingProblem } from './problem.ts';
@@ -48,13 +49,35 @@ function widestClaim(
   return { types: distinct(types.map(({ type }) => type.name)), zones: zones.sort(), capacityTypes };
 }
 
+/** A further zone or capacity type can cost the claim some of its types, so each is given up if minValues needs those. */
+function claimUnderMinValues(first: Offer, { good, bad }: Sorting): ReturnType<typeof widestClaim> {
+  const isSameKind = ({ offering }: Offer) => offering.capacityType === first.offering.capacityType;
+  const isSamePlace = (offer: Offer) => isSameKind(offer) && offer.offering.zone === first.offering.zone;
+  const widest = widestClaim(first, { good, bad });
+  const keepsMinValues = ({ types, zones, capacityTypes }: typeof widest) =>
+    minValuesOf(first).every(({ key, minValues = 1 }) => {
+      const inside = good.filter(
+        ({ type, offering }) =>
+          types.includes(type.name) && zones.includes(offering.zone) && capacityTypes.includes(offering.capacityType),
+      );
+      return distinct(inside.map((offer) => offer.label(key))).length >= minValues;
+    });
+  if (keepsMinValues(widest)) return widest;
+  return (
+    [isSameKind, isSamePlace]
+      .map((keeps) => widestClaim(first, { good: good.filter(keeps), bad }))
+      .find(keepsMinValues) ?? widest
+  );
+}
+
 /** A claim for the cheapest good offer, and as many of the others as it can safely allow. */
 export function launchOf(first: Offer, sorting: Sorting, pinnedKeys: readonly string[] = []): Launch {
   const { template, offering } = first;
-  const { types, zones, capacityTypes } = widestClaim(first, sorting);
+  const { types, zones, capacityTypes } = claimUnderMinValues(first, sorting);
   // A Cluster API group may have no zone. Each group has one offering, so the list of types says it all.
   const inZones = zones.includes('') ? [] : [oneOf(LABEL.zone, zones)];
-  const listed = [oneOf(LABEL.instanceType, types), ...inZones, oneOf(LABEL.capacityType, capacityTypes)];
+  const typeKey = LABEL.typeName in first.type.labels ? LABEL.typeName : LABEL.instanceType;
+  const listed = [oneOf(typeKey, types), ...inZones, oneOf(LABEL.capacityType, capacityTypes)];
   const pins = distinct(pinnedKeys.map(modernKey))
     .filter((key) => !listed.some((each) => each.key === key) && !(key in template.customLabels))
     .flatMap((key) => (offering.labels[key] === undefined ? [] : [oneOf(key, [offering.labels[key]])]));
@@ -121,7 +144,10 @@ function claimOf(
     if (!fits(load, room) || !isWithinLimits(offer)) bad.push(offer);
     else if (offer.offering.unavailable === undefined) good.push(offer);
   }
-  const first = good[0]?.offering.pricePerHour === planned.offering.pricePerHour ? planned : (good[0] ?? planned);
+  const priceOn = ({ type, offering, daemonRequests }: Offer) =>
+    offering.pricePerHour + surchargeOf(type, (load[CPU] ?? 0) + (daemonRequests.cpu ?? 0));
+  if (good.some(({ type }) => type.burst)) good.sort((a, b) => priceOn(a) - priceOn(b));
+  const first = good[0] && priceOn(good[0]) === priceOn(planned) ? planned : (good[0] ?? planned);
   const selected = binRules.filters.flatMap((filter) => filter.requirements.map((each) => each.key));
   const narrowing = selected.filter((each) => each.includes('capacity-reservation'));
   return launchOf(first, { good, bad }, [...binRules.pinnedKeys, ...narrowing]);

@@ -2,11 +2,12 @@ import { LABEL } from '../../model/labels.ts';
 import { memo } from '../../model/memo.ts';
 import type { Settings } from '../../model/settings.ts';
 import type { CostContext } from '../cost/offering-cost.ts';
-import { offeringCost } from '../cost/offering-cost.ts';
+import { offeringCost, surchargeOf } from '../cost/offering-cost.ts';
 import type { NodeFilter } from '../filters/node-filter.ts';
 import { chargeOf, type Footprint, type Headroom } from '../snapshot/limits.ts';
+import { isTypeKey } from '../snapshot/node-like.ts';
 import { minValuesOf, type Offer, poolNameOf } from '../snapshot/offers.ts';
-import { type Axes, dominantShare, fits, type Vector } from '../snapshot/vector.ts';
+import { type Axes, CPU, dominantShare, fits, type Vector } from '../snapshot/vector.ts';
 import { COST } from '../tuning.ts';
 
 /** An offer that is worth buying: no other that the same pods could use is both cheaper and roomier. */
@@ -19,10 +20,12 @@ export interface NodeOption {
   readonly footprint: Footprint;
   /** Set where minValues can be met only if the node is kept for pods of one node filter. */
   readonly onlyFor?: NodeFilter;
+  /** It meets minValues only by mixing values of a type's label that some other pod's rule counts by. */
+  readonly mixesTypes?: boolean;
 }
 
-export const rankOf = (filter: NodeFilter, { offer, onlyFor }: NodeOption): number =>
-  onlyFor && onlyFor !== filter ? Infinity : filter.rank(offer);
+export const rankOf = (filter: NodeFilter, { offer, onlyFor, mixesTypes }: NodeOption): number =>
+  (onlyFor && onlyFor !== filter) || (mixesTypes && filter.rules.pinsType) ? Infinity : filter.rank(offer);
 
 interface OptionQuery {
   readonly axes: Axes;
@@ -45,7 +48,7 @@ function substitutes(offers: readonly Offer[], { filters, pinnedKeys }: OptionQu
   return tests.reduce((sets, test) => sets.flatMap((set) => [...Map.groupBy(set, test).values()]), [[...offers]]);
 }
 
-/** Takes offers cheapest first. One of limited stock can run out, so it stands in for no other. */
+/** Takes offers cheapest first. One of limited stock can run out, and a burstable one can cost more, so neither stands in for another. */
 function undominated(offers: readonly Offer[], { axes, headroom }: OptionQuery): Offer[] {
   const limits = Object.keys((offers[0] && headroom.left(poolNameOf(offers[0]))) ?? {});
   const kept: Offer[] = [];
@@ -56,7 +59,7 @@ function undominated(offers: readonly Offer[], { axes, headroom }: OptionQuery):
       fits(room, other.room) && limits.every((limit) => chargeOf(other.offer, limit) <= chargeOf(offer, limit));
     if (rivals.some(beats)) continue;
     kept.push(offer);
-    if (offer.offering.remaining === undefined) rivals.unshift({ offer, room });
+    if (offer.offering.remaining === undefined && !offer.type.burst) rivals.unshift({ offer, room });
   }
   return kept;
 }
@@ -98,12 +101,15 @@ function underMinValues(
   query: OptionQuery,
 ): NodeOption[] {
   const { offer } = plain;
+  const keys = query.pinnedKeys.filter((key) => !plain.mixesTypes || !isTypeKey(key));
   const alike = offers.filter(
-    (peer) => peer.template === offer.template && query.pinnedKeys.every((key) => peer.label(key) === offer.label(key)),
+    (peer) => peer.template === offer.template && keys.every((key) => peer.label(key) === offer.label(key)),
   );
   const sharedBy = (filters: readonly NodeFilter[], onlyFor?: NodeFilter): NodeOption[] => {
     const peers = alike.filter((peer) => filters.every((filter) => filter.rank(peer) <= filter.rank(offer)));
-    const room = roomUnderMinValues(offer, peers, query.axes);
+    const room = roomUnderMinValues(offer, peers, query.axes)?.map((amount, axis) =>
+      Math.min(amount, plain.room[axis] ?? 0),
+    );
     if (!room) return [];
     const isLimited = query.headroom.left(poolNameOf(offer)) !== undefined;
     const footprint = isLimited ? footprintUnderMinValues(offer, room, peers, query.axes) : plain.footprint;
@@ -131,6 +137,18 @@ function costContextOf(offer: Offer, alike: readonly Offer[], axes: Axes): CostC
   return { hasFewTypes: !isWide };
 }
 
+/** How far a plan may fill an offer. A burstable type costs more the more CPU is used, so it comes in steps. */
+function fillsOf({ type, room: free, daemonRequests }: Offer, axes: Axes): { room: Vector; surcharge: number }[] {
+  const room = axes.ofRoom(free);
+  if (!type.burst) return [{ room, surcharge: 0 }];
+  const [daemons, most] = [daemonRequests.cpu ?? 0, room[CPU] ?? 0];
+  const least = Math.min(most, Math.max(0, type.burst.baselineCpu - daemons));
+  return [...new Set(COST.burstSteps.map((step) => Math.floor(least + step * (most - least))))].map((cpu) => ({
+    room: room.with(CPU, cpu),
+    surcharge: surchargeOf(type, cpu + daemons),
+  }));
+}
+
 /** Cheapest first. Each template's `offers` come cheapest first. */
 export function nodeOptionsOf(offers: readonly Offer[], query: OptionQuery): NodeOption[] {
   const usable = offers.filter((offer) => query.filters.some((filter) => filter.admits(offer)));
@@ -139,12 +157,20 @@ export function nodeOptionsOf(offers: readonly Offer[], query: OptionQuery): Nod
     .flatMap((alike) =>
       undominated(alike, query).flatMap((offer) => {
         const context = costContextOf(offer, alike, query.axes);
-        const cost = offeringCost(offer.offering, context);
         const footprint = { pool: poolNameOf(offer), choices: [offer] };
-        const plain: NodeOption = { offer, room: query.axes.ofRoom(offer.room), cost, footprint, onlyFor: undefined };
-        return memo(hasMinValues, offer.template, () => minValuesOf(offer).length > 0)
-          ? underMinValues(plain, context, usable, query)
-          : plain;
+        return fillsOf(offer, query.axes).flatMap(({ room, surcharge }) => {
+          const charged = { ...context, surcharge };
+          const plain: NodeOption = {
+            offer,
+            room,
+            cost: offeringCost(offer.offering, charged),
+            footprint,
+            onlyFor: undefined,
+          };
+          if (!memo(hasMinValues, offer.template, () => minValuesOf(offer).length > 0)) return plain;
+          const variants = query.pinnedKeys.some(isTypeKey) ? [plain, { ...plain, mixesTypes: true }] : [plain];
+          return variants.flatMap((each) => underMinValues(each, charged, usable, query));
+        });
       }),
     )
     .sort((a, b) => a.cost - b.cost);

@@ -6,10 +6,12 @@ import { topologyChecks } from '../filters/filters.ts';
 import { domainOf } from '../snapshot/domains.ts';
 import type { Headroom } from '../snapshot/limits.ts';
 import type { NodeLike } from '../snapshot/node-like.ts';
+import type { Offer } from '../snapshot/offers.ts';
 import type { StateNode } from '../snapshot/state-nodes.ts';
-import { fits, plus, type Vector } from '../snapshot/vector.ts';
+import { type Axes, fits, plus, type Vector } from '../snapshot/vector.ts';
 import type { Demand } from './demand.ts';
 import { type NodeOption, rankOf } from './node-options.ts';
+import { requestsOn } from './shared-volumes.ts';
 
 /** A node as one plan sees it: there already, or to be bought from an option. */
 export interface Bin {
@@ -50,8 +52,10 @@ export class Placement implements DomainCounts {
   /** Bins change far less often than pods are placed. */
   readonly #domainCache = new Map<string, ReadonlySet<string>>();
   #opened = 0;
+  readonly #axes: Axes;
 
-  constructor(standing: Bin[], waiting: Map<Demand, number>, headroom: Headroom) {
+  constructor(standing: Bin[], waiting: Map<Demand, number>, headroom: Headroom, axes: Axes) {
+    this.#axes = axes;
     this.standing = standing;
     this.waiting = waiting;
     this.headroom = headroom;
@@ -59,7 +63,7 @@ export class Placement implements DomainCounts {
 
   fork(): Placement {
     const copy = <Each extends Bin>(bin: Each): Each => ({ ...bin, demands: [...bin.demands] });
-    const placement = new Placement(this.standing.map(copy), new Map(this.waiting), this.headroom.fork());
+    const placement = new Placement(this.standing.map(copy), new Map(this.waiting), this.headroom.fork(), this.#axes);
     placement.bought = this.bought.map(copy);
     placement.countsBuyableDomains = this.countsBuyableDomains;
     placement.#counts = new Map([...this.#counts].map(([id, counts]) => [id, new Map(counts)]));
@@ -81,6 +85,19 @@ export class Placement implements DomainCounts {
 
   /** Holds until the next pod is placed. */
   topologyCheck(demand: Demand): TopologyCheck {
+    const ofRules = this.#rulesCheck(demand);
+    if (demand.sharedVolumes.length === 0) return ofRules;
+    const bins = new Map([...this.standing, ...this.bought].map((bin) => [bin.name, bin]));
+    return (node, name) => {
+      const bin = bins.get(name);
+      // Any other node is one for sale, which is asked about as a new bin or as what this one would become.
+      const free =
+        bin?.node === node ? bin.free : plus(this.#axes.ofRoom((node as Offer).room), bin ? loadOf(bin) : [], -1);
+      return ofRules(node, name) && fits(requestsOn(bin, demand), free);
+    };
+  }
+
+  #rulesCheck(demand: Demand): TopologyCheck {
     const { spreads, affinities, avoids } = demand;
     if (spreads.length + affinities.length + avoids.length === 0) return ALWAYS;
     const checks = topologyChecks(demand, this);
@@ -92,7 +109,8 @@ export class Placement implements DomainCounts {
     if (counter.key === LABEL.hostname && this.countsBuyableDomains) return 0;
     const counts = this.countsOf(counter);
     let least = Infinity;
-    for (const domain of this.countsBuyableDomains ? buyable() : []) least = Math.min(least, counts.get(domain) ?? 0);
+    for (const domain of this.countsBuyableDomains ? buyable().domains : [])
+      least = Math.min(least, counts.get(domain) ?? 0);
     for (const domain of least > 0 ? present() : []) {
       least = Math.min(least, counts.get(domain) ?? 0);
       if (least === 0) break;
@@ -101,6 +119,11 @@ export class Placement implements DomainCounts {
       least = Math.min(least, counts.get(domain) ?? 0);
     // With no domain empty, the domains are those that have a count.
     return least === Infinity || counts.size < spread.minDomains ? 0 : least;
+  }
+
+  openDomains({ counter, present, buyable }: SpreadRule): ReadonlySet<string> | undefined {
+    if (counter.key === LABEL.hostname || !this.countsBuyableDomains || !buyable().isShortlist) return undefined;
+    return new Set([...buyable().domains, ...present(), ...this.#domainsBought(counter)]);
   }
 
   #domainsBought({ key, covers, coverage }: DomainCounter): ReadonlySet<string> {
@@ -123,7 +146,7 @@ export class Placement implements DomainCounts {
   /** Places a waiting pod. */
   put(demand: Demand, bin: Bin): void {
     this.wait(demand, -1);
-    bin.free = plus(bin.free, demand.requests, -1);
+    bin.free = plus(bin.free, requestsOn(bin, demand), -1);
     bin.demands.push(demand);
     this.count(demand, bin.node, bin.name, 1);
   }
@@ -131,8 +154,8 @@ export class Placement implements DomainCounts {
   /** Makes a placed pod wait again. */
   lift(demand: Demand, bin: Bin): void {
     this.wait(demand, 1);
-    bin.free = plus(bin.free, demand.requests);
     bin.demands.splice(bin.demands.lastIndexOf(demand), 1);
+    bin.free = plus(bin.free, requestsOn(bin, demand));
     this.count(demand, bin.node, bin.name, -1);
   }
 

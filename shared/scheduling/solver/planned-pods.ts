@@ -30,7 +30,11 @@ export function placePlannedPods(
   isAwaited: (stateNode: StateNode) => boolean,
   past: PastPasses,
 ): void {
-  const demandsByShape = Map.groupBy(problem.demands, ({ group }) => group.pods[0]?.shape.id);
+  // A claim records only shapes, so a pod whose volume can go anywhere must not take the place of one whose cannot.
+  const fussiestFirst = problem.demands.toSorted(
+    (a, b) => b.filter.rules.volumeTerms.length - a.filter.rules.volumeTerms.length,
+  );
+  const demandsByShape = Map.groupBy(fussiestFirst, ({ group }) => group.pods[0]?.shape.id);
   for (const bin of plan.standing) {
     const { stateNode } = bin;
     if (!stateNode || stateNode.failing || !isAwaited(stateNode)) continue;

@@ -1,6 +1,8 @@
+import { LABEL } from '../../model/labels.ts';
 import { memo } from '../../model/memo.ts';
 import type { Pod, PodAffinityTerm, PodShape, Spread } from '../../model/pod.ts';
 import type { Selector } from '../../model/requirements.ts';
+import { selectorOf } from '../../model/requirements.ts';
 import type { Resources } from '../../model/resources.ts';
 import { NodeFilter } from '../filters/node-filter.ts';
 import type { Refusal, Unplaced } from '../schedule.ts';
@@ -13,6 +15,8 @@ export interface PodGroup {
   readonly shape: PodShape;
   /** Those of its first pod. The others' are as many, with the same drivers and terms. */
   readonly mounts: readonly Mount[];
+  /** Those that other pods have too. A node attaches each once, so `requests` leaves them out. */
+  readonly shared: readonly Mount[];
   readonly requests: Resources;
   readonly pods: Pod[];
 }
@@ -53,17 +57,37 @@ function refusalOf(pod: Pod, mounts: readonly Mount[]): Refusal | undefined {
 export function groupPods(snapshot: Snapshot, pods: readonly Pod[]): { groups: PodGroup[]; unplaced: Unplaced[] } {
   const groups = new Map<string, PodGroup>();
   const unplaced: Unplaced[] = [];
+  const users = new Map<string, Set<Pod>>();
+  for (const pod of pods) for (const { claim } of snapshot.mountsOf(pod)) memo(users, claim, () => new Set()).add(pod);
+
+  function afterOthers(pod: Pod, mount: Mount): Mount {
+    const [first = pod] = mount.exclusiveTo === 'pod' ? (users.get(mount.claim) ?? []) : [];
+    return first === pod
+      ? mount
+      : { problem: `is ReadWriteOncePod, and pod ${first.name} will be using it`, claim: mount.claim };
+  }
+
   for (const pod of pods) {
-    const mounts = snapshot.mountsOf(pod);
+    const mounts = snapshot.mountsOf(pod).map((mount) => afterOthers(pod, mount));
     const refusal = refusalOf(pod, mounts);
     if (refusal) {
       unplaced.push({ pod, ...refusal });
       continue;
     }
     const shape = snapshot.podIndex.shapeOf(pod);
-    const key =
-      mounts.length > 0 ? shape.id + JSON.stringify(mounts.map((each) => [each.driver, each.nodeTerms])) : shape.id;
-    const make = () => ({ shape, mounts, requests: { ...shape.requests, ...attachmentsUsed(mounts) }, pods: [] });
+    const shared = mounts.filter(
+      ({ claim, exclusiveTo, isInUse }) => exclusiveTo !== 'pod' && (isInUse || (users.get(claim)?.size ?? 1) > 1),
+    );
+    const sameness = (mount: Mount) => (shared.includes(mount) ? mount.claim : [mount.driver, mount.nodeTerms]);
+    const key = mounts.length > 0 ? shape.id + JSON.stringify(mounts.map(sameness)) : shape.id;
+    const own = mounts.filter((mount) => !shared.includes(mount));
+    const make = (): PodGroup => ({
+      shape,
+      mounts,
+      shared,
+      requests: { ...shape.requests, ...attachmentsUsed(own) },
+      pods: [],
+    });
     memo(groups, key, make).pods.push(pod);
   }
   return { groups: [...groups.values()], unplaced };
@@ -81,7 +105,7 @@ const preferredHeaviestFirst = <Term extends { readonly weight?: number }>(terms
   terms.filter(({ weight }) => weight !== undefined).sort((a, b) => (b.weight ?? 0) - (a.weight ?? 0));
 
 /** From every preference kept to none, giving up one at a time in the order that Karpenter does. */
-export function preferenceLevelsOf(shape: PodShape, snapshot: Snapshot): Constraints[] {
+export function preferenceLevelsOf({ shape, shared }: PodGroup, snapshot: Snapshot): Constraints[] {
   const required = requiredConstraints(shape);
   const levels = [required];
   const keepAlso = (change: (constraints: Constraints) => Partial<Constraints>) => {
@@ -90,6 +114,16 @@ export function preferenceLevelsOf(shape: PodShape, snapshot: Snapshot): Constra
   };
   // A pod gives up all that it prefers before it takes a place whose machines fail.
   for (const mostFailing of snapshot.failingLevels.slice(0, -1).reverse()) keepAlso(() => ({ mostFailing }));
+  // kube-scheduler would spread them, but a ReadWriteOnce volume attaches to one node at a time.
+  if (shared.some(({ exclusiveTo }) => exclusiveTo === 'node')) {
+    const term = {
+      selector: selectorOf(shape.labels),
+      namespaces: [shape.namespace],
+      topologyKey: LABEL.hostname,
+      weight: 100,
+    };
+    keepAlso(({ affinity }) => ({ affinity: [...affinity, term] }));
+  }
   if (snapshot.settings.preferencePolicy === 'Ignore') return levels;
   if (snapshot.hasSoftTaints) keepAlso(() => ({ avoidsSoftTaints: true }));
   for (const spread of shape.spreads.filter((each) => !each.required).reverse()) {
@@ -115,6 +149,7 @@ export function nodeFilterOf(
   snapshot: Snapshot,
   { shape, mounts }: Pick<PodGroup, 'shape' | 'mounts'>,
   constraints: Constraints,
+  pinsType = false,
 ): NodeFilter {
   const { podIndex, daemons } = snapshot;
   const isConflict = (daemon: PodShape) =>
@@ -128,6 +163,7 @@ export function nodeFilterOf(
     tolerations: shape.tolerations,
     avoidsSoftTaints: constraints.avoidsSoftTaints,
     mostFailing: constraints.mostFailing,
+    pinsType: pinsType || undefined,
     conflicts: daemons.all.filter(isConflict),
   };
   const known = memo(NODE_FILTERS, snapshot, () => new Map<string, NodeFilter>());

@@ -3,13 +3,14 @@ import type { InstanceType, Offering } from '../../model/market.ts';
 import { memo, once } from '../../model/memo.ts';
 import type { Pod } from '../../model/pod.ts';
 import { sumBy } from '../../model/ranking.ts';
-import { GIB } from '../../model/resources.ts';
+import { GIB, isHugePages } from '../../model/resources.ts';
 import type { NodeFilter } from '../filters/node-filter.ts';
 import type { Unplaced } from '../schedule.ts';
 import { type Offer, poolNameOf, type Template } from '../snapshot/offers.ts';
 import type { Snapshot } from '../snapshot/snapshot.ts';
 import type { StateNode } from '../snapshot/state-nodes.ts';
 import { Axes, fits, type Vector } from '../snapshot/vector.ts';
+import { attachmentsUsed } from '../snapshot/volumes.ts';
 import { COST } from '../tuning.ts';
 import { type Demand, demandsOf, withLooser } from './demand.ts';
 import { type NodeOption, nodeOptionsOf, rankOf } from './node-options.ts';
@@ -46,7 +47,7 @@ const EVERYTHING: OfferFilter = () => true;
 const NOTHING: OfferFilter = () => false;
 
 function weightOf(resource: string): number {
-  if (resource.startsWith('hugepages-')) return 1 / GIB;
+  if (isHugePages(resource)) return 1 / GIB;
   return COST.coresPerUnit[resource] ?? (/gpu|neuron|gaudi/.test(resource) ? 12 : 0.1);
 }
 
@@ -78,7 +79,9 @@ export class PackingProblem {
 
   constructor(snapshot: Snapshot, cache: SolverCache, whatIf: WhatIf) {
     const { groups, unplaced } = groupPods(snapshot, whatIf.pods);
-    const names = Axes.namesIn(groups.map(({ requests }) => requests));
+    const names = Axes.namesIn(
+      groups.flatMap(({ requests, shared }) => (shared.length > 0 ? [requests, attachmentsUsed(shared)] : requests)),
+    );
     this.snapshot = snapshot;
     this.unplaceable = unplaced;
     this.mayLaunch = whatIf.launch ?? true;
@@ -130,7 +133,7 @@ export class PackingProblem {
       standing.push({ name: stateNode.name, node: stateNode, stateNode, option: undefined, size, free, demands: [] });
     }
     const waiting = new Map(this.demands.map((demand) => [demand, demand.group.pods.length]));
-    const plan = new Placement(standing, waiting, snapshot.headroomWithout(this.#leaving));
+    const plan = new Placement(standing, waiting, snapshot.headroomWithout(this.#leaving), axes);
     plan.countsBuyableDomains = this.mayLaunch;
     return plan;
   }

@@ -1,6 +1,7 @@
 import { LABEL } from '../../model/labels.ts';
 import { memo, once } from '../../model/memo.ts';
 import type { Pod, PodAffinityTerm, PodShape, Spread } from '../../model/pod.ts';
+import type { Resources } from '../../model/resources.ts';
 import type { AffinityRule, DomainCounter, SpreadRule, TopologyRules } from '../filters/filter.ts';
 import { domainOf } from '../snapshot/domains.ts';
 import { meetsNodeAffinity, type NodeLike, untoleratedTaint } from '../snapshot/node-like.ts';
@@ -8,6 +9,7 @@ import type { Offer } from '../snapshot/offers.ts';
 import { requiredTerms, type ShapeSet } from '../snapshot/pod-index.ts';
 import type { Snapshot } from '../snapshot/snapshot.ts';
 import type { StateNode } from '../snapshot/state-nodes.ts';
+import { SOLVER } from '../tuning.ts';
 import { type Constraints, nodeFilterOf, requiredConstraints } from './pod-groups.ts';
 
 export interface RuleScope {
@@ -19,6 +21,28 @@ export interface RuleScope {
 }
 
 const everyNode = () => true;
+
+/** kube-scheduler counts only the domains that have a node, so a few meet a spread. Those in use come first. */
+function cheapestDomains(
+  offered: ReadonlyMap<string, () => Offer[]>,
+  present: ReadonlySet<string>,
+  { spread, pods, requests }: { spread: Spread; pods: number; requests: Resources },
+): Set<string> {
+  const wanted = Math.max(SOLVER.spreadDomains.few, spread.minDomains);
+  const podsEach = Math.ceil(pods / Math.max(wanted, present.size));
+  const podsOn = ({ room }: Offer) =>
+    Math.min(...Object.entries(requests).map(([name, amount]) => Math.floor((room[name] ?? 0) / amount)));
+  const priceOn = (offer: Offer) => offer.offering.pricePerHour * Math.ceil(podsEach / podsOn(offer));
+  const others = [...offered]
+    .filter(([domain]) => !present.has(domain))
+    .map(([domain, offers]) => ({
+      domain,
+      price: offers().reduce((least, offer) => Math.min(least, priceOn(offer)), Infinity),
+    }))
+    .sort((a, b) => a.price - b.price)
+    .slice(0, Math.max(0, wanted - present.size));
+  return new Set([...[...present].filter((domain) => offered.has(domain)), ...others.map(({ domain }) => domain)]);
+}
 
 /** Turns constraints into rules, sharing one counter between all the rules that count the same pods. */
 export class TopologyBuilder {
@@ -89,14 +113,22 @@ export class TopologyBuilder {
     const topology = { key, coverage, covers: coversOutcome };
     const isRoomy = ({ room }: Offer) =>
       Object.entries(shape.requests).every(([name, amount]) => amount <= (room[name] ?? 0));
+    const present = once(() => memo(this.#present, `${key} ${coverage}`, () => domains.present(topology, isLeaving)));
     return {
       spread,
       counter: this.#counter(shapeSet, key, { name: coverage, covers: isPlain ? everyNode : covers }),
       self: shapeSet.shapes.has(shape) || spread.selector?.length === 0 ? 1 : 0,
-      present: once(() => memo(this.#present, `${key} ${coverage}`, () => domains.present(topology, isLeaving))),
-      buyable: once(() =>
-        canBuy ? domains.offered(topology, filter, (each) => isRoomy(each) && canBuy(each)) : new Set<string>(),
-      ),
+      present,
+      buyable: once(() => {
+        const offered = canBuy ? domains.offered(topology, filter, (each) => isRoomy(each) && canBuy(each)) : new Map();
+        if (offered.size <= SOLVER.spreadDomains.many || key === LABEL.zone)
+          return { domains: new Set(offered.keys()), isShortlist: false };
+        const pods = [...this.#scope.lifted].filter((pod) => this.#snapshot.podIndex.shapeOf(pod) === shape).length;
+        return {
+          domains: cheapestDomains(offered, present(), { spread, pods, requests: shape.requests }),
+          isShortlist: true,
+        };
+      }),
     };
   }
 

@@ -285,3 +285,16 @@ describe('a change of template', () => {
     await restsWith(scene, ['small', 'small']);
   });
 });
+
+it('keeps the instance type that a group states', async () => {
+  const TYPE = 'node.kubernetes.io/instance-type';
+  const annotations = { 'capacity.cluster-autoscaler.kubernetes.io/labels': `${TYPE}=m5.large` };
+  const { world } = simulateClusterApi([
+    clusterApiClass(),
+    nodePool('general', { nodeClass: clusterApiClassRef() }),
+    ...machineGroup('workers', { cpu: 2, memoryGib: 8, annotations }),
+    deployment('web', { nodeSelector: { [TYPE]: 'm5.large' } }),
+  ]);
+  await world.advance({ minutes: 2 });
+  expect(world.pendingPods).toEqual([]);
+});

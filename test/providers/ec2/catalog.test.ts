@@ -41,7 +41,11 @@ it.skipIf(!existsSync(REFERENCE))('computes the reference allocatable, labels an
   expect(computed).toEqual(
     reference.map((type) => ({
       price: type.onDemandPrice,
-      allocatable: toResources(type.allocatable),
+      // Karpenter gives a type with a fraction of a GPU none, and its node reports one.
+      allocatable: toResources({
+        ...type.allocatable,
+        ...(type.labels['karpenter.k8s.aws/instance-gpu-count'] === '0' && { 'nvidia.com/gpu': 1 }),
+      }),
       labels: type.labels,
     })),
   );
@@ -64,6 +68,18 @@ describe('allocatable', () => {
       { pods: '110', memory: '6903Mi' },
     ],
     ['maxPods on Bottlerocket', { ...alias('bottlerocket@latest'), kubelet: { maxPods: 110 } }, { memory: '6012Mi' }],
+    ['maxPods in CEL', { kubelet: { maxPods: '(default_enis - 1) * (ips_per_eni - 1) + 2' } }, { pods: '20' }],
+    ['maxPods as text', { kubelet: { maxPods: '17' } }, { pods: '17' }],
+    [
+      'reservations in CEL, rounded up',
+      {
+        kubelet: {
+          maxPods: 'min(max_pods, vcpus * 8)',
+          kubeReserved: { cpu: 'max(61, double(vcpus) * 0.5)', memory: '11 * max_pods + 255' },
+        },
+      },
+      { pods: '16', cpu: '1930m', memory: '7045Mi' },
+    ],
     ['podsPerCore', { kubelet: { podsPerCore: 4 } }, { pods: '8' }],
     [
       'no podsPerCore on Bottlerocket',
@@ -122,13 +138,13 @@ describe('allocatable', () => {
   });
 });
 
-describe('the offline market', () => {
-  const offerOf = (spec = {}, options = {}) =>
-    [...offlineMarket([ec2NodeClass('default', { spec, ...options })], DEFAULT_SETTINGS).market.values()][0];
+const offerOf = (spec = {}, options = {}) =>
+  [...offlineMarket([ec2NodeClass('default', { spec, ...options })], DEFAULT_SETTINGS).market.values()][0];
 
+describe('the offline market', () => {
   it('says what it assumed', () => {
     expect(offlineMarket([ec2NodeClass()], DEFAULT_SETTINGS).assumptions.join(' ')).toMatch(
-      /2026-07-20.*Spot costs 60% less.*Every zone.*us-east-1a, us-east-1b, us-east-1c/,
+      /2026-07-20.*Spot Instance Advisor.*Every zone.*us-east-1a, us-east-1b, us-east-1c/,
     );
   });
 
@@ -149,7 +165,9 @@ describe('the offline market', () => {
   });
 
   it.each([
-    [{ kubelet: { maxPods: 'vcpus * 10' } }, /spec.kubelet.maxPods.*does not evaluate CEL/],
+    [{ kubelet: { maxPods: 'cores * 10' } }, /spec.kubelet.maxPods.*Unknown variable: cores/],
+    [{ kubelet: { maxPods: 'vcpus > 2' } }, /spec.kubelet.maxPods.*It gives a bool/],
+    [{ kubelet: { kubeReserved: { cpu: 'min(110,' } } }, /kubeReserved.cpu.*neither a number nor a CEL/],
     [{ kubelet: { kubeReserved: { memory: '2GB' } } }, /kubeReserved.memory: "2GB" is not a quantity/],
     [{ kubelet: { kubeReserved: { memroy: '1Gi' } } }, /Did you mean "memory"/],
     [{ kubelet: { evictionHard: { 'memory.available': '150%' } } }, /is no threshold/],
@@ -245,4 +263,31 @@ describe("a class's hash", () => {
 
     expect(new Set(variants.map(hashOf)).size).toBe(variants.length);
   });
+});
+
+it.each([
+  [
+    'g5.xlarge',
+    {
+      size: 'xlarge',
+      hypervisor: 'nitro',
+      'cpu-manufacturer': 'amd',
+      'cpu-sustained-clock-speed-mhz': '3300',
+      'network-bandwidth': '2500',
+      'ebs-bandwidth': '3500',
+      'encryption-in-transit-supported': 'true',
+      'gpu-manufacturer': 'nvidia',
+      'gpu-memory': '22888',
+    },
+  ],
+  ['inf2.xlarge', { 'accelerator-name': 'inferentia2', 'accelerator-manufacturer': 'aws', 'accelerator-count': '1' }],
+  ['m7i-flex.large', { 'capability-flex': 'true' }],
+])("a %s has Karpenter's labels", (name, labels) => {
+  const prefixed = Object.entries(labels).map(([key, value]) => [`karpenter.k8s.aws/instance-${key}`, value]);
+
+  expect(offerOf().types.find((type) => type.name === name).labels).toMatchObject(Object.fromEntries(prefixed));
+});
+
+it('a Windows type has the build of its release', () => {
+  expect(offerOf(alias('windows2022@latest')).types[0].labels['node.kubernetes.io/windows-build']).toBe('10.0.20348');
 });

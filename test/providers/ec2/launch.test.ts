@@ -110,15 +110,17 @@ describe('an error inside a 200', () => {
     expect(ruledOut(rig.offer, outcome)).toEqual(['c6i.large us-east-1a on-demand']);
   });
 
-  it('rules out all of spot for the standard quota', async () => {
+  it('rules out the refused size and larger ones, in the standard quota alone', async () => {
     const world = ec2World({ ec2: { vcpuQuotas: { spot: 0 } } });
     const rig = await world.rig();
 
-    const outcome = await rig.launch({ choices: [choice('m5.large', 'us-east-1a', 'spot')] });
+    const outcome = await rig.launch({ choices: [choice('m5.xlarge', 'us-east-1a', 'spot')] });
 
     expect(outcome.failures).toMatchObject([{ kind: 'quota', code: 'MaxSpotInstanceCountExceeded' }]);
     expect(ruledOut(rig.offer, outcome)).toEqual(
-      rig.offer.types.flatMap(({ name }) => ZONES.map((z) => `${name} ${z} spot`)),
+      rig.offer.types
+        .filter(({ name }) => /^[^g].*xlarge/.test(name))
+        .flatMap(({ name }) => ZONES.map((z) => `${name} ${z} spot`)),
     );
   });
 

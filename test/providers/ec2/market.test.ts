@@ -43,7 +43,7 @@ describe('a NodeOverlay', () => {
     const { sold } = overlaid(overlay('a', spec, { 'karpenter.sh/capacity-type': 'on-demand' }));
 
     expect(sold().pricePerHour).toBeCloseTo(price);
-    expect(sold('spot').pricePerHour).toBe(0.04);
+    expect(sold('spot').pricePerHour).toBe(0.034);
   });
 
   it('wins each field by weight, and adds its resources to those of others', () => {

@@ -200,3 +200,25 @@ describe('Bottlerocket', () => {
 it('Custom user data is passed as it is', () => {
   expect(write('Custom', { custom: ' anything\r\n' })).toBe(' anything\r\n');
 });
+
+it('Bottlerocket is told where DNS is, unless its own settings say', () => {
+  const dnsOf = (given) => parseToml(write('Bottlerocket', given)).settings.kubernetes['cluster-dns-ip'];
+
+  expect(dnsOf({})).toBe('172.20.0.10');
+  expect(dnsOf({ cluster: { ...cluster, serviceCidr: 'fd30:1c53:5f8a::/108' } })).toBe('fd30:1c53:5f8a::a');
+  expect(dnsOf({ custom: '[settings.kubernetes]\ncluster-dns-ip = "169.254.20.10"' })).toBe('169.254.20.10');
+});
+
+it('AL2023 gives each of several NodeConfigs a part of its own', async () => {
+  const config = (pods) =>
+    `apiVersion: node.eks.aws/v1alpha1\nkind: NodeConfig\nspec: { kubelet: { config: { podsPerCore: ${pods} } } }\n`;
+
+  const parts = await partsOf(write('AL2023', { custom: `---\n${config(1)}---\n${config(2)}---\n# none\n` }));
+
+  expect(parts.map(({ body }) => parseYaml(body).spec.kubelet.config.podsPerCore)).toEqual([1, 2, undefined]);
+});
+
+it.each([
+  ['<powershell>\nGet-Date', /without its pair/],
+  ['version: 1.0\ntasks:\n- task: executeScript', /YAML form/],
+])('Windows refuses %j', (custom, message) => expect(() => write('Windows2022', { custom })).toThrow(message));

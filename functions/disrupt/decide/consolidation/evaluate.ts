@@ -46,7 +46,13 @@ export function evaluate(plan: DisruptionPlan, nodes: readonly Candidate[], slac
   const deadlock = spreadDeadlock(plan, nodes, schedule);
   if (deadlock) return deadlock;
 
-  const replacements = narrow(planner, schedule.launch, maxPriceOf(nodes));
+  // From a wider list, spot could pick a node that is at once replaced again.
+  const replacements = narrow(
+    planner,
+    schedule.launch,
+    maxPriceOf(nodes),
+    nodes.some(isSpot) ? CONSOLIDATION.spotTypes : undefined,
+  );
   const hold =
     replacements.map((launch) => unmetMinValues(planner, launch)).find((each) => each) ??
     tooFewSpotTypes(nodes, replacements);

@@ -18,18 +18,28 @@ function dearestByType(planner: Planner, pool: string, where: Selector): Readonl
 }
 
 /** A claim is wide so that it can fall back. A replacement may fall back only as far as keeps the saving. */
-export function narrow(planner: Planner, launches: readonly Launch[], maxPricePerHour: number): Launch[] {
+export function narrow(
+  planner: Planner,
+  launches: readonly Launch[],
+  maxPricePerHour: number,
+  mostSpotTypes = Infinity,
+): Launch[] {
   const headroom = maxPricePerHour / totalPrice(launches);
   return launches.map((launch) => {
     const pin = { key: LABEL.capacityType, operator: 'In', values: [launch.capacityType] } as const;
     const zones = launch.requirements.filter(({ key }) => key === LABEL.zone);
     const dearest = dearestByType(planner, launch.nodePool, [pin, ...zones]);
     const ceiling = launch.pricePerHour * headroom + 1e-9;
-    const alternatives = launch.alternatives.filter((name) => (dearest.get(name) ?? Number.NaN) <= ceiling);
+    const minValues = Math.max(0, ...launch.requirements.map((each) => each.minValues ?? 0));
+    const most = launch.capacityType === 'spot' && minValues === 0 ? mostSpotTypes : Infinity;
+    const alternatives = launch.alternatives
+      .filter((name) => (dearest.get(name) ?? Number.NaN) <= ceiling)
+      .slice(0, most - 1);
+    const typeKey = launch.requirements.some(({ key }) => key === LABEL.typeName) ? LABEL.typeName : LABEL.instanceType;
     const types = [launch.instanceType, ...alternatives];
     const requirements = launch.requirements
       .filter(({ key }) => key !== LABEL.capacityType)
-      .map((each) => (each.key === LABEL.instanceType && each.operator === 'In' ? { ...each, values: types } : each));
+      .map((each) => (each.key === typeKey && each.operator === 'In' ? { ...each, values: types } : each));
     return { ...launch, alternatives, requirements: [...requirements, pin] };
   });
 }

@@ -1,4 +1,4 @@
-import { isDaemon } from '../../../../shared/model/pod.ts';
+import { isDaemon, isMirror } from '../../../../shared/model/pod.ts';
 import { sumResources } from '../../../../shared/model/resources.ts';
 import type { Planner } from '../../../../shared/scheduling/planner.ts';
 import { dominantShare, fits, plus } from '../../../../shared/scheduling/snapshot/vector.ts';
@@ -21,7 +21,9 @@ interface Size {
 
 /** What the pool of `like` can buy, cheapest first, less the daemons that it runs. */
 function sizesOf(planner: Planner, like: Candidate, resources: readonly string[]): Size[] {
-  const daemons = sumResources(like.pods.filter(isDaemon).map(({ shape }) => shape.requests));
+  const daemons = sumResources(
+    like.pods.filter((pod) => isDaemon(pod) || isMirror(pod)).map(({ shape }) => shape.requests),
+  );
   const offers = planner
     .offersOf(like.policy.name)
     .filter(({ offering }) => !offering.unavailable && !offering.failing)

@@ -9,10 +9,12 @@ import {
 } from '../../../model/resources.ts';
 import type { Settings } from '../../../model/settings.ts';
 import type { InstanceSpec } from './instance-spec.ts';
+import { evaluateFor, reservedFor } from './kubelet-expressions.ts';
 
 /** The kubelet settings that change what fits on a node. */
 export interface KubeletSizing {
-  readonly maxPods?: number;
+  /** This and the reservations may be CEL expressions. */
+  readonly maxPods?: number | string;
   readonly podsPerCore?: number;
   readonly kubeReserved?: ResourceList;
   readonly systemReserved?: ResourceList;
@@ -32,6 +34,8 @@ export interface NodeSetup {
 }
 
 export type SizingSettings = Pick<Settings, 'vmMemoryOverheadPercent' | 'reservedEnis' | 'podNetworking'>;
+
+export const WINDOWS_ADDRESS = 'vpc.amazonaws.com/PrivateIPv4Address';
 
 const KUBELET_DEFAULT_PODS = 110;
 const ADDRESSES_PER_PREFIX = 16;
@@ -53,28 +57,49 @@ function networkPodLimit(spec: InstanceSpec, setup: NodeSetup, settings: SizingS
   return Math.min(podsOn(interfaces, spec, ADDRESSES_PER_PREFIX), spec.vcpus > 30 ? 250 : KUBELET_DEFAULT_PODS);
 }
 
-export function maxPodsOf(spec: InstanceSpec, setup: NodeSetup, settings: SizingSettings): number {
-  const { maxPods = networkPodLimit(spec, setup, settings), podsPerCore } = setup.kubelet;
-  return podsPerCore && setup.system !== 'bottlerocket' ? Math.min(maxPods, podsPerCore * spec.vcpus) : maxPods;
+/** The settings that vary by instance type, as one type's kubelet is given them. */
+export interface ResolvedSizing {
+  readonly maxPods: number;
+  readonly kubeReserved?: Record<string, string>;
+  readonly systemReserved?: Record<string, string>;
 }
 
-function capacityOf(spec: InstanceSpec, setup: NodeSetup, settings: SizingSettings): Resources {
+/** Undefined for a type on which one of the class's expressions fails. */
+export function sizingOf(spec: InstanceSpec, setup: NodeSetup, settings: SizingSettings): ResolvedSizing | undefined {
+  const usual = networkPodLimit(spec, setup, settings);
+  const { maxPods: written = usual, podsPerCore } = setup.kubelet;
+  const most = typeof written === 'string' ? evaluateFor(written, spec, usual) : written;
+  if (most === undefined) return undefined;
+  const maxPods = podsPerCore && setup.system !== 'bottlerocket' ? Math.min(most, podsPerCore * spec.vcpus) : most;
+  const reservations = (['kubeReserved', 'systemReserved'] as const).flatMap((field) => {
+    const list = setup.kubelet[field];
+    return list ? [[field, reservedFor(list, spec, maxPods)] as const] : [];
+  });
+  return reservations.every(([, list]) => list) ? { maxPods, ...Object.fromEntries(reservations) } : undefined;
+}
+
+/** A Windows pod takes an address of the first interface. */
+const windowsAddresses = ({ ipv4PerInterface }: InstanceSpec, { podNetworking }: SizingSettings): number =>
+  (ipv4PerInterface - 1) * (podNetworking === 'eni' ? 1 : ADDRESSES_PER_PREFIX);
+
+function capacityOf(spec: InstanceSpec, setup: NodeSetup, settings: SizingSettings, pods: number): Resources {
   // Graviton sets 64 MiB aside for its contiguous memory allocator.
   const visibleMib = spec.memoryMib - (spec.arch === 'arm64' ? 64 : 0);
   const localGb = setup.usesLocalDisks ? (spec.localDiskGb ?? spec.localNvmeGb) : undefined;
   const devices = {
-    [GPU_RESOURCE[spec.gpu?.manufacturer ?? ''] ?? '']: spec.gpu?.count,
+    // A fraction of a GPU shows on the node as one.
+    [GPU_RESOURCE[spec.gpu?.manufacturer ?? ''] ?? '']: spec.gpu && Math.max(1, spec.gpu.count),
     'aws.amazon.com/neuron': spec.neuron?.count,
     'aws.amazon.com/neuroncore': spec.neuron?.cores,
     'vpc.amazonaws.com/pod-eni': spec.podInterfaces,
     'vpc.amazonaws.com/efa': setup.efa?.total ?? spec.efaInterfaces,
-    'vpc.amazonaws.com/PrivateIPv4Address': setup.system === 'windows' ? spec.ipv4PerInterface - 1 : 0,
+    [WINDOWS_ADDRESS]: setup.system === 'windows' ? windowsAddresses(spec, settings) : 0,
   };
   const capacity: Record<string, number> = {
     cpu: spec.vcpus * 1000,
     memory: (visibleMib - Math.ceil(visibleMib * settings.vmMemoryOverheadPercent)) * MIB,
     'ephemeral-storage': localGb ? localGb * 1e9 : setup.diskBytes,
-    pods: maxPodsOf(spec, setup, settings),
+    pods,
   };
   for (const [name, count] of Object.entries(devices)) if (name && count) capacity[name] = count;
   return capacity;
@@ -86,12 +111,16 @@ function reservedMillicores(vcpus: number): number {
   return 60 + 10 * coresBetween(1, 2) + 5 * coresBetween(2, 4) + Math.floor(2.5 * coresBetween(4, vcpus));
 }
 
-function kubeReservedOf(spec: InstanceSpec, setup: NodeSetup, pods: number): Resources {
+function kubeReservedOf(
+  spec: InstanceSpec,
+  setup: NodeSetup,
+  { maxPods: pods, kubeReserved }: ResolvedSizing,
+): Resources {
   // Amazon Linux works this out on the node from the interface limit, whatever max pods it is given.
   const podsReservedFor = setup.system === 'linux' ? podsOn(spec.interfaces, spec) : pods;
   const cpu = reservedMillicores(spec.vcpus);
   const memory = (255 + 11 * podsReservedFor) * MIB;
-  return { cpu, memory, 'ephemeral-storage': GIB, ...toResources(setup.kubelet.kubeReserved) };
+  return { cpu, memory, 'ephemeral-storage': GIB, ...toResources(kubeReserved) };
 }
 
 function evictionThreshold(text: string, capacity = 0): number {
@@ -106,12 +135,14 @@ export function sizeOf(
   spec: InstanceSpec,
   setup: NodeSetup,
   settings: SizingSettings,
-): { capacity: Resources; allocatable: Resources } {
-  const capacity = capacityOf(spec, setup, settings);
-  const { evictionHard = {}, systemReserved } = setup.kubelet;
+): { capacity: Resources; allocatable: Resources } | undefined {
+  const sizing = sizingOf(spec, setup, settings);
+  if (!sizing) return undefined;
+  const capacity = capacityOf(spec, setup, settings, sizing.maxPods);
+  const { evictionHard = {} } = setup.kubelet;
   const withheld = sumResources([
-    kubeReservedOf(spec, setup, capacity.pods ?? 0),
-    toResources(systemReserved),
+    kubeReservedOf(spec, setup, sizing),
+    toResources(sizing.systemReserved),
     {
       memory: evictionThreshold(evictionHard['memory.available'] ?? '100Mi', capacity.memory),
       'ephemeral-storage': evictionThreshold(evictionHard['nodefs.available'] ?? '10%', capacity['ephemeral-storage']),

@@ -1,6 +1,7 @@
 import { median } from '../../../model/ranking.ts';
 import { bundledCatalog } from './bundled.ts';
-import { ASSUMED_SPOT_DISCOUNT, type Catalog } from './instance-spec.ts';
+import type { Catalog } from './instance-spec.ts';
+import { assumedSpotPrice } from './spot-savings.ts';
 
 /** Families that EC2 does not sell as spot, so that a missing price is no gap. */
 const NEVER_SPOT = /^(mac|hpc|u-|u\d)/;
@@ -33,12 +34,13 @@ function spotPricesOf(
     const onDemand = onDemandPrices[type];
     return onDemand ? Object.values(byZone).map((price) => price / onDemand) : [];
   });
-  const share = median(shares) ?? 1 - ASSUMED_SPOT_DISCOUNT;
+  const share = median(shares);
   const everywhere = [...new Set(Object.values(spotPrices).flatMap(Object.keys))];
   return Object.fromEntries(
     types.map((type) => {
       const known = spotPrices[type] ?? {};
-      const fromOnDemand = NEVER_SPOT.test(type) ? 0 : rounded((onDemandPrices[type] ?? 0) * share);
+      const onDemand = NEVER_SPOT.test(type) ? 0 : (onDemandPrices[type] ?? 0);
+      const fromOnDemand = share === undefined ? assumedSpotPrice(type, onDemand) : rounded(onDemand * share);
       const estimate = Math.max(0, ...Object.values(known)) || fromOnDemand;
       const zones = estimate > 0 ? (zoneIds?.[type] ?? everywhere) : [];
       return [type, { ...Object.fromEntries(zones.map((zone) => [zone, estimate])), ...known }];

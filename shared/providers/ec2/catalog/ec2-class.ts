@@ -10,14 +10,15 @@ import {
   amiFamilyOf,
   type Ec2NodeClass,
   ec2NodeClass,
+  type KubeletSettings,
   MINIMUM_IMAGE_AGE,
 } from '../api/ec2-node-class.ts';
 import { type Bootstrap, type ClusterJoin, UserDataError } from '../user-data/bootstrap.ts';
-import { MAX_USER_DATA_BYTES, userDataFor } from '../user-data/user-data.ts';
-import type { NodeSetup } from './allocatable.ts';
+import { MAX_USER_DATA_BYTES, userDataFor, userDataWarnings } from '../user-data/user-data.ts';
+import type { NodeSetup, ResolvedSizing } from './allocatable.ts';
 import { checkTags } from './class-tags.ts';
 import { IMAGE_FAMILIES } from './image-family.ts';
-import { type CheckedKubelet, checkKubelet, kubeletWarnings } from './kubelet-checks.ts';
+import { checkKubelet, kubeletWarnings } from './kubelet-checks.ts';
 
 /** Assumed for a disk whose size only its image or snapshot knows, until a node has reported. */
 export const ASSUMED_DISK_BYTES = 20 * GIB;
@@ -25,7 +26,7 @@ export const ASSUMED_DISK_BYTES = 20 * GIB;
 /** An EC2NodeClass that has passed every check that needs no AWS, with its family's defaults filled in. */
 export interface Ec2Class extends Ec2NodeClass {
   readonly family: AmiFamily;
-  readonly kubelet: CheckedKubelet;
+  readonly kubelet: KubeletSettings;
   readonly disks: readonly BlockDeviceMapping[];
   readonly setup: NodeSetup;
   readonly minimumImageAgeMs: number;
@@ -41,9 +42,9 @@ function disksOf({ spec }: Ec2NodeClass, family: AmiFamily): readonly BlockDevic
 
 function kubeletDiskBytes(disks: readonly BlockDeviceMapping[], family: AmiFamily): number {
   const usual = IMAGE_FAMILIES[family].disks.at(-1);
-  const disk =
-    disks.find(({ rootVolume }) => rootVolume) ??
-    (usual ? disks.find(({ deviceName }) => deviceName === usual.deviceName) : disks.at(-1));
+  // Bottlerocket keeps pods' data on its second disk, whichever is marked.
+  const marked = family === 'Bottlerocket' ? undefined : disks.find(({ rootVolume }) => rootVolume);
+  const disk = marked ?? (usual ? disks.find(({ deviceName }) => deviceName === usual.deviceName) : disks.at(-1));
   return parseQuantity('storage', disk?.ebs?.volumeSize ?? '') ?? (usual ? usual.sizeGib * GIB : ASSUMED_DISK_BYTES);
 }
 
@@ -67,7 +68,8 @@ export function readEc2Class(object: KubeObject): Ec2Class {
   const parsed = parseObject(ec2NodeClass, object);
   const { metadata, spec } = parsed;
   const family = amiFamilyOf(spec);
-  const kubelet = checkKubelet(spec.kubelet ?? {}, family, metadata.name);
+  const { kubelet = {} } = spec;
+  checkKubelet(kubelet, family, metadata.name);
   checkTags(spec.tags, `EC2NodeClass/${metadata.name}`);
   const disks = disksOf(parsed, family);
   const { system } = IMAGE_FAMILIES[family];
@@ -76,15 +78,15 @@ export function readEc2Class(object: KubeObject): Ec2Class {
   return { ...parsed, family, kubelet, disks, setup, minimumImageAgeMs: minimumImageAgeMs(parsed) };
 }
 
-type Node = Pick<Bootstrap, 'labels' | 'taints'> & { readonly maxPods: number };
+type Node = Pick<Bootstrap, 'labels' | 'taints'> & { readonly sizing: ResolvedSizing };
 
 /** Absent `cluster` is for the Custom family, which is told nothing about it. */
-export function userDataOf(nodeClass: Ec2Class, cluster: ClusterJoin | undefined, { maxPods, ...node }: Node): string {
+export function userDataOf(nodeClass: Ec2Class, cluster: ClusterJoin | undefined, { sizing, ...node }: Node): string {
   const where = `EC2NodeClass/${nodeClass.metadata.name}: spec.userData`;
   const custom = nodeClass.spec.userData ?? '';
   let text = custom;
   try {
-    const kubelet = { ...nodeClass.kubelet, maxPods };
+    const kubelet = { ...nodeClass.kubelet, ...sizing };
     const usesLocalDisks = nodeClass.setup.usesLocalDisks ?? false;
     if (cluster) text = userDataFor(nodeClass.family, { ...node, cluster, kubelet, usesLocalDisks, custom });
   } catch (cause) {
@@ -100,7 +102,7 @@ export function userDataOf(nodeClass: Ec2Class, cluster: ClusterJoin | undefined
 
 /** Throws what every launch would. */
 export function checkUserData(nodeClass: Ec2Class, cluster: ClusterJoin | undefined): void {
-  userDataOf(nodeClass, cluster, { labels: {}, taints: [UNREGISTERED_TAINT], maxPods: 110 });
+  userDataOf(nodeClass, cluster, { labels: {}, taints: [UNREGISTERED_TAINT], sizing: { maxPods: 110 } });
 }
 
 /** kOps's node script starts its `nodeup` program. */
@@ -113,6 +115,7 @@ export function ec2ClassWarnings({ metadata, spec, family, kubelet }: Ec2Class):
   const ignoresRaid = spec.instanceStorePolicy && family.startsWith('Windows');
   return [
     ...kubeletWarnings(kubelet, family),
+    ...userDataWarnings(family, spec.userData ?? ''),
     ...(ignoresRaid ? ['spec.instanceStorePolicy is ignored on Windows.'] : []),
     ...(family === 'Custom' && !spec.userData
       ? ['The family is Custom and spec.userData is empty, so the image must join the cluster by itself.']

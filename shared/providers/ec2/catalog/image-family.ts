@@ -77,7 +77,7 @@ const bottlerocket: ImageFamily = {
   system: 'bottlerocket',
   labels: LINUX,
   disks: [
-    { deviceName: '/dev/xvda', sizeGib: 4 },
+    { deviceName: '/dev/xvda', sizeGib: 6 },
     { deviceName: '/dev/xvdb', sizeGib: 20 },
   ],
   variants(kubernetes, version) {

@@ -48,9 +48,3 @@ export interface Catalog {
   /** The zone ids that offer each type. Absent means that every zone offers every type. */
   readonly zoneIds?: Readonly<Record<string, readonly string[]>>;
 }
-
-/** What spot is taken to save where its price is not known. */
-export const ASSUMED_SPOT_DISCOUNT = 0.6;
-
-export const assumedSpotPrice = (onDemandPrice: number): number =>
-  Number((onDemandPrice * (1 - ASSUMED_SPOT_DISCOUNT)).toFixed(6));

@@ -3,7 +3,9 @@ import type { CapacityType, InstanceType, Offering } from '../../../model/market
 import { UNPRICED } from '../../../model/market.ts';
 import { type Selector, selects } from '../../../model/requirements.ts';
 import { ebsVolumeLimit, type NodeSetup, type SizingSettings, sizeOf } from './allocatable.ts';
-import { assumedSpotPrice, type Catalog, type InstanceSpec, type Zone } from './instance-spec.ts';
+import { burstOf } from './burstable.ts';
+import type { Catalog, InstanceSpec, Zone } from './instance-spec.ts';
+import { assumedSpotPrice } from './spot-savings.ts';
 import { AWS_LABEL, typeLabels } from './type-labels.ts';
 
 export interface Reservation {
@@ -96,7 +98,9 @@ function offeringsIn(catalog: Catalog, { zones, reservations }: ClassProfile): (
         labels: labels[capacityType],
       });
       const onDemand = catalog.onDemandPrices[type];
-      const spot = catalog.spotPrices ? catalog.spotPrices[type]?.[zone.id] : onDemand && assumedSpotPrice(onDemand);
+      const spot = catalog.spotPrices
+        ? catalog.spotPrices[type]?.[zone.id]
+        : onDemand && assumedSpotPrice(type, onDemand);
       return [
         onDemand ? offering('on-demand', onDemand) : { ...offering('on-demand', 0), unavailable: UNPRICED },
         ...(spot ? [offering('spot', spot)] : []),
@@ -120,10 +124,14 @@ export function instanceTypesOf(catalog: Catalog, profile: ClassProfile, setting
     const offerings = boot && meets(spec, profile) ? offeringsOf(spec.name) : [];
     if (!boot || offerings.length === 0) return [];
     const setup = { ...profile.setup, diskBytes: boot.diskBytes ?? profile.setup.diskBytes };
+    const size = sizeOf(spec, setup, settings);
+    if (!size) return [];
+    const burst = burstOf(spec);
     return {
       name: spec.name,
       labels: boot.labels ? { ...boot.labels, ...labels } : labels,
-      ...sizeOf(spec, setup, settings),
+      ...size,
+      ...(burst && { burst }),
       volumeLimits: { 'ebs.csi.aws.com': ebsVolumeLimit(spec, profile.bootVolumes) },
       offerings,
       ...(boot.taints?.length && { taints: boot.taints }),

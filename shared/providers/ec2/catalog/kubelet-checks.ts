@@ -3,6 +3,7 @@ import { parseQuantity, quantityFix } from '../../../model/resources.ts';
 import { parseDurationMs } from '../../../model/time.ts';
 import type { AmiFamily, KubeletSettings } from '../api/ec2-node-class.ts';
 import { kubeletSettings } from '../api/ec2-node-class.ts';
+import { faultInExpression, isExpression } from './kubelet-expressions.ts';
 
 const INTERPRETED = Object.keys(kubeletSettings.shape);
 const RESERVABLE = ['cpu', 'memory', 'ephemeral-storage', 'pid'];
@@ -19,12 +20,16 @@ interface Finding {
   readonly fix: string;
 }
 
-const expression = (field: string, text: string): Finding => ({
-  reason: 'KubeletExpressionsDisabled',
-  field,
-  problem: `${JSON.stringify(text)} is not a number, and Joiner does not evaluate CEL expressions.`,
-  fix: 'Write a number, or leave it out and Joiner works it out for each instance type.',
-});
+function* expressionFindings(field: string, text: string): Generator<Finding> {
+  const fault = faultInExpression(text);
+  if (!fault) return;
+  yield {
+    reason: 'KubeletExpressionInvalid',
+    field,
+    problem: `${JSON.stringify(text)} is neither a number nor a CEL expression for one: ${fault}.`,
+    fix: 'Write a number, or an expression over vcpus, memory_mib, default_enis, ips_per_eni, max_pods and instance_type.',
+  };
+}
 
 const strangeKey = (field: string, key: string, known: readonly string[]): Finding => ({
   field: `${field}.${key}`,
@@ -37,9 +42,9 @@ function* reservationFindings(kubelet: KubeletSettings): Generator<Finding> {
     for (const [name, value] of Object.entries(kubelet[field] ?? {})) {
       if (!RESERVABLE.includes(name)) yield strangeKey(field, name, RESERVABLE);
       if ((parseQuantity(name, value) ?? -1) >= 0) continue;
-      if (/[(*+/?]|^[a-z]/.test(value)) yield expression(`${field}.${name}`, value);
       const problem = `"${value}" is not a quantity of 0 or more.`;
-      yield { field: `${field}.${name}`, problem, fix: quantityFix(value) };
+      if (isExpression(value)) yield* expressionFindings(`${field}.${name}`, value);
+      else yield { field: `${field}.${name}`, problem, fix: quantityFix(value) };
     }
   }
 }
@@ -68,8 +73,7 @@ function* evictionFindings(kubelet: KubeletSettings): Generator<Finding> {
 }
 
 function* findings(kubelet: KubeletSettings, family: AmiFamily): Generator<Finding> {
-  if (typeof kubelet.maxPods === 'string' && !/^\d+$/.test(kubelet.maxPods))
-    yield expression('maxPods', kubelet.maxPods);
+  if (typeof kubelet.maxPods === 'string') yield* expressionFindings('maxPods', kubelet.maxPods);
   yield* reservationFindings(kubelet);
   yield* evictionFindings(kubelet);
   const { imageGCHighThresholdPercent: high = 85, imageGCLowThresholdPercent: low = 80 } = kubelet;
@@ -92,14 +96,11 @@ function* findings(kubelet: KubeletSettings, family: AmiFamily): Generator<Findi
   }
 }
 
-export type CheckedKubelet = KubeletSettings & { readonly maxPods?: number };
-
 /** The API server takes any `kubelet` map, and a kubelet that dislikes its settings never joins. */
-export function checkKubelet(kubelet: KubeletSettings, family: AmiFamily, className: string): CheckedKubelet {
+export function checkKubelet(kubelet: KubeletSettings, family: AmiFamily, className: string): void {
   for (const { reason = 'InvalidKubeletConfiguration', field, ...text } of findings(kubelet, family)) {
     throw new ClassProblem(reason, { where: `EC2NodeClass/${className}: spec.kubelet.${field}`, ...text });
   }
-  return { ...kubelet, maxPods: kubelet.maxPods === undefined ? undefined : Number(kubelet.maxPods) };
 }
 
 /** Settings that are accepted, but will not do what they seem to. */

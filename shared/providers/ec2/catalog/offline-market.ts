@@ -5,11 +5,11 @@ import { parseObject } from '../../../model/kubernetes/parse.ts';
 import { LABEL } from '../../../model/labels.ts';
 import { learnedFrom, withLearned } from '../../../model/learned-sizes.ts';
 import { type ClassOffer, classKey, classRefOf, type Market, unusableOffer } from '../../../model/market.ts';
-import { withOverlays } from '../../../model/overlays.ts';
+import { idleOverlays, overlayFaults, withOverlays } from '../../../model/overlays.ts';
 import { EC2_NODE_CLASS } from '../api/ec2-node-class.ts';
 import { LAUNCH_TEMPLATE_NODE_CLASS, launchTemplateNodeClass } from '../api/launch-template-node-class.ts';
 import type { SizingSettings } from './allocatable.ts';
-import { BUNDLED_PRICES_DATE, BUNDLED_ZONES, bundledCatalog } from './bundled.ts';
+import { BUNDLED_PRICES_DATE, bundledCatalog } from './bundled.ts';
 import {
   bootOfTemplate,
   bootsOfImages,
@@ -22,8 +22,9 @@ import {
 import { checkTags } from './class-tags.ts';
 import { checkUserData, ec2ClassWarnings, readEc2Class } from './ec2-class.ts';
 import { variantsOfAlias } from './image-family.ts';
-import { ASSUMED_SPOT_DISCOUNT, type Catalog, type Zone } from './instance-spec.ts';
-import { AWS_LABEL } from './type-labels.ts';
+import type { Catalog, Zone } from './instance-spec.ts';
+import { assumedZones, regionIn, regionOf } from './regions.ts';
+import { ASSUMED_SPOT_SAVING } from './spot-savings.ts';
 
 export interface OfflineMarket {
   readonly market: Market;
@@ -35,6 +36,8 @@ export interface OfflineMarket {
 export interface OfflineOptions {
   /** Its overlays are applied, its nodes correct the estimates, and their zones count. */
   readonly view?: ClusterView;
+  /** @default that of the view, or else of the catalog */
+  readonly region?: string;
   /** In place of the bundled one. */
   readonly catalog?: Catalog;
   /** Of classes whose status names none. A live catalog needs these, to tell each zone's id. */
@@ -94,34 +97,13 @@ const OFFERS: readonly (readonly [Kind, (object: KubeObject, offline: Offline) =
   [LAUNCH_TEMPLATE_NODE_CLASS, templateOffer],
 ];
 
-export const regionOf = (zone = ''): string | undefined => /^[a-z]{2}(-[a-z]+)+-\d+(?=[a-z-])/.exec(zone)?.[0];
-
-/** Zones a, b and c and any others that nodes are in, or only the nodes' zones if they are in another region. */
-function placeOf(view: ClusterView | undefined, catalog: Catalog): { region: string; zones: Zone[] } {
-  const zones = new Map<string, Zone>();
-  let region: string | undefined;
-  for (const { labels } of view?.nodes ?? []) {
-    const name = labels[LABEL.zone] ?? '';
-    const inRegion = regionOf(name);
-    if (inRegion) zones.set(name, { name, id: labels[AWS_LABEL.zoneId] ?? name });
-    region ??= inRegion;
-  }
-  region ??= catalog.region;
-  const usual = region === 'us-east-1' ? BUNDLED_ZONES.filter(({ name }) => !zones.has(name)) : [];
-  const all = [...usual, ...zones.values()].sort((a, b) => (a.name < b.name ? -1 : 1));
-  return {
-    region,
-    zones: all.length > 0 ? all : [...'abc'].map((letter) => ({ name: region + letter, id: region + letter })),
-  };
-}
-
 function priceAssumptions(catalog: Catalog, region: string): string[] {
-  const elsewhere = region === catalog.region ? '' : `, though the nodes are in ${region}`;
+  const elsewhere = region === catalog.region ? '' : `, and those of ${region} may be higher`;
   return [
     ...(catalog === bundledCatalog()
       ? [`On-demand prices are the bundled ones for us-east-1, of ${BUNDLED_PRICES_DATE}${elsewhere}.`]
       : []),
-    ...(catalog.spotPrices ? [] : [`Spot costs ${ASSUMED_SPOT_DISCOUNT * 100}% less than on-demand.`]),
+    ...(catalog.spotPrices ? [] : [`Spot saves ${ASSUMED_SPOT_SAVING}.`]),
     ...(catalog.zoneIds ? [] : ['Every zone offers every instance type.']),
   ];
 }
@@ -130,11 +112,10 @@ function priceAssumptions(catalog: Catalog, region: string): string[] {
 export function offlineMarket(
   objects: Iterable<KubeObject>,
   settings: SizingSettings,
-  { view, catalog = bundledCatalog(), zones: given }: OfflineOptions = {},
+  { view, catalog = bundledCatalog(), zones: given, region: asked }: OfflineOptions = {},
 ): OfflineMarket {
-  const place = placeOf(view, catalog);
-  const zones = given?.length ? given : place.zones;
-  const region = regionOf(zones[0]?.name) ?? place.region;
+  const region = regionOf(given?.[0]?.name) ?? asked ?? (view && regionIn(view)) ?? catalog.region;
+  const zones = given?.length ? given : assumedZones(region, view);
   const offline: Offline = { catalog: { ...catalog, region }, settings, zones, assumptions: new Set(), warnings: [] };
   const offers = new Map<string, ClassOffer>();
   for (const object of objects) {
@@ -150,6 +131,9 @@ export function offlineMarket(
       offline.warnings.push(`${error.message} Nothing launches from this class until then.`);
     }
   }
+  const unapplied = view ? new Map([...idleOverlays(offers, view), ...overlayFaults(offers, view)]) : [];
+  for (const [name, { message }] of unapplied)
+    offline.warnings.push(`NodeOverlay/${name}: It is not applied. ${message}`);
   const learned = view && learnedFrom(view, offers, new Map());
   const adjusted = (key: string, offer: ClassOffer) =>
     view ? withOverlays(withLearned(offer, learned?.get(key)), view) : offer;

@@ -1,4 +1,4 @@
-import { LABEL, type Labels, NEUTRAL_LABEL } from '../../../model/labels.ts';
+import { LABEL, type Labels, NEUTRAL_LABEL, TENANCY } from '../../../model/labels.ts';
 import type { InstanceSpec } from './instance-spec.ts';
 
 const aws = <Name extends string>(name: Name) => `karpenter.k8s.aws/${name}` as const;
@@ -16,7 +16,7 @@ export const AWS_LABEL = {
   hypervisor: aws('instance-hypervisor'),
   encryptsInTransit: aws('instance-encryption-in-transit-supported'),
   flex: aws('instance-capability-flex'),
-  tenancy: aws('instance-tenancy'),
+  tenancy: TENANCY,
   localNvme: aws('instance-local-nvme'),
   networkBandwidth: aws('instance-network-bandwidth'),
   ebsBandwidth: aws('instance-ebs-bandwidth'),

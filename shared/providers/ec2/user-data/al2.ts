@@ -11,6 +11,8 @@ export function al2UserData(bootstrap: Bootstrap): string {
     'b64-cluster-ca': cluster.caBundle,
     'ip-family': (dns ?? cluster.serviceCidr)?.includes(':') ? 'ipv6' : undefined,
     'service-ipv6-cidr': cluster.serviceCidr?.includes(':') ? cluster.serviceCidr : undefined,
+    // Given an endpoint, the script does not ask EKS for the range. It guesses.
+    'service-ipv4-cidr': cluster.serviceCidr?.includes(':') ? undefined : cluster.serviceCidr,
     'dns-cluster-ip': dns,
     'use-max-pods': 'false',
     'local-disks': usesLocalDisks ? 'raid0' : undefined,

@@ -1,24 +1,30 @@
-import { parseDocument, stringify } from 'yaml';
+import { isMap, parseAllDocuments, stringify } from 'yaml';
 import { type Bootstrap, nodeLabelsFlag, UserDataError } from './bootstrap.ts';
 import { contentTypeOf, formatMime, isMime, type MimePart, mimePart, parseMime, plainPart } from './mime.ts';
 
 const NODE_CONFIG = 'application/node.eks.aws';
 
-function checkNodeConfig(part: MimePart): void {
+/** nodeadm reads one document from each part, so each NodeConfig gets a part of its own. */
+function nodeConfigsIn(part: MimePart): MimePart[] {
   if (!contentTypeOf(part).startsWith(NODE_CONFIG) || /^Content-Transfer-Encoding:\s*base64/im.test(part.headers))
-    return;
-  const [error] = parseDocument(part.body).errors;
-  if (!error) return;
-  const reason = error.message.split('\n')[0]?.replace(/:$/, '');
-  throw new UserDataError(`Its NodeConfig is not valid YAML: ${reason}.`, 'Correct it, or no node can join.');
+    return [part];
+  const documents = parseAllDocuments(part.body);
+  const [error] = documents.flatMap(({ errors }) => errors);
+  if (error) {
+    const reason = error.message.split('\n')[0]?.replace(/:$/, '');
+    throw new UserDataError(`Its NodeConfig is not valid YAML: ${reason}.`, 'Correct it, or no node can join.');
+  }
+  if (documents.length === 1) return [part];
+  return documents
+    .filter(({ contents }) => isMap(contents))
+    .map(({ range: [start, , end] }) => ({ ...part, body: part.body.slice(start, end) }));
 }
 
 function customParts(text: string): MimePart[] {
   if (text.trim() === '') return [];
   const isNodeConfig = !/^\s*#(!|cloud-config)/.test(text) && /^\s*\{|^\s*(apiVersion|kind|spec):/m.test(text);
   const parts = isMime(text) ? parseMime(text) : [isNodeConfig ? mimePart(NODE_CONFIG, text) : plainPart(text)];
-  for (const part of parts) checkNodeConfig(part);
-  return parts;
+  return parts.flatMap(nodeConfigsIn);
 }
 
 /** nodeadm merges NodeConfigs in order, so the generated one goes last and wins. */

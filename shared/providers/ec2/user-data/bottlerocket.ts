@@ -43,6 +43,10 @@ function taintTable(taints: readonly Taint[]): Table {
 
 const integer = (value: number | undefined): bigint | undefined => (value === undefined ? undefined : BigInt(value));
 
+/** The tenth of the service range. Bottlerocket guesses the range if it cannot ask EKS. */
+const usualDnsAddress = (serviceCidr?: string): string | undefined =>
+  serviceCidr?.replace(/(\d*)\/\d+$/, (_, last) => (serviceCidr.includes(':') ? 'a' : String(Number(last) + 10)));
+
 /** The user's settings, with the generated ones laid over them. */
 export function bottlerocketUserData({ cluster, labels, taints, kubelet, usesLocalDisks, custom }: Bootstrap): string {
   const document = parseToml(custom);
@@ -52,7 +56,7 @@ export function bottlerocketUserData({ cluster, labels, taints, kubelet, usesLoc
     'cluster-name': cluster.name,
     'api-server': cluster.endpoint,
     'cluster-certificate': cluster.caBundle,
-    'cluster-dns-ip': kubelet.clusterDNS?.[0],
+    'cluster-dns-ip': kubelet.clusterDNS?.[0] ?? kubernetes['cluster-dns-ip'] ?? usualDnsAddress(cluster.serviceCidr),
     'max-pods': integer(kubelet.maxPods),
     'eviction-max-pod-grace-period': integer(kubelet.evictionMaxPodGracePeriod),
     'image-gc-high-threshold-percent': integer(kubelet.imageGCHighThresholdPercent),

@@ -1,3 +1,4 @@
+import { SOLVER } from '../../tuning.ts';
 import type { Demand } from '../demand.ts';
 import type { Placement } from '../placement.ts';
 import type { PackingProblem } from '../problem.ts';
@@ -5,6 +6,7 @@ import type { PackingStrategy } from './allocations.ts';
 import { buyFor } from './buy.ts';
 import { fillRoom } from './fill.ts';
 import { grow, needsCompanion, placeCompanions } from './grow.ts';
+import { liftOverSpread } from './late-domains.ts';
 import type { Steps } from './steps.ts';
 import { shrink, trim } from './trim.ts';
 
@@ -46,21 +48,38 @@ function buyRound(problem: PackingProblem, plan: Placement, strategy: PackingStr
   }
 }
 
-/** Places every waiting pod that can be placed, buying nodes of one strategy. */
-export function packLoosely(problem: PackingProblem, plan: Placement, strategy: PackingStrategy, steps: Steps): void {
+/** Gives whether it bought a node after spreads had stopped counting the domains that could be bought. */
+function placeWaiting(problem: PackingProblem, plan: Placement, strategy: PackingStrategy, steps: Steps): boolean {
+  let boughtLate = false;
   while (plan.waiting.size > 0) {
-    const before = plan.waitingCount;
+    const [before, bins] = [plan.waitingCount, plan.bought.length];
     if (problem.mayLaunch) buyRound(problem, plan, strategy, steps);
+    boughtLate ||= !plan.countsBuyableDomains && plan.bought.length > bins;
     if (plan.waitingCount === before && !relax(plan, () => true)) {
       if (!plan.countsBuyableDomains || ![...plan.waiting.keys()].some(({ spreads }) => spreads.length > 0)) break;
       plan.countsBuyableDomains = false;
     }
     fillRoom(problem, plan);
   }
+  return boughtLate;
+}
+
+/** Places every waiting pod that can be placed, buying nodes of one strategy. */
+export function packLoosely(problem: PackingProblem, plan: Placement, strategy: PackingStrategy, steps: Steps): void {
+  let boughtLate = placeWaiting(problem, plan, strategy, steps);
+  for (let round = 0; round < SOLVER.mostRespreads && liftOverSpread(plan, boughtLate); round++) {
+    fillRoom(problem, plan);
+    boughtLate = placeWaiting(problem, plan, strategy, steps);
+  }
 }
 
 /** The same, without the room that no pod needs. */
 export function pack(problem: PackingProblem, plan: Placement, strategy: PackingStrategy, steps: Steps): void {
   packLoosely(problem, plan, strategy, steps);
+  const [before, waiting] = [plan.bought.length, plan.waitingCount];
   trim(problem, plan, steps);
+  // Trimming gives back some of a pool's limits, which pods that still wait can use.
+  if (waiting === 0 || !plan.headroom.hasLimits || plan.bought.length === before) return;
+  packLoosely(problem, plan, strategy, steps);
+  if (plan.waitingCount < waiting) pack(problem, plan, strategy, steps);
 }

@@ -1,0 +1,30 @@
+apiVersion: karpenter.k8s.aws/v1
+kind: EC2NodeClass
+metadata: { name: default }
+spec:
+  role: node
+  amiSelectorTerms: [{ alias: al2023@latest }]
+  subnetSelectorTerms: [{ tags: { cluster: demo } }]
+  securityGroupSelectorTerms: [{ tags: { cluster: demo } }]
+---
+apiVersion: karpenter.sh/v1
+kind: NodePool
+metadata: { name: default }
+spec:
+  template:
+    spec:
+      nodeClassRef: { group: karpenter.k8s.aws, kind: EC2NodeClass, name: default }
+      requirements:
+        - { key: karpenter.sh/capacity-type, operator: In, values: [on-demand] }
+        - { key: karpenter.k8s.aws/instance-family, operator: In, values: [g6f] }
+---
+apiVersion: apps/v1
+kind: Deployment
+metadata: { name: infer }
+spec:
+  replicas: 1
+  selector: { matchLabels: { app: infer } }
+  template:
+    metadata: { labels: { app: infer } }
+    spec:
+      { containers: [{ name: app, image: app, resources: { requests: { cpu: "1" }, limits: { nvidia.com/gpu: 1 } } }] }

@@ -1,0 +1,46 @@
+apiVersion: karpenter.k8s.aws/v1
+kind: EC2NodeClass
+metadata: { name: default }
+spec:
+  role: node
+  amiSelectorTerms: [{ alias: al2023@latest }]
+  subnetSelectorTerms: [{ tags: { cluster: demo } }]
+  securityGroupSelectorTerms: [{ tags: { cluster: demo } }]
+---
+apiVersion: karpenter.sh/v1
+kind: NodePool
+metadata: { name: default }
+spec:
+  template:
+    spec:
+      nodeClassRef: { group: karpenter.k8s.aws, kind: EC2NodeClass, name: default }
+      requirements:
+        - { key: karpenter.sh/capacity-type, operator: In, values: [on-demand] }
+        - { key: node.kubernetes.io/instance-type, operator: In, values: [m5.large] }
+---
+apiVersion: karpenter.sh/v1alpha1
+kind: NodeOverlay
+metadata: { name: savings-plan }
+spec:
+  { requirements: [{ key: karpenter.k8s.aws/instance-family, operator: In, values: [m5] }], priceAdjustment: "-30%" }
+---
+apiVersion: karpenter.sh/v1alpha1
+kind: NodeOverlay
+metadata: { name: licence-fee }
+spec:
+  {
+    requirements: [{ key: node.kubernetes.io/instance-type, operator: In, values: [m5.large] }],
+    priceAdjustment: "+0.05",
+  }
+---
+apiVersion: apps/v1
+kind: Deployment
+metadata: { name: web }
+spec:
+  replicas: 1
+  selector: { matchLabels: { app: web } }
+  template:
+    {
+      metadata: { labels: { app: web } },
+      spec: { containers: [{ name: app, image: app, resources: { requests: { cpu: "1" } } }] },
+    }

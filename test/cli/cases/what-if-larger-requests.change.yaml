@@ -1,0 +1,11 @@
+apiVersion: apps/v1
+kind: Deployment
+metadata: { name: web }
+spec:
+  replicas: 1
+  selector: { matchLabels: { app: web } }
+  template:
+    {
+      metadata: { labels: { app: web } },
+      spec: { containers: [{ name: app, image: app, resources: { requests: { cpu: "3" } } }] },
+    }
