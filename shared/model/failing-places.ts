@@ -113,7 +113,9 @@ export function withFailingPlaces(
   const failures = all
     .filter((each) => each.how === 'died' || isOfThisClass(each))
     .map((each) => ({ ...each, place: placeOf(each.instanceType, each.zone, each.traits) }));
-  if (failures.length === 0) return offer;
+  // Pods wait for no late machine, whatever its class has become since.
+  const lateClaims = all.filter(({ how }) => how === 'late').map(({ claim }) => claim);
+  if (failures.length === 0) return { ...offer, lateClaims };
 
   const readyIds = new Set(nodes.filter(isReady).map(({ providerId }) => providerId ?? ''));
   const ready = claims
@@ -127,7 +129,7 @@ export function withFailingPlaces(
   return {
     ...offer,
     failingPlaces,
-    lateClaims: failures.filter(({ how }) => how === 'late').map(({ claim }) => claim),
+    lateClaims,
     types: failingPlaces.length > 0 ? offer.types.map((type) => marked(type, failingPlaces)) : offer.types,
   };
 }

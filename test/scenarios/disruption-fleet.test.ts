@@ -97,7 +97,7 @@ describe('an expired node whose pod cannot leave', () => {
   });
 });
 
-it('repairs a node that stays unready, without waiting for its PDB', async () => {
+it('repairs a node that stays unready, under its PDB while it still answers', async () => {
   const { world, before } = await oversized({
     objects: [pdb('web', { maxUnavailable: 0 })],
     settings: { nodeRepair: true },
@@ -109,10 +109,13 @@ it('repairs a node that stays unready, without waiting for its PDB', async () =>
   ];
   world.patch('Node', before, { status: { conditions } });
 
-  const seconds = await world.until(() => world.everLaunched[0].state === 'terminated', { withinMinutes: 35 });
+  await world.advance({ minutes: 45 });
+  expect([world.everLaunched[0].state, world.pendingPods]).toEqual(['running', []]);
+
+  world.delete('PodDisruptionBudget', 'web');
+  await world.until(() => world.everLaunched[0].state === 'terminated');
   await world.settle();
 
-  expect(seconds).toBeGreaterThan(30 * 60);
   expect(world.reports('DisruptionTerminating')).toMatchObject([{ facts: { reason: 'Unhealthy' } }]);
 });
 

@@ -1,7 +1,6 @@
 import { describe, expect, it } from 'vitest';
 import { ACCOUNT_ID } from '../../sandbox/aws/aws.ts';
 import { simulate } from '../../sandbox/memory/world.ts';
-import { HOUR_MS } from '../../shared/model/time.ts';
 import { ec2NodeClass, nodePool } from '../builders/karpenter.ts';
 import { deployment } from '../builders/workloads.ts';
 
@@ -161,8 +160,9 @@ it('a pool and its node carry what tools written for Karpenter read', async () =
   world.delete('NodeClaim', name);
   await world.advance({ seconds: 10 });
 
-  const { annotations, deletionTimestamp } = world.get('NodeClaim', name).metadata;
-  expect(Date.parse(annotations['karpenter.sh/nodeclaim-termination-timestamp']) - Date.parse(deletionTimestamp)).toBe(
-    HOUR_MS,
-  );
+  expect(world.instances).toHaveLength(1);
+
+  const annotations = { 'karpenter.sh/nodeclaim-termination-timestamp': new Date(world.now).toISOString() };
+  world.patch('NodeClaim', name, { metadata: { annotations } });
+  await world.until(() => world.everLaunched[0].state === 'terminated', { withinMinutes: 5 });
 });

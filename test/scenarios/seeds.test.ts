@@ -87,6 +87,9 @@ describe('seeded hazards', () => {
     [155, 'a good image comes with a bad edit'],
     [172, 'pods with affinity terminate on a dead node'],
     [187, 'a bad edit reaches nodes that no move launched'],
+    [486, 'a machine is late on an image that is then set aside'],
+    [519, 'a kubelet dies before its node is Initialized'],
+    [555, "a bad edit reaches a deleted pool's node"],
   ])('seed %i keeps every workload serving: %s', async (seed) => {
     const { failure } = await runServiceSeed(seed, { shortcut: true });
     expect(failure, `npm run seeds -- --kind service --seed ${seed} --shortcut`).toBeUndefined();

@@ -27,6 +27,7 @@ import { busyHold, shiftHold, unfitHold, unmanagedHold } from './node-holds.ts';
 import { type ClaimNote, claimNote, type PoolNote, poolNote } from './notes.ts';
 import { findOutdated, heldFromOf } from './outdated.ts';
 import { policyWarnings } from './policy.ts';
+import { startLookAt } from './recovery.ts';
 import { earlyRepairAt } from './repair.ts';
 import { type Outdated, replaceOutdated } from './replace.ts';
 import { type Resumed, resumeMoves } from './resume.ts';
@@ -79,7 +80,7 @@ export function decideDisruption(view: ClusterView, market: Market, at: Disrupti
   const standDownOf = ({ claim }: Member) =>
     standDown?.code === 'ProvisionOnly' && awaitsMove(claim) ? undefined : standDown;
 
-  const underway = resumeMoves(plan, { standDownOf, driftOf });
+  const underway = resumeMoves(plan, { standDownOf, changeOf });
   keepBusy(plan, standDownOf);
   removeForced(plan);
   const { outdated, nextDueAt } = findOutdated(plan, open(), driftOf);
@@ -174,6 +175,7 @@ function nextLook(
       expiryOf(member)?.at,
       lastChanceOf(member, now)?.at,
       abandonsAt(member),
+      startLookAt(member, now),
     ]),
     ...inventory.policies.map((policy) => nextWindowEdge(policy, now)),
   ];

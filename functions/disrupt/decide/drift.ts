@@ -20,7 +20,7 @@ export function daemonDriftFinder(view: ClusterView): (node: Candidate) => Drift
     if (preempting.has(node.name)) return undefined;
     const running = pods.filter((pod) => !isFinished(pod));
     const like = { label: layeredLabels([node.labels], node.name), taints: claim.spec.taints ?? [] };
-    const missing = daemons.dueOn(like, running);
+    const missing = daemons.dueOn(like, running, true);
     const staying = running.filter(({ deletedAt }) => deletedAt === undefined).map(({ shape }) => shape.requests);
     if (missing.shapes.length === 0 || fitsIn(sumResources([...staying, missing.requests]), node.allocatable)) {
       return undefined;

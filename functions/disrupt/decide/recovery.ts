@@ -177,3 +177,12 @@ export function failedStart(
   );
   return another && pod;
 }
+
+/** When `failedStart` may next have news of this node. Nothing else would wake the loop for a pod that stays unready. */
+export function startLookAt(member: Member, now: EpochMs): EpochMs | undefined {
+  const startedAt = serves(member)
+    ? undefined
+    : earliest(member.movable.map((pod) => (pod.deletedAt ? undefined : pod.startedAt)));
+  if (startedAt === undefined || !member.node || !isReady(member.node) || now > startedAt + WATCH_MS) return undefined;
+  return Math.max(startedAt + PATIENCE.leastMs, now + MINUTE_MS / 2);
+}

@@ -1,10 +1,10 @@
 import { type DisruptionPlan, NOTHING_TO_PLACE } from './disruption-plan.ts';
-import type { Drift } from './drift.ts';
 import { isUnhealthy } from './health.ts';
-import { type Candidate, isCandidate, isInitialized, type Member, namesOf, podsOf } from './inventory.ts';
+import { isCandidate, isInitialized, type Member, namesOf, podsOf } from './inventory.ts';
 import { type Hold, isHold } from './kept.ts';
 import { isConsolidation } from './move.ts';
 import { rehearse } from './rehome.ts';
+import type { ChangeOf } from './rollouts.ts';
 import { type MoveStep, movesUnderway, nextStep, type Underway, undo } from './underway.ts';
 
 export interface Resumed {
@@ -14,15 +14,15 @@ export interface Resumed {
 
 interface Circumstances {
   standDownOf(member: Member): Hold | undefined;
-  driftOf(node: Candidate): Drift | undefined;
+  changeOf: ChangeOf;
 }
 
 /** The next step of every move that has begun. Those that go on take their budget and their room before any new one. */
-export function resumeMoves(plan: DisruptionPlan, { standDownOf, driftOf }: Circumstances): Resumed[] {
+export function resumeMoves(plan: DisruptionPlan, { standDownOf, changeOf }: Circumstances): Resumed[] {
   return movesUnderway(plan.inventory).map((move) => {
     const nodes = move.members.filter(isCandidate);
     const hold = move.members.map(standDownOf).find((each) => each) ?? plan.rollouts.stopOn(nodes, move.record.reason);
-    const why = hold?.reason ?? noLongerWanted(move, driftOf);
+    const why = hold?.reason ?? noLongerWanted(move, changeOf);
     const next = why === undefined ? nextStep(move, plan.now) : undo(why);
     const step = next.action === 'undo' ? next : takeRoom(plan, move, next);
     if (step.action !== 'undo') {
@@ -33,10 +33,10 @@ export function resumeMoves(plan: DisruptionPlan, { standDownOf, driftOf }: Circ
   });
 }
 
-function noLongerWanted({ record, members }: Underway, driftOf: Circumstances['driftOf']): string | undefined {
+function noLongerWanted({ record, members }: Underway, changeOf: Circumstances['changeOf']): string | undefined {
   for (const node of members.filter(isCandidate)) {
     const { name, consolidateAfterMs, consolidation } = node.policy;
-    if ((record.reason === 'Drifted' || record.rollback) && !driftOf(node)) return 'The node is no longer drifted.';
+    if ((record.reason === 'Drifted' || record.rollback) && !changeOf(node)) return 'The node is no longer drifted.';
     if (record.reason === 'Unhealthy' && !record.rollback && !isUnhealthy(node)) return 'The node is healthy again.';
     if (record.reason === 'Uninitialized' && isInitialized(node)) return 'The node is Initialized after all.';
     const off = !Number.isFinite(consolidateAfterMs) || (consolidation === 'WhenEmpty' && record.reason !== 'Empty');

@@ -77,7 +77,7 @@ export function decideLaunch(input: LaunchInput, { now, settings }: Moment): Lau
     const { providerID } = claim.status;
     const node = providerID === undefined ? undefined : nodeOf.get(providerID);
     const machine = (isHalfRecorded(claim) && input.machines.get(claim.metadata.name)) || 'absent';
-    const deadline = initialized || input.paused ? undefined : joinDeadline(claim, settings);
+    const deadline = initialized || input.paused ? undefined : joinDeadline(claim, node, settings);
     const pods = node && (!initialized || isJustInitialized(claim, now)) ? podsOf(claim, node) : undefined;
     const hasChanged = initialized ? isTaintedLate : hasNews;
     const names = dueTag(claim, now);

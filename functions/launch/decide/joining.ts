@@ -16,6 +16,9 @@ const TAGGED_BY_KARPENTER = 'karpenter.k8s.aws/tagged';
 /** A machine that is slow to register is tagged with its claim's name early, which keeps collect off it. */
 const TAG_UNREGISTERED_AFTER_MS = 3 * MINUTE_MS;
 
+/** Pods that tolerate every taint land on a silent Node too, and stay until it has gone. */
+const SILENT_FOR_MS = 5 * MINUTE_MS;
+
 /** Whether the Node has got further than its claim says. After the deadline, only being ready for use is news. */
 export function hasNews(claim: NodeClaim, node: Node, pods: NodePods): boolean {
   if (node.deletedAt !== undefined) return false;
@@ -25,7 +28,11 @@ export function hasNews(claim: NodeClaim, node: Node, pods: NodePods): boolean {
 }
 
 /** When a launched claim that is not Initialized is given up, and what is said then. */
-export function joinDeadline(claim: NodeClaim, settings: Settings): { at: EpochMs; giveUp: GiveUp } | undefined {
+export function joinDeadline(
+  claim: NodeClaim,
+  node: Node | undefined,
+  settings: Settings,
+): { at: EpochMs; giveUp: GiveUp } | undefined {
   const registeredAt = trueSince(claim, 'Registered');
   if (registeredAt === undefined) {
     const message = `Its machine had no Node after ${formatDuration(settings.registrationTimeout)}. Check that the node's role may join the cluster, that its subnet and security groups reach the API server, and its user data.`;
@@ -33,6 +40,18 @@ export function joinDeadline(claim: NodeClaim, settings: Settings): { at: EpochM
     return { at, giveUp: { claim, reason: 'RegistrationTimeout', message } };
   }
   if (hasInitializationTimedOut(claim)) return undefined;
+  const readiness = node?.conditions.find(({ type }) => type === 'Ready');
+  const silentAt = readiness?.status === 'Unknown' ? readiness.since + SILENT_FOR_MS : Infinity;
+  if (silentAt < registeredAt + settings.initializationTimeout) {
+    return {
+      at: silentAt,
+      giveUp: {
+        claim,
+        reason: 'InitializationTimeout',
+        message: 'Its kubelet stopped answering before it was Initialized.',
+      },
+    };
+  }
   const lacking = conditionOf(claim, 'Initialized')?.message ?? '';
   const message = `It was not Initialized after ${formatDuration(settings.initializationTimeout)}. ${lacking}`.trim();
   return {

@@ -20,6 +20,7 @@ export const SERVICE_INGREDIENTS: readonly string[] = [...HAZARD_NAMES, ...TRAIT
 const SHORTEST_SEED_MS = 2 * HOUR_MS;
 /** After the storm, the time that Joiner has to finish the moves that were asked of it. */
 const FINISH_WITHIN_MS = 3 * HOUR_MS;
+const MOST_UNDONE = 100;
 const TRAIT_CHANCE = 0.3;
 const CALL_FAULTS_CHANCE = 0.6;
 
@@ -113,7 +114,9 @@ export async function runServiceSeed(seed: number, options: SeedOptions = {}): P
     while (world.now <= stormEndsAt()) await world.advance({ minutes: 1 });
     say('the storm is over');
     await finish(world, observer);
-    return { world, failure: leftovers(world)[0] };
+    const undone = world.reports('DisruptionUndone').length;
+    const churn = undone > MOST_UNDONE ? `No move is begun and undone without end: ${undone} were.` : undefined;
+    return { world, failure: leftovers(world)[0] ?? churn };
   } catch (error) {
     return { world, failure: messageOf(error) };
   }
