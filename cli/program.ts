@@ -15,6 +15,7 @@ const COMMANDS: readonly (readonly [name: string, summary: string, load: () => P
   ['doctor', 'Find what would keep Joiner from working in a cluster', () => import('./doctor/command.ts')],
   ['snapshot', 'Save a cluster to a file that plan can replay', () => import('./snapshot/command.ts')],
   ['migrate', "Convert objects from Karpenter's older APIs to v1", () => import('./migrate/command.ts')],
+  ['kops', "Print a NodePool and a class for each of a kOps cluster's groups", () => import('./kops/command.ts')],
   ['run', 'Scale clusters from this process, with no Lambda', () => import('./run/command.ts')],
   ['manifests', 'Print the CRDs, RBAC and policies that a cluster needs', () => import('./manifests/command.ts')],
   ['pause', 'Stop buying and moving nodes in a cluster', () => import('./pause/pause.ts')],

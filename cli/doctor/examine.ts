@@ -13,6 +13,7 @@ import { checkController } from './controller.ts';
 import { checkCrds } from './crds.ts';
 import { type Check, type DoctorContext, error, type Finding, Skipped, warning } from './finding.ts';
 import { checkIam } from './iam.ts';
+import { checkOtherAccounts } from './other-accounts.ts';
 import { checkRbac } from './rbac.ts';
 import { checkRisks } from './risks.ts';
 
@@ -37,6 +38,7 @@ const CHECKS: readonly CheckSpec[] = [
   { name: 'controller', check: checkController },
   { name: 'iam', check: checkIam },
   { name: 'classes', check: checkClasses, ofPools: true },
+  { name: 'accounts', check: checkOtherAccounts, ofPools: true },
   { name: 'risks', check: checkRisks },
 ];
 

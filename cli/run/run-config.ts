@@ -38,7 +38,7 @@ function warningsOf(cluster: Cluster, index: number): string[] {
   const missesNotices = hasMachinesInAws(cluster) && !interruptionQueue && cluster.mode !== 'observe';
   return [
     ...stackOnly(at, { nodeRoles, privateEndpoint, kmsKeys: kmsKeys[0], imageParameters: imageParameters[0] }),
-    ...stackOnly(at, { install: typeof install === 'object' }),
+    ...stackOnly(at, { kopsStateStore: cluster.kopsStateStore, install: typeof install === 'object' }),
     ...(missesNotices
       ? [`${at}interruptionQueue is not set, so ${name}'s spot nodes will go without being drained.`]
       : []),

@@ -5,6 +5,12 @@ const machine = z.object({ scope: z.string(), machineId: z.string() });
 const MACHINE = { scope: 'ec2', machineId: 'i-0123456789abcdef0' };
 
 export const COLLECT_REASONS = {
+  MachineAdopted: defineReason({
+    severity: 'Normal',
+    meaning: 'A Machine that Cluster API made by itself was given a NodeClaim.',
+    facts: z.object({ nodeClaim: z.string(), nodePool: z.string().optional(), machineId: z.string() }),
+    sample: { nodeClaim: 'general-x7k2p', nodePool: 'general', machineId: 'workers-7d9f4-x2k8m' },
+  }),
   OrphanTerminated: defineReason({
     severity: 'Warning',
     meaning: 'A machine that was launched for this cluster had no NodeClaim and no Ready Node, and was terminated.',

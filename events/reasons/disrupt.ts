@@ -26,6 +26,9 @@ const samplePlanned = {
 const kept = z.object({ node: z.string(), nodePool: z.string(), code: z.string() });
 const sampleKept = { node: 'ip-10-0-1-17.ec2.internal', nodePool: 'general' };
 
+const resize = z.object({ pod: z.string(), node: z.string() });
+const sampleResize = { pod: 'default/web-0', node: 'ip-10-0-1-7.ec2.internal' };
+
 export const DISRUPT_REASONS = {
   DisruptionProposed: defineReason({
     severity: 'Normal',
@@ -56,6 +59,18 @@ export const DISRUPT_REASONS = {
     meaning: 'A move was given up before any pod was evicted, and its nodes are untainted.',
     facts: move,
     sample: sampleMove,
+  }),
+  EvictedForResize: defineReason({
+    severity: 'Normal',
+    meaning: 'A pod was evicted so that another on its node can grow in place.',
+    facts: resize,
+    sample: sampleResize,
+  }),
+  ResizeBlocked: defineReason({
+    severity: 'Warning',
+    meaning: 'No room can be made for a deferred in-place resize.',
+    facts: resize,
+    sample: sampleResize,
   }),
   DisruptionBlocked: defineReason({
     severity: 'Normal',

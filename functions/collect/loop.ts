@@ -1,4 +1,5 @@
 import { messageOf } from '../../shared/kube/kube.ts';
+import { viewWithMarket } from '../../shared/market/market.ts';
 import { MAINTENANCE } from '../../shared/model/records/claims.ts';
 import { patchClaim } from '../../shared/nodeclaims/claim-writes.ts';
 import { machineIdOf } from '../../shared/nodeclaims/find-machines.ts';
@@ -8,6 +9,7 @@ import { isServed } from '../../shared/providers/registry.ts';
 import type { Loop, Pass } from '../../shared/runtime/loop.ts';
 import { eachAlone } from '../../shared/runtime/loop.ts';
 import { recordType } from '../../shared/state/store.ts';
+import { adoptMachines, readCandidates } from './apply/adopt.ts';
 import { removeOrphanClaim, reportKept, terminateOrphans } from './apply/orphans.ts';
 import { type CollectionInput, decideCollection, memory, type ProviderMachines, type Sweep } from './decide/decide.ts';
 
@@ -74,7 +76,9 @@ export const collect: Loop<CollectionInput, ReturnType<typeof decideCollection>>
 
   async read(pass) {
     const lists = (await Promise.all(pass.providers.all.map((provider) => listMachines(pass, provider)))).flat();
-    const view = await pass.view();
+    const candidates = await readCandidates(pass);
+    const { view, market } =
+      candidates.size > 0 ? await viewWithMarket(pass) : { view: await pass.view(), market: undefined };
     const byProvider = lists.map(({ provider, ...provided }) => ({
       ...provided,
       claims: view.claims.flatMap((claim) => {
@@ -83,16 +87,24 @@ export const collect: Loop<CollectionInput, ReturnType<typeof decideCollection>>
         return machineId === undefined ? [] : [{ claim, machineId }];
       }),
     }));
-    return { view, byProvider, clusterUid: pass.clusterUid, paused: pass.paused, storeLostAt: pass.storeLostAt };
+    return {
+      view,
+      byProvider,
+      adoptable: market && { market, candidates },
+      clusterUid: pass.clusterUid,
+      paused: pass.paused,
+      storeLostAt: pass.storeLostAt,
+    };
   },
 
   decide: decideCollection,
 
-  async apply(pass, { sweeps }) {
+  async apply(pass, { sweeps, adoptions }) {
+    const lookAgainAt = await adoptMachines(pass, adoptions);
     await eachAlone(pass, sweeps, async (sweep) => {
       const provider = pass.providers.all.find(({ scope }) => scope === sweep.scope);
       if (provider) await carryOut(pass, provider, sweep);
     });
-    return undefined;
+    return { lookAgainAt };
   },
 };

@@ -9,7 +9,7 @@ import {
   openLaunches,
 } from '../../shared/model/records/claims.ts';
 import { MOVE_ANNOTATION } from '../../shared/model/records/moves.ts';
-import { type EpochMs, earliest, SECOND_MS } from '../../shared/model/time.ts';
+import { type EpochMs, earliest, MINUTE_MS, SECOND_MS } from '../../shared/model/time.ts';
 import { patchClaim } from '../../shared/nodeclaims/claim-writes.ts';
 import { eachProvider, findMachines } from '../../shared/nodeclaims/find-machines.ts';
 import { isServed } from '../../shared/providers/registry.ts';
@@ -66,6 +66,12 @@ async function wakeWaiters(pass: Pass, { join, giveUp, found, release }: LaunchD
   if ([...found.flatMap(({ claims }) => claims), ...release].some(isDeleting)) await pass.wake('terminate');
 }
 
+/** A Node that has just come, and that will stand closed until its machine is adopted. */
+function hasUnclaimedNode({ nodes, claims }: LaunchInput['view'], now: EpochMs): boolean {
+  const claimed = new Set(claims.map(({ status }) => status.providerID));
+  return nodes.some(({ providerId, createdAt }) => !claimed.has(providerId) && now - createdAt < MINUTE_MS);
+}
+
 /** A NodeClaim gets a machine, then a Node, and is Initialized; or it is given up. */
 export const launch: Loop<LaunchInput, LaunchDecision> = {
   loop: 'launch',
@@ -100,6 +106,8 @@ export const launch: Loop<LaunchInput, LaunchDecision> = {
     ]);
     for (const report of unreadableClaimReports(input.view.rejected)) pass.report(report);
     await wakeWaiters(pass, decision);
+    if (pass.providers.all.some(({ adoption }) => adoption) && hasUnclaimedNode(input.view, now))
+      await pass.wake('collect');
     times.push(
       await eachAlone(pass, decision.adopt, ({ claim, machine }) => adopt(pass, claim, machine, input.market)),
     );

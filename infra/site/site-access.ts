@@ -109,7 +109,7 @@ export class SiteAccess extends Construct {
 
   private machinePermissions(cluster: Cluster, nodeRoles: readonly string[]): Permission[] {
     const { partition, account, region } = Stack.of(this);
-    const { imageParameters, kmsKeys } = cluster;
+    const { imageParameters, kmsKeys, kopsStateStore } = cluster;
     const scope = {
       partition,
       account,
@@ -118,6 +118,7 @@ export class SiteAccess extends Construct {
       nodeRoles,
       imageParameters,
       kmsKeys,
+      kopsStateStore,
     };
     return providerOf(cluster)?.permissions?.(scope) ?? [];
   }

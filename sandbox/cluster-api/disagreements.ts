@@ -1,5 +1,6 @@
 import { z } from 'zod';
 import { objectMeta } from '../../shared/model/api/metadata.ts';
+import { LABEL } from '../../shared/model/labels.ts';
 import { GROUP_LABEL } from './groups.ts';
 
 const withProviderId = z.object({ providerID: z.string().optional() }).optional();
@@ -13,11 +14,8 @@ const anyObject = z.object({
 /** One workload cluster's objects, from whichever servers hold them. Groups must carry their `kind`. */
 export type Census = Readonly<Record<'groups' | 'machines' | 'claims' | 'nodes', readonly unknown[]>>;
 
-/**
- * Where replicas, Machines, claims and Nodes differ, as sentences. At rest there are none.
- * `nodeless` names Machines whose Node a user deleted. Only those that Joiner did not ask for may stay so.
- */
-export function disagreements(census: Census, nodeless: ReadonlySet<string> = new Set()): string[] {
+/** Where replicas, Machines, claims and Nodes differ, as sentences. At rest there are none. */
+export function disagreements(census: Census): string[] {
   const [groups = [], machines = [], claims = [], nodes = []] = [
     census.groups,
     census.machines,
@@ -33,11 +31,11 @@ export function disagreements(census: Census, nodeless: ReadonlySet<string> = ne
       .map(({ spec, status }) => spec?.providerID ?? status?.providerID ?? 'none yet')
       .sort()
       .join(', ');
-  const asked = machines.filter(({ metadata }) => 'joiner.sh/launch-id' in metadata.labels);
-  const joined = machines.filter((machine) => asked.includes(machine) || !nodeless.has(machine.metadata.name));
+  const closed = nodes.filter(({ metadata }) => metadata.labels[LABEL.registered] !== 'true');
   return [
     ...counts,
-    ...(ids(joined) === ids(nodes) ? [] : [`Machines are [${ids(joined)}] and Nodes [${ids(nodes)}].`]),
-    ...(ids(asked) === ids(claims) ? [] : [`Joiner's Machines are [${ids(asked)}] and its claims [${ids(claims)}].`]),
+    ...(ids(machines) === ids(nodes) ? [] : [`Machines are [${ids(machines)}] and Nodes [${ids(nodes)}].`]),
+    ...(ids(machines) === ids(claims) ? [] : [`Machines are [${ids(machines)}] and claims [${ids(claims)}].`]),
+    ...closed.map(({ metadata }) => `Node ${metadata.name} is closed to pods.`),
   ];
 }

@@ -65,25 +65,19 @@ export function simulateClusterApi(
     }
   }
   apply(...objects);
-  const nodeless = new Set<string>();
-  world.store.nodes.onChange(({ type, object }) => {
-    if (type === 'DELETED' && !world.hub.network.landing) nodeless.add(object.metadata.name);
-  });
+
   const transports = { management: management.endpoint.inside, workload: world.endpoint.inside };
   return {
     ...{ world, management, apply },
     controllers: startClusterApi({ ...transports, clock: world.hub.clock, version, bootMs, reactMs }),
     disagreements: () =>
-      disagreements(
-        {
-          groups: ['MachineDeployment', 'MachinePool'].flatMap((kind) =>
-            management.list(kind).map((group) => ({ ...group, kind })),
-          ),
-          machines: management.list('Machine'),
-          claims: world.claims,
-          nodes: world.nodes,
-        },
-        nodeless,
-      ),
+      disagreements({
+        groups: ['MachineDeployment', 'MachinePool'].flatMap((kind) =>
+          management.list(kind).map((group) => ({ ...group, kind })),
+        ),
+        machines: management.list('Machine'),
+        claims: world.claims,
+        nodes: world.nodes,
+      }),
   };
 }

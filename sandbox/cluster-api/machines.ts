@@ -74,7 +74,9 @@ async function retireNode({ workload, hosts }: MachineWorld, { metadata }: Simul
     .map((pod) => ({ ...readPod(pod), uid: pod.metadata.uid ?? '' }))
     .filter((pod) => !isDaemon(pod) && !isMirror(pod) && !isFinished(pod));
   for (const pod of pods) if (pod.deletedAt === undefined) await workload.evict(pod);
-  if (pods.length > 0 || (drains && !node.cordoned)) return false;
+  // It does not wait for a kubelet that no longer answers to stop its pods.
+  const isSilent = node?.conditions.some(({ type, status }) => type === 'Ready' && status === 'Unknown');
+  if (pods.some(({ deletedAt }) => !isSilent || deletedAt === undefined) || (drains && !node.cordoned)) return false;
   hosts.get(name)?.kubelet?.die();
   if (node) await workload.delete(KIND.node, node, { uid: node.uid });
   return true;

@@ -26,7 +26,7 @@ function looseCrd({ group, version, kind, plural }: Kind, hasStatus: boolean): M
 
 /** Stand-ins that accept any field. Cluster API's real CRDs can be applied in place of the core ones. */
 export const clusterApiCrds = (version: ApiVersion = 'v1beta2'): Manifest[] => [
-  ...['Cluster', 'MachineDeployment', 'MachinePool', 'Machine'].map((kind) =>
+  ...['Cluster', 'MachineDeployment', 'MachinePool', 'Machine', 'MachineHealthCheck'].map((kind) =>
     looseCrd(clusterApiKind(kind, version), true),
   ),
   // With no status subresource, a template's capacity can be applied with it.
@@ -121,3 +121,22 @@ export const clusterApiClass = (name = 'default', matchLabels?: Labels): KubeObj
   metadata: { name },
   spec: matchLabels ? { scalableResourceSelector: { matchLabels } } : {},
 });
+
+/** Replaces any Machine whose Node has not been Ready for `seconds`. */
+export function machineHealthCheck(seconds: number, version: ApiVersion = 'v1beta2'): KubeObject {
+  const rules = ['False', 'Unknown'].map((status) => ({ type: 'Ready', status }));
+  const checks =
+    version === 'v1beta2'
+      ? { checks: { unhealthyNodeConditions: rules.map((rule) => ({ ...rule, timeoutSeconds: seconds })) } }
+      : { unhealthyConditions: rules.map((rule) => ({ ...rule, timeout: `${seconds}s` })) };
+  return {
+    apiVersion: `cluster.x-k8s.io/${version}`,
+    kind: 'MachineHealthCheck',
+    metadata: { name: 'workers', namespace: 'default' },
+    spec: {
+      clusterName: 'sandbox',
+      selector: { matchLabels: { 'cluster.x-k8s.io/cluster-name': 'sandbox' } },
+      ...checks,
+    },
+  };
+}

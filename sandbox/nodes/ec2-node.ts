@@ -58,7 +58,10 @@ function sizeOf(instance: Instance, boot: Boot, memoryMib: number): Pick<NodeFac
   const pods = podsPerCore ? Math.min(maxPods, podsPerCore * spec.vcpus) : maxPods;
   const [memory, disk] = [memoryMib * MIB, diskBytes(instance, boot)];
   const capacity = { cpu: spec.vcpus * 1000, memory, 'ephemeral-storage': disk, pods };
-  const reserved = system === 'kops' ? {} : defaultReserved(spec, system === 'amazon-linux' ? addressPods : pods);
+  const reserved =
+    system === 'kops' || system === 'kubeadm'
+      ? {}
+      : defaultReserved(spec, system === 'amazon-linux' ? addressPods : pods);
   const withheld = sumResources([
     { ...reserved, ...toResources(kubelet.kubeReserved) },
     toResources(kubelet.systemReserved),

@@ -19,7 +19,7 @@ export type KubeletConfig = z.infer<typeof kubeletConfig>;
 
 /** All that a machine learns from its user data. */
 export interface Boot {
-  readonly system: 'amazon-linux' | 'bottlerocket' | 'windows' | 'kops';
+  readonly system: 'amazon-linux' | 'bottlerocket' | 'windows' | 'kops' | 'kubeadm';
   readonly clusterName?: string;
   readonly endpoint?: string;
   readonly usesLocalDisks?: boolean;

@@ -24,6 +24,7 @@ function readAnyFamily(text: string): Boot {
   if (nodeConfigs.length > 0) return readNodeadm(nodeConfigs);
   const scripts = parts.map(({ body }) => body).join('\n');
   if (scripts.includes('/etc/eks/bootstrap.sh')) return readBootstrapScript(scripts);
+  if (scripts.includes('kubeadm join')) return readKubeadm(scripts);
   if (scripts.includes('kube_env.yaml')) return readKops(scripts);
   throw new Error('Nothing in the user data starts a kubelet.');
 }
@@ -146,4 +147,20 @@ function readKops(script: string): Boot {
     clusterName: /^ClusterName: (\S+)/m.exec(script)?.[1],
     kubelet: { nodeLabels: { 'kops.k8s.io/instancegroup': group } },
   };
+}
+
+const joinConfiguration = z.object({
+  nodeRegistration: z.object({
+    taints: kubeletConfig.shape.registerWithTaints,
+    kubeletExtraArgs: z.array(z.object({ name: z.string(), value: z.string() })).default([]),
+  }),
+});
+
+/** With no cloud controller, a Node has a provider id only if its kubelet gives one. */
+function readKubeadm(script: string): Boot {
+  const text = /^apiVersion: kubeadm\.k8s\.io\/v1beta4$.*?(?=^EOF$)/ms.exec(script)?.[0] ?? '';
+  const { taints, kubeletExtraArgs } = joinConfiguration.parse(parseAllDocuments(text)[0]?.toJS()).nodeRegistration;
+  if (!kubeletExtraArgs.some(({ name }) => name === 'provider-id')) throw new Error('The kubelet has no provider id.');
+  const flags = kubeletExtraArgs.map(({ name, value }) => `--${name}=${value}`);
+  return { system: 'kubeadm', kubelet: withFlags({ registerWithTaints: taints }, flags) };
 }

@@ -3,35 +3,25 @@ import { SECOND_MS } from '../../shared/model/time.ts';
 import { GROUP_LABEL } from '../cluster-api/groups.ts';
 import { type ClusterApiWorld, simulateClusterApi } from '../cluster-api/in-memory.ts';
 import { LAYOUTS, type Layout } from '../cluster-api/layouts.ts';
-import { clusterApiClass, clusterApiClassRef, machineGroup } from '../cluster-api/manifests.ts';
+import { clusterApiClass, clusterApiClassRef, machineGroup, machineHealthCheck } from '../cluster-api/manifests.ts';
 import { isDeleting } from '../memory/kube/objects.ts';
 import type { Random } from '../memory/random.ts';
 import type { World } from '../memory/world.ts';
-import {
-  clusterApiMachines,
-  DELETE_MACHINE,
-  groupNameOf,
-  launchIdOf,
-  replicasAddUp,
-  replicasOf,
-} from './invariants/cluster-api.ts';
+import { clusterApiMachines, groupNameOf, replicasAddUp, replicasOf } from './invariants/cluster-api.ts';
 import { holdToInvariants } from './invariants/index.ts';
 import { PRELUDES, repairing, runWeb } from './preludes.ts';
 import type { Happening, Prelude, Story } from './story.ts';
 import { EVERYDAY, oneOf, somePool, someWorkloads } from './workloads.ts';
 
 const GROUPS = ['small', 'medium', 'large'];
+const MIN_SIZE = 'cluster.x-k8s.io/cluster-api-autoscaler-node-group-min-size';
 const MAX_SIZE = 'cluster.x-k8s.io/cluster-api-autoscaler-node-group-max-size';
 /** Longer than any storm lasts. */
 const MEDDLING_SECONDS = 40;
 
-interface Scene extends ClusterApiWorld {
-  leaks(): string[];
-}
+const scenes = new WeakMap<World, ClusterApiWorld>();
 
-const scenes = new WeakMap<World, Scene>();
-
-function sceneOf(world: World): Scene {
+function sceneOf(world: World): ClusterApiWorld {
   const scene = scenes.get(world);
   if (!scene) throw new Error('Cluster API does not run this world.');
   return scene;
@@ -63,7 +53,7 @@ const race: Happening = (world, random) => {
   return "someone is about to change replicas at the same time as Joiner's next writes";
 };
 
-/** As a MachineHealthCheck does. Cluster API makes another, which is not Joiner's. */
+/** Cluster API makes another in its place. */
 const deleteMachine: Happening = (world, random) => {
   const { management } = sceneOf(world);
   const machines = management.list('Machine').filter((machine) => !isDeleting(machine));
@@ -88,16 +78,46 @@ const newTemplate: Prelude = async (world) => {
   }
 };
 
+const rollOut: Happening = (world, random) => {
+  const { management } = sceneOf(world);
+  return oneOf(management.list('MachineDeployment'), random, ({ metadata: { name } }) => {
+    management.patch('MachineDeployment', name, {
+      spec: { template: { spec: { version: `v1.34.${random.between(4, 99)}` } } },
+    });
+    return `${name} gets a new template`;
+  });
+};
+
+const failHealthCheck: Happening = (world, random) => {
+  const { management, controllers } = sceneOf(world);
+  const [group] = management.list('MachineDeployment');
+  return oneOf(world.nodes, random, ({ metadata: { name } }) => {
+    sceneOf(world).apply(
+      machineHealthCheck(random.pick([20, 60]), group?.apiVersion?.endsWith('v1beta1') ? 'v1beta1' : 'v1beta2'),
+    );
+    controllers.kubeletOf(name)?.die();
+    return `the kubelet of ${name} dies, under a MachineHealthCheck`;
+  });
+};
+
 export const CLUSTER_API_STORY: Story = {
   begin(random, options) {
     const layout = random.pick(Object.keys(LAYOUTS) as Layout[]);
     const common = { version: random.pick(['v1beta1', 'v1beta2'] as const), zone: 'us-east-1a' };
     const annotations = random.chance(0.25) ? { [MAX_SIZE]: '2' } : undefined;
     const kind = random.chance(0.25) ? 'MachinePool' : 'MachineDeployment';
+    const replicas = random.pick([0, 0, 0, 1, 2]);
     const requirements = [{ key: LABEL.arch, operator: 'In', values: ['amd64'] }];
     const objects = [
       ...machineGroup('small', { ...common, cpu: 2, memoryGib: 8, pricePerHour: 0.1, annotations }),
-      ...machineGroup('medium', { ...common, cpu: 4, memoryGib: 16, pricePerHour: 0.22 }),
+      ...machineGroup('medium', {
+        ...common,
+        cpu: 4,
+        memoryGib: 16,
+        pricePerHour: 0.22,
+        replicas,
+        annotations: { [MIN_SIZE]: String(random.between(0, replicas)) },
+      }),
       ...machineGroup('large', { ...common, cpu: 8, memoryGib: 32, pricePerHour: 0.3, kind }),
       clusterApiClass(),
       somePool(random, 'main', { nodeClassRef: clusterApiClassRef(), requirements }),
@@ -113,7 +133,8 @@ export const CLUSTER_API_STORY: Story = {
     });
     const { world, management } = scene;
     const witness = holdToInvariants(world, clusterApiMachines(management));
-    scenes.set(world, { ...scene, leaks: replicasAddUp(witness, management) });
+    replicasAddUp(witness, management, scene.controllers.isUnhealthy);
+    scenes.set(world, scene);
     return world;
   },
   happenings: {
@@ -121,6 +142,8 @@ export const CLUSTER_API_STORY: Story = {
     'changed replicas': [meddle, 8],
     'a race for replicas': [race, 12],
     'a deleted Machine': [deleteMachine, 3],
+    'a rolling update': [rollOut, 10],
+    'a failed health check': [failHealthCheck, 6],
   },
   preludes: {
     ...PRELUDES,
@@ -128,17 +151,5 @@ export const CLUSTER_API_STORY: Story = {
     'a new template': newTemplate,
   },
 
-  // An outdated Machine of someone else's is first in line for every decrement, and Joiner will not take it.
-  tidyUp(world) {
-    const { management } = sceneOf(world);
-    const isOutdated = (spec: unknown) => Object(spec).version === 'v1.34.3';
-    if (management.list('MachineDeployment').every(({ spec }) => isOutdated(Object(spec).template.spec))) return;
-    for (const machine of management.list('Machine')) {
-      if (launchIdOf(machine) || isDeleting(machine) || !isOutdated(machine.spec)) continue;
-      management.patch('Machine', machine.metadata.name, { metadata: { annotations: { [DELETE_MACHINE]: 'yes' } } });
-      resize(world, groupNameOf(machine), -1);
-    }
-  },
-
-  unrest: (world) => [...sceneOf(world).disagreements(), ...sceneOf(world).leaks()],
+  unrest: (world) => sceneOf(world).disagreements(),
 };

@@ -20,6 +20,7 @@ export interface PermissionScope {
   readonly nodeRoles: readonly string[];
   readonly imageParameters: readonly string[];
   readonly kmsKeys: readonly string[];
+  readonly kopsStateStore?: string;
 }
 
 export const READ = ['get', 'list', 'watch'];

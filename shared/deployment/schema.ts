@@ -1,5 +1,6 @@
 import { z } from 'zod';
 import { settings } from '../model/settings.ts';
+import { STATE_STORE, STATE_STORE_FIX } from '../providers/ec2/api/kops-node-class.ts';
 import { connection, MODES } from './cluster-config.ts';
 
 /** Text of a given form. A CDK token passes too, since its value is known only at deploy time. */
@@ -66,6 +67,9 @@ const cluster = z.strictObject({
     .array(text('[\\w./*-]+', 'Write a parameter\'s name, such as "/images/*".'))
     .default([])
     .describe("SSM parameters of your own that node classes may name. AWS's public ones are always allowed."),
+  kopsStateStore: text(STATE_STORE, STATE_STORE_FIX)
+    .optional()
+    .describe("kOps's state store, where KopsNodeClasses may read this cluster's instance groups."),
   kmsKeys: z
     .array(text('arn:[\\w-]+:kms:.+:key/.+', "Write the key's ARN."))
     .default([])

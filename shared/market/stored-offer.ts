@@ -39,6 +39,7 @@ const type = z.object({
     .readonly()
     .optional(),
   accepts: accepts.optional(),
+  keeps: z.object({ count: z.int().optional(), reason: z.string() }).optional(),
 });
 
 const stored = z.object({

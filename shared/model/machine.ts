@@ -19,6 +19,8 @@ export interface Machine {
   readonly zone: string;
   readonly capacityType: CapacityType;
   readonly imageId?: string;
+  /** For people: its launch template and account, or its group. */
+  readonly origin?: string;
   /** Labels for its Node beyond those of its type and offering. */
   readonly labels: Labels;
   readonly traits: Traits;

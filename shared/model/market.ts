@@ -57,6 +57,8 @@ export interface InstanceType {
   readonly offerings: readonly Offering[];
   /** Laid over the class's, for traits that vary by type, such as the image. */
   readonly accepts?: AcceptedTraits;
+  /** Its provider would not let its machines go, or would make them again. With no count, that is true of them all. */
+  readonly keeps?: { readonly count?: number; readonly reason: string };
 }
 
 /** What one node class can launch. */

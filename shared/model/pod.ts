@@ -87,6 +87,8 @@ export interface Pod {
   /** When kube-scheduler first found no node for it. */
   readonly unschedulableSince?: EpochMs;
   readonly gated?: boolean;
+  /** Since when its kubelet has put off an in-place resize for lack of room. */
+  readonly resizeDeferredAt?: EpochMs;
   readonly nominatedNodeName?: string;
   /** The text of `karpenter.sh/do-not-disrupt`. */
   readonly doNotDisrupt?: string;

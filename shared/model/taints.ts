@@ -60,3 +60,10 @@ export const tolerates = (tolerations: readonly Toleration[], taint: Taint): boo
       (!each.key || each.key === taint.key) &&
       acceptsValue(each, taint),
   );
+
+/** `key=value:Effect`, as a kubelet's flag has it. The value may be left out. */
+export function parseTaint(text: string): Taint | undefined {
+  const [, key, value, effectText] = /^([\w./-]+)(?:=([\w.-]*))?:(\w+)$/.exec(text) ?? [];
+  const effect = TAINT_EFFECTS.find((each) => each === effectText);
+  return key && effect ? { key, effect, ...(value && { value }) } : undefined;
+}

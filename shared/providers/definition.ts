@@ -13,6 +13,8 @@ export interface ClassKind extends CustomKind {
   readonly finalizer?: string;
   /** Karpenter serves it too, so its nodes can be handed back. */
   readonly isKarpenters?: boolean;
+  /** The rights that an earlier release installed leave it out, and a cluster that has no such class needs none. */
+  readonly mayBeForbidden?: boolean;
   /** What its machines record of a class, if that covers user data. A saved snapshot leaves user data out. */
   hashOf?(nodeClass: KubeObject): string | undefined;
   /** Valid settings that `joiner doctor` warns of. */

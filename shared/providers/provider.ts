@@ -87,6 +87,13 @@ export interface Provider {
   /** Removes what was made for a class that is being deleted. */
   release(nodeClass: KubeObject): Promise<void>;
   launch(request: LaunchRequest): Promise<LaunchOutcome>;
+  /** For a provider whose groups also make machines by themselves. */
+  readonly adoption?: {
+    /** All in the groups of this class that a claim could be given, whether or not one has them. */
+    candidates(nodeClass: KubeObject): Promise<Machine[]>;
+    /** Marks one as Joiner's. False if it has gone, or a launch has taken it. */
+    mark(machine: Machine): Promise<boolean>;
+  };
   /** Every machine, or those that the query names. */
   list(query?: MachineQuery): Promise<Machine[]>;
   /** For an account that clusters share: the `clusterName` on each of these machines that it shows, or '' for none. */

@@ -18,7 +18,7 @@ import {
 } from '../model/kubernetes/storage.ts';
 import { readDaemonSet, readPodTemplate, readWorkload } from '../model/kubernetes/workloads.ts';
 import type { EpochMs } from '../model/time.ts';
-import { CLASS_KINDS, providerOfClass } from '../providers/registry.ts';
+import { CLASS_KINDS, classNamed, providerOfClass } from '../providers/registry.ts';
 import {
   readCapacityBuffer,
   readClaim,
@@ -65,7 +65,8 @@ export const viewedKindsOf = (cluster: ClusterConfig): Kind[] =>
   VIEWED_KINDS.filter(({ kind }) => providerOfClass(kind)?.isSetUpFor(cluster) ?? true);
 
 /** Whether the rights that an earlier release installed leave this kind out. Without it, a plan is only less exact. */
-export const mayBeForbidden = (kind: Kind): boolean => kind === KIND.csiDriver || kind === KIND.storageCapacity;
+export const mayBeForbidden = (kind: Kind): boolean =>
+  kind === KIND.csiDriver || kind === KIND.storageCapacity || classNamed(kind.kind)?.mayBeForbidden === true;
 
 /** Viewed kinds whose CRD a working cluster may lack. */
 export const OPTIONAL_KINDS: readonly Kind[] = [...CLASS_KINDS, KIND.nodeOverlay, KIND.capacityBuffer];

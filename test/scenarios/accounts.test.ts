@@ -14,7 +14,9 @@ function twoAccounts(objects, options = {}) {
     accounts: { payments: PAYMENTS },
     ...options,
   });
-  return { world, payments: world.aws.at(PAYMENTS) };
+  const payments = world.aws.at(PAYMENTS);
+  payments.ec2.addImage({ name: 'kubeadm-node-1.34', ownerId: PAYMENTS });
+  return { world, payments };
 }
 
 const readiness = (world) => conditionOf(world.get('EC2NodeClass', 'payments'), 'Ready');
@@ -134,4 +136,17 @@ it.each([
 
   expect(readiness(world)).toMatchObject({ status: 'False', reason, message: expect.stringMatching(message) });
   expect(world.claims).toEqual([]);
+});
+
+it('says on a claim what it was launched from, where, and for how much', async () => {
+  const { world } = twoAccounts([paymentsApp(1)]);
+  await world.settle();
+  const [{ metadata, status }] = world.claims;
+  expect(metadata.annotations['joiner.sh/origin']).toMatch(
+    /^launch template joiner\.sh\/\w+ version 1, account 2{12}$/,
+  );
+  expect(metadata.annotations['joiner.sh/price-at-launch']).toBe(
+    world.reports('Launched')[0].facts.pricePerHour.toFixed(4),
+  );
+  expect(status.imageID).toMatch(/^ami-/);
 });

@@ -2,7 +2,9 @@ import { setImmediate } from 'node:timers/promises';
 import { describe, expect, it } from 'vitest';
 import { simulate } from '../../sandbox/memory/world.ts';
 import { nodePool } from '../builders/index.ts';
+import { daemonSet } from '../builders/workloads.ts';
 import { runJoiner } from '../cli/run-joiner.ts';
+import { example, PAYMENTS } from '../providers/ec2/examples.ts';
 
 async function worldWith(options = {}) {
   const world = simulate([nodePool('general')], { instanceTypes: ['c6i.large'], ...options });
@@ -69,4 +71,26 @@ describe('doctor --launch names the step that fails, and still cleans up', () =>
 
     expect(await launch(world, interrupted.signal)).toMatchObject([{ detail: 'Interrupted.' }]);
   });
+});
+
+it('finds what would keep the nodes of another account out', async () => {
+  const findings = async (...objects) => {
+    const world = simulate(objects, { selfManaged: true, accounts: { payments: PAYMENTS } });
+    const { json } = await runJoiner(['doctor', '-o', 'json'], {
+      outside: { connect: () => world.endpoint.inside, clock: world.hub.clock },
+    });
+    return json()
+      .checks.find(({ name }) => name === 'accounts')
+      .findings.map(({ code }) => code);
+  };
+  const [nodeClass, pool] = example('other-account');
+  expect(await findings(nodeClass, pool)).toEqual([]);
+
+  const daemons = ['aws-node', 'aws-cloud-controller-manager'].map((name) =>
+    daemonSet(name, { namespace: 'kube-system' }),
+  );
+  const bare = { ...nodeClass, spec: { ...nodeClass.spec, userData: 'kubeadm join' } };
+  expect(
+    await findings(bare, nodePool('open', { nodeClass: pool.spec.template.spec.nodeClassRef }), ...daemons),
+  ).toEqual(['NoProviderId', 'OtherAccountUntainted', 'CloudControllerRuns', 'VpcCniRuns']);
 });

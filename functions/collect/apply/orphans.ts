@@ -6,7 +6,8 @@ import { findMachines } from '../../../shared/nodeclaims/find-machines.ts';
 import type { Provider } from '../../../shared/providers/provider.ts';
 import type { Pass } from '../../../shared/runtime/loop.ts';
 import { viewOf } from '../../../shared/view/reader.ts';
-import { MAX_ORPHANS_AN_HOUR, type OrphanKeptCode, ownershipIn, type Sweep } from '../decide/decide.ts';
+import { MAX_ORPHANS_AN_HOUR, type OrphanKeptCode, type Sweep } from '../decide/decide.ts';
+import { ownershipIn } from '../decide/ownership.ts';
 
 const WHY_KEPT: Readonly<Record<OrphanKeptCode, string>> = {
   NodeReady: 'its Node is Ready. Delete the Node to have it removed.',

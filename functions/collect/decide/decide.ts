@@ -4,10 +4,12 @@ import type { ClusterView } from '../../../shared/model/cluster-view.ts';
 import { isTrue } from '../../../shared/model/conditions.ts';
 import type { Machine, MachineFault } from '../../../shared/model/machine.ts';
 import { isReady, type Node } from '../../../shared/model/node.ts';
-import { createdAtOf, isDeleting, launchedAtOf, MACHINE, openLaunches } from '../../../shared/model/records/claims.ts';
+import { isDeleting, launchedAtOf } from '../../../shared/model/records/claims.ts';
 import { type EpochMs, HOUR_MS, MINUTE_MS } from '../../../shared/model/time.ts';
 import type { Interruption } from '../../../shared/nodeclaims/decide/interruption.ts';
+import { type AdoptionInput, decideAdoptions, type MachineAdoption } from './adoption.ts';
 import { healthActionOf } from './machine-health.ts';
+import { ownershipIn } from './ownership.ts';
 
 export const MAX_ORPHANS_AN_HOUR = 10;
 /** Anything that rests on an absence must be seen on every sweep for this long. */
@@ -36,6 +38,7 @@ export interface ProviderMachines {
 }
 
 export interface CollectionInput {
+  readonly adoptable?: AdoptionInput;
   readonly view: ClusterView;
   readonly clusterUid: string;
   /** Providers whose list failed are absent. */
@@ -56,29 +59,6 @@ export interface Sweep {
   readonly distrusted: boolean;
   readonly sweepLeftovers: boolean;
   readonly memory: SweepMemory;
-}
-
-/** Whether a machine belongs to any claim, even an unreadable one or one that is still waiting to learn of it. */
-export function ownershipIn({
-  claims,
-  rejected,
-}: Pick<ClusterView, 'claims' | 'rejected'>): (machine: Machine) => boolean {
-  const unreadable = rejected.filter(({ kind }) => kind === 'NodeClaim' || kind === 'Node');
-  const marks = new Set<string | undefined>([
-    ...claims.flatMap((claim) => [claim.metadata.name, claim.status.providerID, MACHINE.read(claim)?.id]),
-    ...unreadable.flatMap(({ name, providerId }) => [name, providerId]),
-    ...openLaunches(claims).keys(),
-  ]);
-  marks.delete(undefined);
-  // Only its records tie a claim to a machine that it has yet to name, so any later one without a name may be its own.
-  const unnamedSince = Math.min(
-    ...rejected
-      .filter(({ kind, providerId }) => kind === 'NodeClaim' && providerId === undefined)
-      .map(({ claim }) => (claim ? createdAtOf(claim) - MINUTE_MS : 0)),
-  );
-  return ({ id, providerId, claimName, launchId, launchedAt }) =>
-    [id, providerId, claimName, launchId].some((mark) => marks.has(mark)) ||
-    (claimName === undefined && launchedAt >= unnamedSince);
 }
 
 interface Context extends CollectionInput {
@@ -176,8 +156,11 @@ function sweepOf(provided: ProviderMachines, input: CollectionInput, nodeOf: Con
 export function decideCollection(
   input: CollectionInput,
   { now }: { now: EpochMs },
-): { sweeps: Sweep[]; lookAgainAt?: EpochMs } {
+): { sweeps: Sweep[]; adoptions: MachineAdoption[]; lookAgainAt?: EpochMs } {
   const nodes = new Map(input.view.nodes.map((node) => [node.providerId, node]));
   const nodeOf = (providerId: string | undefined) => (providerId === undefined ? undefined : nodes.get(providerId));
-  return { sweeps: input.byProvider.map((provided) => sweepOf(provided, input, nodeOf, now)) };
+  return {
+    sweeps: input.byProvider.map((provided) => sweepOf(provided, input, nodeOf, now)),
+    adoptions: input.adoptable ? decideAdoptions(input.adoptable, input.view, input.clusterUid) : [],
+  };
 }

@@ -13,6 +13,7 @@ import { beginMove } from './begin.ts';
 import { recordNextSearch, recordVerdict } from './history.ts';
 import { writeClaimNote, writeImageNote, writePoolNote, writeRolloutNote } from './notes.ts';
 import { stalledReport, terminatingReport } from './reports.ts';
+import { stepResize } from './resize.ts';
 import { untaint } from './taint.ts';
 import { undoMove } from './undo.ts';
 
@@ -35,6 +36,7 @@ export async function applyDisruption(pass: Pass, decision: Disruption, history:
     await eachAlone(pass, strayTaints, (member) => untaint(pass, member)),
     await removeForced(pass, moves.filter(({ forced }) => forced).slice(0, PER_PASS.removals)),
     await carryOut(pass, decision, history),
+    await eachAlone(pass, decision.resizes, (resize) => stepResize(pass, resize, decision.inventory)),
     await eachAlone(pass, poolNotes, (note) => writePoolNote(pass, note)),
     await eachAlone(pass, claimNotes.slice(0, PER_PASS.notes), (note) => writeClaimNote(pass, note)),
   ];

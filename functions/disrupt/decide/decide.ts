@@ -18,6 +18,7 @@ import { expiryNote, expiryOf, lastChanceOf } from './expiry.ts';
 import { type ImageNote, imageNotes } from './failed-images.ts';
 import { abandonsAt, removeForced } from './forced.ts';
 import { measureFreeRoom } from './free-room.ts';
+import { frozenGroupHold, minimumSizeHolds } from './group-holds.ts';
 import { repairOf } from './health.ts';
 import { type DisruptionHistory, NO_HISTORY } from './history.ts';
 import { type Candidate, type Inventory, isCandidate, isLeaving, type Member, takeInventory } from './inventory.ts';
@@ -30,6 +31,7 @@ import { policyWarnings } from './policy.ts';
 import { startLookAt } from './recovery.ts';
 import { earlyRepairAt } from './repair.ts';
 import { type Outdated, replaceOutdated } from './replace.ts';
+import { makeRoomForResizes, type Resize } from './resize.ts';
 import { type Resumed, resumeMoves } from './resume.ts';
 import { type Rollouts, reviewRollouts } from './rollouts.ts';
 import { isTainted } from './underway.ts';
@@ -58,6 +60,7 @@ export interface Disruption {
   readonly poolNotes: readonly PoolNote[];
   readonly rollouts: Rollouts;
   readonly imageNotes: readonly ImageNote[];
+  readonly resizes: readonly Resize[];
   readonly inventory: Inventory;
   /** For `DisruptionHistory`, when this pass made a long search in vain. */
   readonly nextSearchAt?: EpochMs;
@@ -81,12 +84,18 @@ export function decideDisruption(view: ClusterView, market: Market, at: Disrupti
     standDown?.code === 'ProvisionOnly' && awaitsMove(claim) ? undefined : standDown;
 
   const underway = resumeMoves(plan, { standDownOf, changeOf });
-  keepBusy(plan, standDownOf);
+  const minimums = minimumSizeHolds(inventory, now);
+  keepBusy(plan, standDownOf, minimums);
   removeForced(plan);
   const { outdated, nextDueAt } = findOutdated(plan, open(), driftOf);
   const repairs = [...outdated.values()].filter(({ reason }) => reason === 'Unhealthy');
   replaceOutdated(plan, repairs);
+  const resizes = makeRoomForResizes(
+    plan,
+    open().filter((node) => !outdated.has(node)),
+  );
   const backoffs = keepWaiting(plan, history, outdated);
+  for (const [member, hold] of minimums) if (plan.isOpen(member) && !outdated.has(member)) plan.keep(member, hold);
   removeEmpty(plan, open(), (node) => outdated.has(node));
   const stillOutdated = open().flatMap((node) => outdated.get(node) ?? []);
   replaceOutdated(plan, stillOutdated);
@@ -113,9 +122,10 @@ export function decideDisruption(view: ClusterView, market: Market, at: Disrupti
     poolNotes: doubts.flatMap(({ policy, warnings }) => poolNote(policy, warnings) ?? []),
     rollouts,
     imageNotes: standDown ? [] : imageNotes(inventory, rollouts.verdicts, at),
+    resizes,
     inventory,
     nextSearchAt,
-    lookAgainAt: nextLook(plan, kept, nextDueAt),
+    lookAgainAt: earliest([nextLook(plan, kept, nextDueAt), ...resizes.map(({ lookAgainAt }) => lookAgainAt)]),
   };
 }
 
@@ -127,12 +137,20 @@ const isStray = (member: Member, { holds }: DisruptionPlan): boolean =>
 function keepBusy(
   { inventory, rollouts, now, keep }: DisruptionPlan,
   standDownOf: (member: Member) => Hold | undefined,
+  minimums: ReadonlyMap<Member, Hold>,
 ): void {
   const liveMoves = new Set(inventory.members.map(({ move }) => move?.id));
   for (const member of inventory.members) {
     const isDead = now >= (earlyRepairAt(member) ?? repairOf(member)?.at ?? Infinity);
     const isBroken = isCandidate(member) && (isDead || rollouts.rollbackOf(member) !== undefined);
-    const hold = busyHold(member, liveMoves, isBroken) ?? standDownOf(member);
+    const { pool } = member.policy ?? {};
+    const isSurplus =
+      pool?.spec.replicas !== undefined && inventory.inPool(pool.metadata.name).length > pool.spec.replicas;
+    const hold =
+      busyHold(member, liveMoves, isBroken) ??
+      standDownOf(member) ??
+      frozenGroupHold(member) ??
+      (isSurplus ? minimums.get(member) : undefined);
     if (hold) keep(member, hold);
   }
 }

@@ -33,6 +33,8 @@ export const KEPT_CODES = {
   HourlyCap: 'Wait, or raise joiner.sh/max-disruptions-per-hour.',
   BackingOff: 'Wait, or remove the joiner.sh/move-backoff annotation from the NodeClaim to try again now.',
   BoughtBack: 'Wait for its pods to change, or remove the joiner.sh/move-backoff annotation from the NodeClaim.',
+  MachineGroup: "Lower the group's minimum size, or wait until Cluster API lets it shrink.",
+  Resizing: 'Wait: pods are leaving it, so that another can grow in place.',
   StaticPool: 'Lower the pool\'s replicas, with "kubectl scale nodepool".',
   ConsolidationOff: 'Set spec.disruption.consolidateAfter to a duration.',
   ConsolidateAfter: 'Wait, or shorten spec.disruption.consolidateAfter.',

@@ -1,9 +1,15 @@
 import pMap from 'p-map';
 import type { NodeClaim } from '../../../shared/model/api/node-claim.ts';
-import { LABEL, TENANCY } from '../../../shared/model/labels.ts';
+import { LABEL, type Labels, TENANCY } from '../../../shared/model/labels.ts';
 import type { Machine } from '../../../shared/model/machine.ts';
-import { classKeyOf, type Market, type Traits } from '../../../shared/model/market.ts';
-import { ADOPTED_DRIFT, LAUNCH, type LaunchRecord, MACHINE } from '../../../shared/model/records/claims.ts';
+import { classKeyOf, type Market, type Offering, type Traits } from '../../../shared/model/market.ts';
+import {
+  ADOPTED_DRIFT,
+  CLAIM_ANNOTATION,
+  LAUNCH,
+  type LaunchRecord,
+  MACHINE,
+} from '../../../shared/model/records/claims.ts';
 import { toResourceList } from '../../../shared/model/resources.ts';
 import { factsOfClaim, patchClaim, patchClaimStatus, regardingClaim } from '../../../shared/nodeclaims/claim-writes.ts';
 import type { Pass } from '../../../shared/runtime/loop.ts';
@@ -18,11 +24,18 @@ function listingOf(claim: NodeClaim, machine: Machine, market: Market) {
   return { type, offering };
 }
 
+const descriptionOf = ({ origin }: Machine, offering: Offering | undefined): Labels => ({
+  ...(origin && { [CLAIM_ANNOTATION.origin]: origin }),
+  ...(offering && { [CLAIM_ANNOTATION.price]: offering.pricePerHour.toFixed(4) }),
+});
+
 /** Gives a claim its machine. The first write is the binding; a later pass can make the second from it. */
 export async function bind(pass: Pass, claim: NodeClaim, machine: Machine, market: Market): Promise<void> {
   const { type, offering } = listingOf(claim, machine, market);
-  const { id, providerId, launchedAt, traits, instanceType, zone, capacityType } = machine;
+  const { id, providerId, traits, instanceType, zone, capacityType } = machine;
   const own = labelsOfClaim(claim);
+  // The deadlines of a machine that Joiner found run from then.
+  const launchedAt = MACHINE.read(claim)?.launchedAt ?? machine.launchedAt;
   const bound = await patchClaim(pass, claim, {
     labels: {
       ...own,
@@ -37,6 +50,7 @@ export async function bind(pass: Pass, claim: NodeClaim, machine: Machine, marke
     annotations: {
       ...LAUNCH.write({ id: LAUNCH.read(claim)?.id, failures: 0 }),
       ...MACHINE.write({ id, launchedAt, traits }),
+      ...descriptionOf(machine, offering),
     },
   });
   if (!bound) return pass.wake('launch');

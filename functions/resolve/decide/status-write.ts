@@ -14,6 +14,18 @@ export interface HasStatus {
   readonly status: { readonly conditions: readonly Condition[] };
 }
 
+const isMap = (value: unknown): value is object => typeof value === 'object' && value !== null && !Array.isArray(value);
+
+/** A merge patch keeps each key of a map that it does not set to null. */
+function withRemovals(before: object, after: object, isTop = false): object {
+  const old = new Map(Object.entries(before));
+  const removed = isTop ? [] : [...old.keys()].map((key) => [key, null]);
+  const kept = Object.entries(after).flatMap(([key, value]) =>
+    value === undefined ? [] : [[key, isMap(value) && isMap(old.get(key)) ? withRemovals(old.get(key), value) : value]],
+  );
+  return Object.fromEntries([...removed, ...kept]);
+}
+
 /** The status to patch in, or nothing if it says all this already. */
 export function statusChange(
   { metadata, status }: HasStatus,
@@ -23,5 +35,7 @@ export function statusChange(
 ): object | undefined {
   const observed = changes.map((change) => ({ ...change, observedGeneration: metadata.generation }));
   const wanted = { ...fields, conditions: withConditions(status.conditions, observed, now) };
-  return canonicalJson({ ...status, ...wanted }) === canonicalJson(status) ? undefined : wanted;
+  return canonicalJson({ ...status, ...wanted }) === canonicalJson(status)
+    ? undefined
+    : withRemovals(status, wanted, true);
 }

@@ -11,13 +11,34 @@ export class S3 {
 
   readonly service: Service = {
     deniedCode: 'AccessDenied',
-    read: (request) => ({ operation: s3Operation(request.method), run: () => this.#serve(request) }),
+    read: (request) => ({
+      operation: s3Operation(request.method),
+      run: () => ('list-type' in request.query ? this.#list(request) : this.#serve(request)),
+    }),
     writeError: ({ code, message, status }) => ({
       status,
       headers: { 'content-type': 'application/xml' },
       body: `<Error><Code>${code}</Code><Message>${message}</Message></Error>`,
     }),
   };
+
+  /** Two keys a page, since S3 may give fewer than were asked for. */
+  #list({ path, query }: AwsRequest): AwsResponse {
+    const bucket = path.replace(/\/?$/, '/');
+    const keys = [...this.objects.keys()]
+      .filter((each) => each.startsWith(bucket + String(query.prefix ?? '')))
+      .map((each) => each.slice(bucket.length))
+      .sort()
+      .filter((key) => key > String(query['continuation-token'] ?? ''));
+    const contents = keys.slice(0, 2).map((key) => `<Contents><Key>${key}</Key></Contents>`);
+    const more =
+      keys.length > 2 ? `<IsTruncated>true</IsTruncated><NextContinuationToken>${keys[1]}</NextContinuationToken>` : '';
+    return {
+      status: 200,
+      headers: { 'content-type': 'application/xml' },
+      body: `<ListBucketResult>${contents.join('')}${more}</ListBucketResult>`,
+    };
+  }
 
   #serve({ method, path, body }: AwsRequest): AwsResponse {
     if (method === 'PUT') this.objects.set(path, Buffer.from(body));

@@ -31,29 +31,30 @@ export function clusterApiMachines(management: Cluster): Infrastructure {
       if (isDeleting(machine)) return 'ending';
       return valueAt(machine, ['spec', 'providerID']) ? 'running' : 'starting';
     },
-    // Whoever deletes a Machine, Cluster API drains it within its PDBs.
-    isDoomed: () => false,
-    onLaunch: when(({ object, before }) => launchIdOf(object) !== launchIdOf(before)),
+    // Whoever deletes a Machine, Cluster API drains it within its PDBs. Only once it has gone are its pods dead.
+    isDoomed: (id) => !management.get('Machine', id),
+    onLaunch: when(
+      ({ object, before }) => launchIdOf(object) !== launchIdOf(before) && !launchIdOf(object)?.startsWith('found-'),
+    ),
     onTermination: when((change) => beginsToGo(change) || (isMarked(change.object) && !isMarked(change.before))),
   };
 }
 
 /**
- * `replicas` is a bare number that others write too, so what shows a doubled or a wrong change is the count: Machines
- * that nobody chose go, and Machines that Joiner does not own stay, only as far as other people's changes explain.
- * Gives the second half, which holds only at rest.
+ * `replicas` is a bare number that others write too, so what shows a doubled or a wrong change is the count: a Machine
+ * that nobody chose goes only as far as other people's changes explain, or for Cluster API's own reasons.
  */
-export function replicasAddUp(witness: Witness, management: Cluster): () => string[] {
-  const books = new Map<string, { othersAdded: number; othersTook: number; unchosen: number }>();
+export function replicasAddUp(witness: Witness, management: Cluster, isUnhealthy: (name: string) => boolean): void {
+  const books = new Map<string, { othersTook: number; unchosen: number }>();
   const booksOf = (group: string) => {
-    const entry = books.get(group) ?? { othersAdded: 0, othersTook: 0, unchosen: 0 };
+    const entry = books.get(group) ?? { othersTook: 0, unchosen: 0 };
     books.set(group, entry);
     return entry;
   };
   const raisedFor = new Set<string>();
   onKinds(management, Object.keys(GROUP_LABEL), ({ object, before }) => {
     const change = replicasOf(object) - replicasOf(before);
-    if (!witness.cause) booksOf(object.metadata.name)[change > 0 ? 'othersAdded' : 'othersTook'] += Math.abs(change);
+    if (!witness.cause) booksOf(object.metadata.name).othersTook += Math.max(0, -change);
     else if (change > 0) {
       const { id } = JSON.parse(object.metadata.annotations?.['joiner.sh/ledger'] ?? '{}').launch ?? {};
       witness.require(!raisedFor.has(id), 'One claim, one instance', () => `launch ${id} raised replicas twice.`);
@@ -65,16 +66,17 @@ export function replicasAddUp(witness: Witness, management: Cluster): () => stri
     const { name } = object.metadata;
     const earlier = launchIdOf(before) ?? launchIdOf(object);
     witness.require(earlier === launchIdOf(object), 'One claim, one instance', () => `${name} changed launches.`);
-    if (!beginsToGo(change) || isMarked(object)) return;
+    const template = valueAt(management.get('MachineDeployment', groupNameOf(object)), [
+      'spec',
+      'template',
+      'spec',
+      'version',
+    ]);
+    const strategy = JSON.stringify(management.get('MachineDeployment', groupNameOf(object))?.spec ?? '');
+    const isRolled = strategy.includes('RollingUpdate') && template !== valueAt(object, ['spec', 'version']);
+    if (!beginsToGo(change) || isMarked(object) || isRolled || isUnhealthy(name)) return;
     const entry = booksOf(groupNameOf(object));
     entry.unchosen++;
     witness.require(entry.unchosen <= entry.othersTook, 'No innocent Machine goes', () => `${name} was removed.`);
   });
-  return () =>
-    [...books].flatMap(([group, { othersAdded }]) => {
-      const unowned = management.list('Machine').filter((each) => groupNameOf(each) === group && !launchIdOf(each));
-      return unowned.length > othersAdded
-        ? [`${group} has ${unowned.length} Machines that Joiner does not own, and others added ${othersAdded}.`]
-        : [];
-    });
 }

@@ -2,6 +2,7 @@ import { type Manifest, manifest } from '../../deployment/manifest.ts';
 import { capacityBuffer } from '../../model/api/capacity-buffer.ts';
 import type { CustomKind } from '../../model/api/custom-kind.ts';
 import {
+  annotationColumn,
   column,
   conditionColumn,
   labelColumn,
@@ -11,6 +12,7 @@ import {
 } from '../../model/api/custom-kind.ts';
 import { apiVersionOf, KIND } from '../../model/kinds.ts';
 import { LABEL } from '../../model/labels.ts';
+import { CLAIM_ANNOTATION } from '../../model/records/claims.ts';
 import { NODE_CLASSES } from '../../providers/registry.ts';
 import { nodeClaim, nodeOverlay, nodePool } from '../../view/karpenter.ts';
 import { openApiOf } from './open-api.ts';
@@ -46,6 +48,8 @@ export const CUSTOM_KINDS: readonly CustomKind[] = [
         column('ID', '.status.providerID'),
         column('ImageID', '.status.imageID'),
         conditionColumn('Drifted'),
+        annotationColumn('Price', CLAIM_ANNOTATION.price),
+        annotationColumn('Origin', CLAIM_ANNOTATION.origin),
       ),
     ],
   },

@@ -13,6 +13,9 @@ export const column = (name: string, jsonPath: string, type = 'string'): Printer
 export const labelColumn = (name: string, key: string): PrinterColumn =>
   column(name, `.metadata.labels.${key.replaceAll('.', '\\.')}`);
 
+export const annotationColumn = (name: string, key: string): PrinterColumn =>
+  column(name, `.metadata.annotations.${key.replaceAll('.', '\\.')}`);
+
 export const conditionColumn = (type: string, name = type, field = 'status'): PrinterColumn =>
   column(name, `.status.conditions[?(@.type=="${type}")].${field}`);
 

@@ -60,6 +60,7 @@ export function readPod(object: KubeObject, intern: Intern = identify): Pod {
   const unpinned = isDaemon({ owner }) ? withoutNodePin(spec) : spec;
   const scheduled = status.conditions?.find(({ type }) => type === 'PodScheduled');
   const unschedulable = !spec.nodeName && scheduled?.status === 'False' && scheduled.reason === 'Unschedulable';
+  const deferred = status.conditions?.find(({ type, reason }) => type === 'PodResizePending' && reason === 'Deferred');
   const claims = volumeClaimsOf(spec, name);
   const ephemeralVolumes = spec.volumes?.filter((each) => each.ephemeral).map((each) => each.name);
   return compact({
@@ -81,6 +82,7 @@ export function readPod(object: KubeObject, intern: Intern = identify): Pod {
     deletedAt: meta.deletionTimestamp,
     graceSeconds: spec.terminationGracePeriodSeconds ?? DEFAULT_GRACE_SECONDS,
     unschedulableSince: unschedulable ? Date.parse(scheduled.lastTransitionTime ?? '') || createdAt : undefined,
+    resizeDeferredAt: deferred && (Date.parse(deferred.lastTransitionTime ?? '') || createdAt),
     gated: spec.schedulingGates?.length ? true : undefined,
     nominatedNodeName: status.nominatedNodeName || undefined,
     ...protectionOf(annotations),

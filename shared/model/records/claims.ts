@@ -15,6 +15,9 @@ export const CLAIM_ANNOTATION = {
   maintenance: 'joiner.sh/maintenance',
   seenExpired: 'joiner.sh/seen-expired',
   poolDeleted: 'joiner.sh/pool-deleted',
+  origin: 'joiner.sh/origin',
+  price: 'joiner.sh/price-at-launch',
+  found: 'joiner.sh/found',
 } as const;
 
 export const recordedTime = z.codec(z.iso.datetime(), z.number(), {

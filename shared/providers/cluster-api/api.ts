@@ -44,7 +44,7 @@ export interface Api {
   infrastructure(reference: Reference): Promise<Infrastructure | undefined>;
   /** The group as written, or undefined if it has changed since it was read. */
   patchGroup(group: GroupObject, patch: object): Promise<GroupObject | undefined>;
-  /** Controllers write to a new Machine all the time, so this tries again. Undefined if it has gone. */
+  /** Controllers write to a new Machine all the time, so this tries again. Undefined if it has gone, or has one of the labels with another value. */
   markMachine(machine: MachineObject, change: MetadataChange): Promise<MachineObject | undefined>;
   deleteMachine(machine: MachineObject): Promise<void>;
 }
@@ -120,6 +120,9 @@ export function createApi(kube: Kube, { namespace, clusterName }: { namespace: s
       let current: MachineObject | undefined = first;
       for (let races = 0; current?.metadata.uid === first.metadata.uid; races++) {
         if (races === MAX_RACES) throw new Error(`Machine ${first.metadata.name} keeps changing.`);
+        // A launch and an adoption may both want a new Machine, and the first keeps it.
+        const labels = current.metadata.labels;
+        if (Object.entries(metadata.labels ?? {}).some(([key, value]) => (labels[key] ?? value) !== value)) break;
         const written = await kube.patch(kindOf('Machine'), current.metadata, { metadata });
         if (written.outcome === 'written') return machineObject.parse(written.object);
         current = await machine(first.metadata.name);

@@ -1,6 +1,7 @@
 import { digest } from '../../model/digest.ts';
+import type { Traits } from '../../model/market.ts';
 import { CAPI, type ClusterObject, type GroupObject, type MachineObject } from './objects.ts';
-import { isGoing, type Ledger, ledgerOf } from './records.ts';
+import { isDrained, isGoing, type Ledger, ledgerOf } from './records.ts';
 
 /** A MachineDeployment or MachinePool with its Machines: one instance type. */
 export interface Group {
@@ -20,6 +21,8 @@ export interface Group {
   readonly rollsOnDelete: boolean;
   /** Why its `replicas` must be left alone, as a sentence. */
   readonly blocker?: string;
+  /** Cluster API is replacing its Machines. It may grow meanwhile, but a decrement would not take the chosen Machine. */
+  readonly isRolling: boolean;
 }
 
 export const setOf = ({ metadata }: MachineObject): string | undefined => metadata.labels[CAPI.setName];
@@ -45,6 +48,34 @@ export function isSteady({ object: { metadata, status }, active, replicas, rolls
   );
 }
 
+const isDrainedByOthers = (machine: MachineObject): boolean => isGoing(machine) && !isDrained(machine);
+
+/**
+ * The `replicas` above which each one more brings a new Machine at once, or undefined while Cluster API is catching up.
+ * A Machine that it is draining still counts in its MachineSet, and that drain may be waiting for the very node that is
+ * wanted. Any surplus that is left when the drain ends is adopted and consolidated.
+ */
+export function baseForGrowth(group: Group): number | undefined {
+  const { object, machines, replicas, isRolling } = group;
+  if (object.status.observedGeneration !== object.metadata.generation) return undefined;
+  if (!isSteady(group) && !isRolling && !machines.some(isDrainedByOthers)) return undefined;
+  const newest = machines.at(-1);
+  const counted = isRolling && newest ? machines.filter((each) => setOf(each) === setOf(newest)) : machines;
+  return Math.max(replicas, counted.filter((each) => !isGoing(each) || isDrainedByOthers(each)).length);
+}
+
+/** Only the Machines of a group that is not rolled for them can be outdated for long. */
+export function groupTraits(group: Group, machine?: MachineObject): Traits {
+  const { conditions = [] } = machine?.status.v1beta2 ?? machine?.status ?? {};
+  const isOutdated =
+    conditions.some(({ type, status }) => type === 'UpToDate' && status === 'False') ||
+    (machine !== undefined && machine.spec.version !== group.object.spec.template.spec.version);
+  return {
+    MachineGroupDrift: group.name,
+    ...(group.rollsOnDelete && { MachineTemplateDrift: isOutdated ? 'an earlier template' : templateHashOf(group) }),
+  };
+}
+
 function topologyReplicas(
   { kind, metadata }: GroupObject,
   { spec }: ClusterObject,
@@ -55,8 +86,8 @@ function topologyReplicas(
   return workers?.find(({ name, replicas }) => name === metadata.labels[label] && replicas !== undefined);
 }
 
-function blockerOf(group: Omit<Group, 'blocker'>, cluster: ClusterObject): string | undefined {
-  const { title, object, active, rollsOnDelete, minSize, maxSize } = group;
+function blockerOf(group: Omit<Group, 'blocker' | 'isRolling'>, cluster: ClusterObject): string | undefined {
+  const { title, object, minSize, maxSize } = group;
   const { metadata, spec } = object;
   const worker = topologyReplicas(object, cluster);
   if (metadata.deletionTimestamp) return `${title} is being deleted.`;
@@ -69,7 +100,7 @@ function blockerOf(group: Omit<Group, 'blocker'>, cluster: ClusterObject): strin
   if (spec.replicas === undefined) return `${title} has no spec.replicas. Set it to 0.`;
   if (Number.isNaN(minSize + maxSize))
     return `The min-size or max-size annotation of ${title} is not a whole number. Write one such as "0" or "10".`;
-  return !rollsOnDelete && new Set(active.map(setOf)).size > 1 ? `${title} is rolling out.` : undefined;
+  return undefined;
 }
 
 const sizeOf = (text: string | undefined, fallback: number): number =>
@@ -95,5 +126,6 @@ export function groupOf(object: GroupObject, all: readonly MachineObject[], clus
     active: machines.filter((each) => !isGoing(each)),
     rollsOnDelete: (spec.rollout?.strategy ?? spec.strategy)?.type === 'OnDelete',
   };
-  return { ...group, blocker: blockerOf(group, cluster) };
+  const isRolling = !group.rollsOnDelete && new Set(machines.map(setOf)).size > 1;
+  return { ...group, isRolling, blocker: blockerOf(group, cluster) };
 }

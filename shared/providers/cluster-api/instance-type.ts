@@ -3,7 +3,7 @@ import { LABEL, type Labels, NEUTRAL_LABEL } from '../../model/labels.ts';
 import type { InstanceType, Offering } from '../../model/market.ts';
 import { GIB, MIB, parseQuantity, type Resources, toResources } from '../../model/resources.ts';
 import type { Settings } from '../../model/settings.ts';
-import { sameTaint, TAINT_EFFECTS, type Taint } from '../../model/taints.ts';
+import { parseTaint, sameTaint, type Taint } from '../../model/taints.ts';
 import { type Group, templateHashOf } from './group.ts';
 import type { Infrastructure } from './objects.ts';
 
@@ -76,13 +76,9 @@ function labelsOf(group: Group, infrastructure: Infrastructure | undefined): Lab
 
 function taintsOf(group: Group): Taint[] {
   const key = `${CAPACITY}taints`;
-  const stated = entriesOf(group, key).map((entry): Taint => {
-    const [, name, value, effectText] = /^([\w./-]+)(?:=([\w.-]*))?:(\w+)$/.exec(entry) ?? [];
-    const effect = TAINT_EFFECTS.find((each) => each === effectText);
-    return name && effect
-      ? { key: name, value, effect }
-      : refuse(group, key, 'Write "key=value:NoSchedule,key:NoExecute".');
-  });
+  const stated = entriesOf(group, key).map(
+    (entry) => parseTaint(entry) ?? refuse(group, key, 'Write "key=value:NoSchedule,key:NoExecute".'),
+  );
   const templated = group.object.spec.template.spec.taints ?? [];
   return [...templated.filter((taint) => !stated.some((each) => sameTaint(each, taint))), ...stated];
 }
@@ -113,6 +109,11 @@ function offeringOf(group: Group, labels: Labels, pricePerHour: number): Offerin
     labels: { [LABEL.capacityType]: capacityType, ...(zone !== '' && { [LABEL.zone]: zone }) },
     ...(unavailable === undefined ? Number.isFinite(room) && { remaining: room } : { unavailable }),
   };
+}
+
+function keptBy({ title, blocker, isRolling, minSize }: Group): InstanceType['keeps'] {
+  if (blocker || isRolling) return { reason: blocker ?? `${title} is rolling out.` };
+  return minSize > 0 ? { count: minSize, reason: `${title} has a minimum size of ${minSize}.` } : undefined;
 }
 
 /** Throws an `InputError` if the group does not say enough, or says it wrongly. */
@@ -148,5 +149,6 @@ export function instanceTypeOf(
     volumeLimits: {},
     offerings: [offeringOf(group, labels, priceOf(group, stated, gpus))],
     accepts: { MachineGroupDrift: [group.name], MachineTemplateDrift: [templateHashOf(group)] },
+    keeps: keptBy(group),
   };
 }

@@ -67,10 +67,19 @@ export const groupObject = z.object({
 });
 export type GroupObject = z.infer<typeof groupObject>;
 
+const machineConditions = z.array(z.object({ type: z.string(), status: z.string() })).optional();
+
 export const machineObject = z.object({
   metadata: objectMeta,
-  spec: z.object({ providerID: z.string().optional() }).prefault({}),
-  status: z.object({ phase: z.string().optional(), lastUpdated: z.string().optional() }).prefault({}),
+  spec: z.object({ providerID: z.string().optional(), version: z.string().optional() }).prefault({}),
+  status: z
+    .object({
+      phase: z.string().optional(),
+      lastUpdated: z.string().optional(),
+      conditions: machineConditions,
+      v1beta2: z.object({ conditions: machineConditions }).optional(),
+    })
+    .prefault({}),
 });
 export type MachineObject = z.infer<typeof machineObject>;
 

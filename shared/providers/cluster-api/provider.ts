@@ -3,6 +3,7 @@ import { MACHINE } from '../../model/records/claims.ts';
 import type { Settings } from '../../model/settings.ts';
 import { MINUTE_MS } from '../../model/time.ts';
 import type { ConnectProvider, Provider } from '../provider.ts';
+import { adoptionIn } from './adoption.ts';
 import { type Api, createApi } from './api.ts';
 import type { MachineObject } from './objects.ts';
 import { CLAIM_NAME, faultOf, launchIdOf, toMachine } from './records.ts';
@@ -43,6 +44,7 @@ export function createClusterApiProvider(
     owedLaunches: async () => (await api.groups()).flatMap(({ ledger }) => ledger.launch?.id ?? []),
     resolve: (nodeClass) => resolveClass(api, nodeClass, settings),
     release: async () => {},
+    adoption: adoptionIn(api),
     launch: (request) => scaleUp(api, request),
     machineIdOf: (claim) => MACHINE.read(claim)?.id,
     terminate: (names) => scaleDown(api, names),

@@ -60,7 +60,7 @@ export const ledgerPatch = (value: Ledger, replicas?: number): object => ({
 export const launchMarks = ({
   id,
   purchase,
-}: OpenLaunch): Record<'labels' | 'annotations', Record<string, string>> => ({
+}: Pick<OpenLaunch, 'id' | 'purchase'>): Record<'labels' | 'annotations', Record<string, string>> => ({
   labels: { [LAUNCH_ID]: id },
   annotations: { [PURCHASE]: write(purchase) },
 });
@@ -83,23 +83,24 @@ export function faultOf({ metadata, spec: { providerID }, status }: MachineObjec
   return [{ providerId: providerID, kind: 'failing-checks', at, message: `Machine ${metadata.name} has Failed.` }];
 }
 
-/** Nothing, for a Machine that Joiner did not ask for. */
+export function asMachine(object: MachineObject, launchId: string, bought: OpenLaunch['purchase']): Machine {
+  const { name, labels, annotations, creationTimestamp = '' } = object.metadata;
+  return {
+    ...bought,
+    id: name,
+    providerId: object.spec.providerID || undefined,
+    launchId,
+    claimName: annotations[CLAIM_NAME],
+    state: stateOf(object),
+    launchedAt: Date.parse(creationTimestamp),
+    origin: `${CAPI.poolName in labels ? 'MachinePool' : 'MachineDeployment'} ${bought.instanceType}, Machine ${name}`,
+    labels: {},
+  };
+}
+
+/** Nothing, for a Machine that Joiner has neither asked for nor adopted. */
 export function toMachine(object: MachineObject): Machine[] {
-  const { name, annotations, creationTimestamp = '' } = object.metadata;
-  const bought = read(purchase, annotations[PURCHASE]);
+  const bought = read(purchase, object.metadata.annotations[PURCHASE]);
   const launchId = launchIdOf(object);
-  if (!bought || launchId === undefined) return [];
-  const [providerId, claimName] = [object.spec.providerID || undefined, annotations[CLAIM_NAME]];
-  return [
-    {
-      ...bought,
-      id: name,
-      providerId,
-      launchId,
-      claimName,
-      state: stateOf(object),
-      launchedAt: Date.parse(creationTimestamp),
-      labels: {},
-    },
-  ];
+  return bought && launchId !== undefined ? [asMachine(object, launchId, bought)] : [];
 }

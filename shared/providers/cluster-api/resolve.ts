@@ -11,16 +11,20 @@ import type { Group } from './group.ts';
 import { instanceTypeOf } from './instance-type.ts';
 import { clusterApiNodeClass } from './node-class.ts';
 import { CAPI } from './objects.ts';
-import { launchIdOf } from './records.ts';
 
 const MAX_LABEL_LENGTH = 63;
 
-/** The groups that have opted in and that the class selects. */
+const isMember = ({ object }: Group): boolean => CAPI.member in object.metadata.labels;
+
+/** The two annotations by which a group opts in to the Cluster Autoscaler. */
+const hasBounds = ({ object: { metadata } }: Group): boolean =>
+  CAPI.minSize in metadata.annotations && CAPI.maxSize in metadata.annotations;
+
+/** The groups that have opted in and that the class selects. Once any has the label, only the label counts. */
 export function selectedBy(nodeClass: KubeObject, groups: readonly Group[]): Group[] {
   const selector = fromLabelSelector(parseObject(clusterApiNodeClass, nodeClass).spec.scalableResourceSelector ?? {});
-  return groups.filter(
-    ({ object: { metadata } }) => CAPI.member in metadata.labels && selects(selector, metadata.labels),
-  );
+  const optedIn = groups.filter(groups.some(isMember) ? isMember : hasBounds);
+  return optedIn.filter(({ object }) => selects(selector, object.metadata.labels));
 }
 
 async function typeOf(api: Api, group: Group, all: readonly Group[], settings: Settings): Promise<InstanceType> {
@@ -42,19 +46,6 @@ async function typeOf(api: Api, group: Group, all: readonly Group[], settings: S
   return instanceTypeOf(group, infrastructure, settings);
 }
 
-function warningsOf({ title, blocker, active, ledger, minSize }: Group): string[] {
-  const others = active.filter((machine) => launchIdOf(machine) === undefined).length;
-  const surplus = others > minSize && !ledger.launch;
-  return [
-    ...(blocker ? [blocker] : []),
-    ...(surplus
-      ? [
-          `${title} has Machines that Joiner did not ask for and never removes: ${others}. It does not register their Nodes either.`,
-        ]
-      : []),
-  ];
-}
-
 export async function resolveClass(api: Api, nodeClass: KubeObject, settings: Settings): Promise<ResolvedClass> {
   const groups = selectedBy(nodeClass, await api.groups());
   const types: InstanceType[] = [];
@@ -67,7 +58,7 @@ export async function resolveClass(api: Api, nodeClass: KubeObject, settings: Se
       problems.push(error.message);
     }
   }
-  const none = `No MachineDeployment or MachinePool of this cluster has the label ${CAPI.member} and matches spec.scalableResourceSelector.`;
+  const none = `No MachineDeployment or MachinePool of this cluster has the label ${CAPI.member}, or both of the Cluster Autoscaler's size annotations, and matches spec.scalableResourceSelector.`;
   const readiness =
     types.length > 0
       ? ({ status: 'True' } as const)
@@ -82,6 +73,6 @@ export async function resolveClass(api: Api, nodeClass: KubeObject, settings: Se
     isPolled: true,
     status: {},
     conditions: [{ type: 'MachineGroupsReady', ...readiness }],
-    warnings: [...problems, ...groups.flatMap(warningsOf)],
+    warnings: [...problems, ...groups.flatMap(({ blocker }) => blocker ?? [])],
   };
 }

@@ -16,6 +16,7 @@ async function shrink(api: Api, group: Group, wanted: readonly MachineObject[]):
   const { ledger, replicas, minSize, active, machines } = group;
   if (group.blocker) return group.blocker;
   if (ledger.launch) await markNewMachines(api, group);
+  if (group.isRolling) return `${group.title} is rolling out.`;
   if (ledger.launch || !isSteady(group)) return undefined;
 
   // Steady, and yet still here: another deletion absorbed the decrement, or someone raised `replicas` again. A second

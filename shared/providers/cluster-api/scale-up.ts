@@ -2,9 +2,9 @@ import type { LaunchChoice } from '../../model/market.ts';
 import { SECOND_MS } from '../../model/time.ts';
 import type { LaunchFailure, LaunchOutcome, LaunchRequest } from '../provider.ts';
 import type { Api } from './api.ts';
-import { type Group, isSteady, templateHashOf } from './group.ts';
+import { baseForGrowth, type Group, groupTraits, isSteady } from './group.ts';
 import type { MachineObject } from './objects.ts';
-import { isDrained, isGoing, launchIdOf, launchMarks, ledgerPatch, toMachine } from './records.ts';
+import { launchIdOf, launchMarks, ledgerPatch, toMachine } from './records.ts';
 import { selectedBy } from './resolve.ts';
 
 export const SCOPE = 'cluster-api';
@@ -56,13 +56,11 @@ async function resume(api: Api, group: Group, launchId: string): Promise<LaunchO
 async function raise(api: Api, group: Group, choice: LaunchChoice, request: LaunchRequest): Promise<LaunchOutcome> {
   const outcome = (message: string) => ({ machines: [], failures: [waiting(message)] });
   if (group.ledger.launch) await markNewMachines(api, group);
-  if (group.ledger.launch || !isSteady(group)) return outcome(`${group.title} is still busy with an earlier change.`);
-  const count = Math.min(request.count, group.maxSize - group.replicas);
+  const base = baseForGrowth(group);
+  if (group.ledger.launch || base === undefined) return outcome(`${group.title} is still busy with an earlier change.`);
+  const count = Math.min(request.count, group.maxSize - base);
   const { instanceType, zone, capacityType } = choice;
-  const traits = {
-    MachineGroupDrift: group.name,
-    ...(group.rollsOnDelete && { MachineTemplateDrift: templateHashOf(group) }),
-  };
+  const traits = groupTraits(group);
   const launch = {
     id: request.launchId,
     count,
@@ -70,16 +68,14 @@ async function raise(api: Api, group: Group, choice: LaunchChoice, request: Laun
     taken: [],
     purchase: { clusterUid: request.clusterUid, instanceType, zone, capacityType, traits },
   };
-  const raised = await api.patchGroup(group.object, ledgerPatch({ ...group.ledger, launch }, group.replicas + count));
+  const raised = await api.patchGroup(group.object, ledgerPatch({ ...group.ledger, launch }, base + count));
   return outcome(raised ? `${group.title} is making Machines.` : `${group.title} changed meanwhile.`);
 }
 
 function obstacleOf(group: Group | undefined, name: string): string | undefined {
   if (!group) return `The class no longer selects a group named ${name}.`;
-  const { title, blocker, replicas, maxSize, machines } = group;
-  // It counts towards `replicas` until it has gone, and its drain may be waiting for the very node that is wanted here.
-  const draining = machines.find((machine) => isGoing(machine) && !isDrained(machine));
-  if (draining) return `${title} makes no Machine until Cluster API has drained ${draining.metadata.name}.`;
+  const { title, blocker, maxSize } = group;
+  const replicas = baseForGrowth(group) ?? group.replicas;
   return blocker ?? (replicas < maxSize ? undefined : `${title} is at its maximum size of ${maxSize}.`);
 }
 

@@ -5,6 +5,7 @@ import type { KubeObject } from '../../model/kinds.ts';
 import type { MachineAccount, ProviderDefinition } from '../definition.ts';
 import type { Ec2NodeClass } from './api/ec2-node-class.ts';
 import { EC2_NODE_CLASS, ec2NodeClass, MINIMUM_IMAGE_AGE } from './api/ec2-node-class.ts';
+import { KOPS_NODE_CLASS, kopsNodeClass } from './api/kops-node-class.ts';
 import { AWS_DOMAIN } from './api/label-domain.ts';
 import { LAUNCH_TEMPLATE_NODE_CLASS, launchTemplateNodeClass } from './api/launch-template-node-class.ts';
 import { ec2ClassHash } from './catalog/class-traits.ts';
@@ -66,6 +67,12 @@ export const ec2: ProviderDefinition = {
       schema: launchTemplateNodeClass,
       shortNames: ['ltnc', 'ltncs'],
       columns: [...READY_AND_AGE, ...wide(column('Templates', '.status.launchTemplates[*].name'), MESSAGE_COLUMN)],
+    },
+    {
+      kind: KOPS_NODE_CLASS,
+      schema: kopsNodeClass,
+      columns: [column('Group', '.spec.instanceGroup'), ...READY_AND_AGE, ...wide(MESSAGE_COLUMN)],
+      mayBeForbidden: true,
     },
   ],
   labelDomain: AWS_DOMAIN,

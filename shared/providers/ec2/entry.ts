@@ -69,7 +69,17 @@ function configOf(cluster: Cluster, deployment: Deployment, home: Home): Partial
 }
 
 export const ec2Entry: ProviderEntry = {
-  ownKeys: ['account', 'region', 'nodeRoles', 'join', 'accounts', 'kmsKeys', 'imageParameters', 'windows'],
+  ownKeys: [
+    'account',
+    'region',
+    'nodeRoles',
+    'join',
+    'accounts',
+    'kmsKeys',
+    'imageParameters',
+    'kopsStateStore',
+    'windows',
+  ],
   configOf,
   conflictsIn,
 };

@@ -12,7 +12,7 @@ import type { Account } from './account.ts';
 import { codeOf } from './account.ts';
 import type { InstanceSpec } from './catalog/instance-spec.ts';
 import { type FleetPart, type FleetPlan, fleetRequest, type PlacedTarget, partsOf } from './fleet-request.ts';
-import { placeLabels, providerIdOf } from './instances.ts';
+import { originOf, placeLabels, providerIdOf } from './instances.ts';
 import { earlyFailure, failuresOf, kindOf, SHORTAGE_MS, wasRefused } from './launch-failures.ts';
 import type { SubnetPicker } from './subnet-picker.ts';
 import type { ZoneNames } from './zones.ts';
@@ -46,7 +46,7 @@ const matching = (targets: readonly PlacedTarget[], { Overrides }: LaunchTemplat
   );
 
 function machineOf({ account, zones, request }: FleetLaunch, target: PlacedTarget, id: string): Machine {
-  const { choice, subnet } = target;
+  const { choice, subnet, template } = target;
   return {
     id,
     providerId: providerIdOf(zones.localNameOf(subnet.zone), id),
@@ -58,6 +58,7 @@ function machineOf({ account, zones, request }: FleetLaunch, target: PlacedTarge
     zone: subnet.zone,
     capacityType: choice.capacityType,
     imageId: target.imageId,
+    origin: originOf(account, template.LaunchTemplateId ?? template.LaunchTemplateName, template.Version),
     labels: { ...target.labels, ...placeLabels(account, subnet.zoneID) },
     traits: { ...target.traits, SubnetDrift: subnet.id },
   };

@@ -36,6 +36,17 @@ export const placeLabels = ({ alias }: Account, zoneId: string | undefined): Lab
   ...(alias && { [LABEL.account]: alias }),
 });
 
+export function originOf(
+  { alias, config }: Account,
+  template: string | undefined,
+  version: string | undefined,
+): string {
+  const id = alias ? config.accounts[alias]?.accountId : config.accountId;
+  return [template && `launch template ${template} version ${version}`, id && `account ${id}`]
+    .filter(Boolean)
+    .join(', ');
+}
+
 function capacityTypeOf(instance: Instance): CapacityType {
   if (instance.InstanceLifecycle === 'spot') return 'spot';
   // An on-demand instance can fall into an open reservation by chance. Only one aimed at it counts as reserved.
@@ -62,6 +73,7 @@ function machineOf(account: Account, zones: ZoneNames, instance: Instance): Mach
     zone: zones.clusterNameOf(localZone),
     capacityType,
     imageId: instance.ImageId,
+    origin: originOf(account, tags['aws:ec2launchtemplate:id'], tags['aws:ec2launchtemplate:version']),
     labels: {
       ...placeLabels(account, zones.idOf(localZone)),
       ...(reservation &&
@@ -92,7 +104,7 @@ export function createInstances(account: Account): Instances {
   const isNamed = new Map<string, boolean>();
   const ours = [
     ...tagFilters(clusterTags(account)),
-    { Name: 'tag-key', Values: [TAG.ec2NodeClass, TAG.templateClass] },
+    { Name: 'tag-key', Values: [TAG.ec2NodeClass, TAG.templateClass, TAG.kopsClass] },
   ];
 
   async function search(query: MachineQuery | undefined, among: readonly Filter[]): Promise<Map<string, Instance>> {

@@ -1,6 +1,7 @@
 import { roleArn } from '../../deployment/names.ts';
 import type { Permission, PermissionScope } from '../../deployment/permissions.ts';
 import { TAG } from './api/tag-keys.ts';
+import { stateKeysOf, stateStoreOf } from './kops/layout.ts';
 
 const LAUNCHED = ['fleet', 'instance', 'volume', 'network-interface', 'spot-instances-request'];
 const LAUNCHED_WITH = [
@@ -23,6 +24,7 @@ export const ec2Permissions = (scope: PermissionScope): Permission[] => [
   ...removing(scope),
   ...profiles(scope),
   ...encrypting(scope),
+  ...kopsState(scope),
 ];
 
 const arns = ({ partition, region }: PermissionScope, types: readonly string[]): string[] =>
@@ -146,4 +148,18 @@ function encrypting({ kmsKeys, region }: PermissionScope): Permission[] {
       conditions: { StringLike: { 'kms:ViaService': `ec2.${region}.*` } },
     },
   ];
+}
+
+function kopsState({ kopsStateStore, partition, clusterName, kmsKeys }: PermissionScope): Permission[] {
+  if (!kopsStateStore) return [];
+  const { bucket, prefix } = stateStoreOf(kopsStateStore, clusterName);
+  const to = ['resolve', 'launch'] as const;
+  const resources = Object.values(stateKeysOf('*')).map((key) => `arn:${partition}:s3:::${bucket}/${prefix}${key}`);
+  const decrypt = {
+    to,
+    actions: ['kms:Decrypt'],
+    resources: kmsKeys,
+    conditions: { StringLike: { 'kms:ViaService': 's3.*' } },
+  };
+  return [{ to, actions: ['s3:GetObject'], resources }, ...(kmsKeys.length > 0 ? [decrypt] : [])];
 }

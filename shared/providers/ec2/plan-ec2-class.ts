@@ -130,7 +130,11 @@ function variantsOf(
 }
 
 /** Makes the launch templates that the request needs. It launches what the class's status says, and so what was offered. */
-export async function planEc2Class(planning: Planning, request: LaunchRequest): Promise<FleetPlan> {
+export async function planEc2Class(
+  planning: Planning,
+  request: LaunchRequest,
+  classTag: string = TAG.ec2NodeClass,
+): Promise<FleetPlan> {
   const { account } = planning;
   const nodeClass = readEc2Class(request.nodeClass);
   const { metadata, spec, status, family } = nodeClass;
@@ -144,7 +148,7 @@ export async function planEc2Class(planning: Planning, request: LaunchRequest): 
   const tags = {
     ...spec.tags,
     ...clusterTags(account),
-    [TAG.ec2NodeClass]: metadata.name,
+    [classTag]: metadata.name,
     [TAG.nodePool]: request.nodePool ?? '',
   };
   const context = { account, nodeClass, request, cluster, placementGroupId: placementGroup?.id, tags };

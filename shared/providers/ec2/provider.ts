@@ -11,12 +11,15 @@ import type { ConnectProvider, LaunchFailure, LaunchOutcome, LaunchRequest, Prov
 import type { Account } from './account.ts';
 import { codeOf, isAuthCode, unless } from './account.ts';
 import { EC2_NODE_CLASS } from './api/ec2-node-class.ts';
+import { KOPS_NODE_CLASS } from './api/kops-node-class.ts';
+import { LAUNCH_TEMPLATE_NODE_CLASS } from './api/launch-template-node-class.ts';
 import { TAG } from './api/tag-keys.ts';
 import { clusterJoinOf } from './cluster-join.ts';
 import { ec2Accounts } from './definition.ts';
 import { launchFleet } from './fleet.ts';
 import { deleteInstanceProfiles } from './instance-profile.ts';
 import { createInstances, instanceIdOf } from './instances.ts';
+import { planKopsClass, resolveKopsClass } from './kops/kops-class.ts';
 import { earlyFailure, SHORTAGE_MS } from './launch-failures.ts';
 import { createLaunchTemplates } from './launch-templates.ts';
 import { knownSpecs } from './live-catalog.ts';
@@ -37,6 +40,20 @@ const withStatus = z.object({ status: z.object({ conditions }).prefault({}) });
 const withRole = z.object({ spec: z.object({ role: z.string() }) });
 
 const isEc2Class = ({ kind }: KubeObject): boolean => kind === EC2_NODE_CLASS.kind;
+
+const EC2_CLASS = { resolve: resolveEc2Class, plan: planEc2Class };
+const OTHER_CLASSES = new Map([
+  [LAUNCH_TEMPLATE_NODE_CLASS.kind, { resolve: resolveTemplateClass, plan: planTemplateClass }],
+  [KOPS_NODE_CLASS.kind, { resolve: resolveKopsClass, plan: planKopsClass }],
+]);
+const stepsFor = ({ kind = '' }: KubeObject) => OTHER_CLASSES.get(kind) ?? EC2_CLASS;
+
+const OUTDATED: LaunchFailure = {
+  kind: 'wait',
+  code: 'NodeClassNotReady',
+  message: 'What the class reads has changed since it was resolved.',
+  shortages: [],
+};
 
 /** A launch goes by the class's status, so that status must describe the spec as it is now. */
 function notReady(nodeClass: KubeObject): LaunchFailure | undefined {
@@ -88,8 +105,9 @@ function createEc2Provider(account: Account): Provider {
   };
 
   async function prepare(request: LaunchRequest) {
-    const planOf = isEc2Class(request.nodeClass) ? planEc2Class : planTemplateClass;
+    const planOf = stepsFor(request.nodeClass).plan;
     const [plan, names, specs] = await Promise.all([planOf(planning, request), zones(), planning.specs()]);
+    if (!plan) return OUTDATED;
     const inZone = new Set(plan.subnets.map(({ zone }) => zone));
     const targets = plan.targets.filter(({ choice }) => inZone.has(choice.zone));
     const nodeClass = classKey(classRefOf(request.nodeClass));
@@ -121,7 +139,7 @@ function createEc2Provider(account: Account): Provider {
 
     async resolve(nodeClass, { readOnly = false } = {}) {
       try {
-        const resolveKind = isEc2Class(nodeClass) ? resolveEc2Class : resolveTemplateClass;
+        const resolveKind = stepsFor(nodeClass).resolve;
         return await underZonalShift(account, await resolveKind(account, nodeClass, readOnly));
       } catch (error) {
         throw isAuthCode(codeOf(error)) ? denied(account, nodeClass, error) : error;

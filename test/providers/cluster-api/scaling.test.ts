@@ -3,7 +3,12 @@ import { describe, expect, it } from 'vitest';
 import { parseAllDocuments } from 'yaml';
 import { type ClusterApiWorld, simulateClusterApi } from '../../../sandbox/cluster-api/in-memory.ts';
 import { LAYOUTS } from '../../../sandbox/cluster-api/layouts.ts';
-import { clusterApiClass, clusterApiClassRef, machineGroup } from '../../../sandbox/cluster-api/manifests.ts';
+import {
+  clusterApiClass,
+  clusterApiClassRef,
+  machineGroup,
+  machineHealthCheck,
+} from '../../../sandbox/cluster-api/manifests.ts';
 import { deployment, nodePool, pdb } from '../../builders/index.ts';
 import { UPSTREAM } from '../../upstream.ts';
 import { realCrds } from './real-crds.ts';
@@ -82,24 +87,12 @@ describe('a launch', () => {
     },
   );
 
-  it('adopts no Machine that it did not ask for', async () => {
-    const scene = await running([...pool(), ...small({ replicas: 1 })], ['small']);
-    scene.world.justAfter('kube:patch machinedeployments', () => setReplicas(scene, 1));
-    scene.apply(web(1));
-    await restsWith(scene, ['small', 'small', 'small']);
-    scene.world.scale('web', 0);
-    await restsWith(scene, ['small', 'small']);
-    expect(machinesOf(scene)).toEqual(['small-0001', 'small-0003']);
-    expect(warnings(scene)).toContain('Machines that Joiner did not ask for');
-  });
-
-  it("does not take the Machine that Cluster API makes in place of one of the launch's own", async () => {
+  it("gives a claim to the Machine that Cluster API makes in place of one of the launch's own", async () => {
     const scene = simulateClusterApi([...pool(), ...small(), web(1)]);
     scene.world.crashOnce({ after: 'kube:patch machines' });
     await scene.world.until(() => scene.world.crashes.length > 0);
     scene.management.delete('Machine', 'small-0001');
-    await restsWith(scene, ['small', 'small']);
-    expect(scene.world.claims.map(({ status }) => status.nodeName)).toEqual(['small-0003']);
+    await restsWith(scene, ['small']);
   });
 
   it('asks again when someone undoes its change', async () => {
@@ -107,22 +100,23 @@ describe('a launch', () => {
     scene.world.justAfter('kube:patch machinedeployments', () => setReplicas(scene, -1));
     await restsWith(scene, ['small']);
     setReplicas(scene, -1);
-    await scene.world.until(() => scene.controllers.everMade.length === 2);
-    setReplicas(scene, -1);
-    await scene.world.until(() => scene.controllers.everMade.length === 3, { withinMinutes: 1 });
+    await scene.world.until(() => scene.controllers.everMade.length === 2, { withinMinutes: 1 });
     await restsWith(scene, ['small']);
   });
 
-  it('goes to another group while a PDB holds the drain of a Machine that someone else removed', async () => {
-    const guarded = [web(2, { cpu: 3 }), pdb('web', { maxUnavailable: 1 })];
-    const scene = await running(
-      [...pool({ consolidateAfter: 'Never' }), ...large(), ...small({ cpu: 4, pricePerHour: 0.35 }), ...guarded],
-      ['large'],
-    );
-    scene.management.scale('large', 0, 'MachineDeployment');
-    await scene.world.until(() => machinesOf(scene).includes('small-0002'), { withinMinutes: 1 });
-    await scene.world.settle({ withinMinutes: 3, quietSeconds: 3, also: scene.disagreements });
-  });
+  it.each(['is scaled down', 'loses the Machine'])(
+    'is made in the only group while a PDB holds a drain there, after it %s',
+    async (how) => {
+      const scene = await running(
+        [...pool(), ...large(), web(2, { cpu: 3 }), pdb('web', { maxUnavailable: 1 })],
+        ['large'],
+      );
+      if (how === 'is scaled down') scene.management.scale('large', 0, 'MachineDeployment');
+      else scene.management.delete('Machine', 'large-0001');
+      await scene.world.until(() => !machinesOf(scene).includes('large-0001'), { withinMinutes: 3 });
+      await restsWith(scene, ['large']);
+    },
+  );
 
   it('keeps a deleted claim for as long as its group owes it a Machine, and then removes both', async () => {
     const scene = simulateClusterApi([...pool(), ...small(), web(1)]);
@@ -252,7 +246,8 @@ describe('a removal', () => {
     const { scene, remove } = await withOneToRemove({ annotations: { [`${SIZE}-min-size`]: '0' } });
     scene.management.patch('MachineDeployment', 'small', { metadata: { annotations: { [`${SIZE}-min-size`]: '3' } } });
     remove();
-    await scene.world.until(() => scene.world.claims.length === 2);
+    await scene.world.until(() => machinesOf(scene).includes('small-0004'));
+    await restsWith(scene, ['small', 'small', 'small']);
     expect(scene.management.get('MachineDeployment', 'small').spec.replicas).toBe(3);
   });
 });
@@ -261,16 +256,21 @@ describe('a change of template', () => {
   const upgrade = ({ management }: ClusterApiWorld) =>
     management.patch('MachineDeployment', 'small', { spec: { template: { spec: { version: 'v1.35.0' } } } });
 
-  it("is waited out as a rolling update, and Cluster API's own drain keeps its PDBs", async () => {
+  it('is rolled by Cluster API, with every pod served and no other Machine left over', async () => {
+    const scene = await running([...pool(), ...small(), web(2), pdb('web', { maxUnavailable: 1 })], ['small', 'small']);
+    upgrade(scene);
+    await scene.world.until(() => machinesOf(scene).every((name) => name > 'small-0002'), { withinMinutes: 5 });
+    await restsWith(scene, ['small', 'small']);
+    expect(scene.world.reports('MachineAdopted')).toHaveLength(2);
+  });
+
+  it('does not keep a pod waiting while a PDB holds the rollout', async () => {
     const scene = await running([...pool(), ...small(), web(1), pdb('web', { maxUnavailable: 0 })], ['small']);
     const [{ metadata }] = scene.world.pods;
-    const since = scene.world.calls('kube:patch machinedeployments').length;
     upgrade(scene);
-    scene.apply(deployment('more', { cpu: 1.5 }));
-    await scene.world.advance({ seconds: 15 });
-    expect(scene.world.calls('kube:patch machinedeployments')).toHaveLength(since);
-
-    await scene.world.advance({ minutes: 3 });
+    scene.apply(deployment('more', { replicas: 2, cpu: 1.5 }));
+    await scene.world.advance({ minutes: 4 });
+    expect(scene.world.pendingPods).toEqual([]);
     expect(scene.management.get('Machine', 'small-0001').metadata.deletionTimestamp).toBeDefined();
     expect(scene.world.get('Pod', metadata.name).metadata.deletionTimestamp).toBeUndefined();
   });
@@ -297,4 +297,68 @@ it('keeps the instance type that a group states', async () => {
   ]);
   await world.advance({ minutes: 2 });
   expect(world.pendingPods).toEqual([]);
+});
+
+describe('a Machine that Joiner did not ask for', () => {
+  it('gets a claim that says what it is, takes pods, and goes when they do', async () => {
+    const scene = await running([...pool(), ...small({ replicas: 2 }), web(2)], ['small', 'small']);
+    expect(scene.world.claims[0].metadata.annotations).toMatchObject({
+      'joiner.sh/origin': expect.stringMatching(/^MachineDeployment small, Machine small-000\d$/),
+      'joiner.sh/price-at-launch': '0.1000',
+    });
+    scene.world.scale('web', 0);
+    await restsWith(scene, []);
+  });
+
+  it("stays, open and not made anew, to fill a minimum size, with the Cluster Autoscaler's annotations alone", async () => {
+    const [template, group] = small({
+      replicas: 3,
+      annotations: { [`${SIZE}-min-size`]: '2', [`${SIZE}-max-size`]: '5' },
+    });
+    const scene = await running(
+      [...pool(), template, { ...group, metadata: { ...group.metadata, labels: {} } }],
+      ['small', 'small'],
+    );
+    await scene.world.advance({ minutes: 5 });
+    expect([scene.controllers.everMade.length, machinesOf(scene).length, scene.disagreements()]).toEqual([3, 2, []]);
+  });
+
+  it('is left alone in a group that has only those annotations, once another has the label', async () => {
+    const [template, group] = small({
+      replicas: 1,
+      annotations: { [`${SIZE}-min-size`]: '0', [`${SIZE}-max-size`]: '5' },
+    });
+    const scene = simulateClusterApi([
+      ...pool(),
+      ...large(),
+      template,
+      { ...group, metadata: { ...group.metadata, labels: {} } },
+    ]);
+    await scene.world.advance({ minutes: 5 });
+    expect([machinesOf(scene), scene.world.claims]).toEqual([['small-0001'], []]);
+  });
+
+  it('is adopted when a health check makes it in place of a dead one', async () => {
+    const scene = await running([...pool(), ...small(), machineHealthCheck(60), web(1)], ['small']);
+    scene.controllers.kubeletOf('small-0001').die();
+    await scene.world.until(() => !machinesOf(scene).includes('small-0001'), { withinMinutes: 4 });
+    await restsWith(scene, ['small']);
+  });
+
+  it('is not given a taint that would evict the pods that it runs', async () => {
+    const scene = simulateClusterApi([...small({ replicas: 1 }), web(1)]);
+    const { world } = scene;
+    await world.until(() => world.nodes.length === 1);
+    await world.advance({ seconds: 20 });
+    world.patch('Node', 'small-0001', { spec: { taints: [] } });
+    await world.until(() => world.pendingPods.length === 0);
+    scene.apply(
+      ...pool({
+        taints: [{ key: 'own', effect: 'NoExecute' }],
+        startupTaints: [{ key: 'agent', effect: 'NoSchedule' }],
+      }),
+    );
+    await restsWith(scene, ['small']);
+    expect(world.nodes[0].spec.taints ?? []).toEqual([]);
+  });
 });

@@ -9,6 +9,7 @@ export const objectsIn = (text: string) => parseAllDocuments(text).flatMap((docu
 export const example = (name: string, cluster = 'prod.example.com') =>
   objectsIn(readFileSync(`examples/ec2/${name}.yaml`, 'utf8').replaceAll('prod.example.com', cluster));
 
+export const UBUNTU = '099720109477';
 export const PAYMENTS = '222222222222';
 
 /** Pods for the pool of other-account.yaml, one to a node. */
@@ -28,12 +29,15 @@ export const nodeScript = (cluster: string) =>
 /** What `kops update cluster` leaves in an account. Calling `update` again makes a new version of the template. */
 export function kops({ ec2, iam, ssm }: Region, cluster: string) {
   const name = `nodes.${cluster}`;
-  const { ImageId } = ec2.addImage({ name: 'ubuntu-noble' });
-  const { GroupId } = ec2.addSecurityGroup({ name });
+  const { ImageId } = ec2.addImage({ name: 'ubuntu-noble', ownerId: UBUNTU });
+  const { GroupId } = ec2.addSecurityGroup({ name, tags: { KubernetesCluster: cluster, Name: name } });
   ssm.parameters.set('/aws/service/canonical/ubuntu/server/24.04/stable/current/amd64/hvm/ebs-gp3/ami-id', ImageId);
   iam.putProfile(name, 'node-role');
   for (const zone of ec2.zones)
-    ec2.addSubnet({ zone: zone.name, tags: { KubernetesCluster: cluster, SubnetType: 'Private' } });
+    ec2.addSubnet({
+      zone: zone.name,
+      tags: { KubernetesCluster: cluster, SubnetType: 'Private', Name: `${zone.name}.${cluster}` },
+    });
 
   function update({ diskGib = 128, tags: more = {}, data: changes = {} } = {}) {
     const tags = {

@@ -82,7 +82,7 @@ const spec = z.object({
 });
 export type Ec2NodeClassSpec = z.infer<typeof spec>;
 
-const status = z.object({
+export const ec2ClassStatus = z.object({
   subnets: z.array(z.object({ id: z.string(), zone: z.string(), zoneID: z.string().optional() })).optional(),
   securityGroups: z.array(z.object({ id: z.string(), name: z.string().optional() })).optional(),
   amis: z
@@ -149,7 +149,7 @@ export const ec2NodeClass = z
         fix: 'Remove amiFamily, or make it Custom.',
       },
     ]),
-    status: status.prefault({}),
+    status: ec2ClassStatus.prefault({}),
   })
   .describe('How EC2 instances are launched: their image, network, identity and disks.');
 export type Ec2NodeClass = z.infer<typeof ec2NodeClass>;

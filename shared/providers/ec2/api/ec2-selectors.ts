@@ -163,10 +163,12 @@ const OWNERSHIP_TAGS = [
 ];
 const CLUSTER_TAG = 'kubernetes.io/cluster';
 
+export const isOwnershipTag = (key: string): boolean => OWNERSHIP_TAGS.includes(key) || key.startsWith(CLUSTER_TAG);
+
 export const instanceTags = withRules(stringMap, [
   {
     cel: `!${celList(OWNERSHIP_TAGS)}.exists(key, key in self) && !self.exists(key, key.startsWith('${CLUSTER_TAG}'))`,
-    holds: (self) => Object.keys(self).every((key) => !OWNERSHIP_TAGS.includes(key) && !key.startsWith(CLUSTER_TAG)),
+    holds: (self) => !Object.keys(self).some(isOwnershipTag),
     problem: 'A tag key is empty, or is one of those that mark who owns an instance.',
     fix: `Remove any of ${[...OWNERSHIP_TAGS.slice(1), `${CLUSTER_TAG}/*`].join(', ')}.`,
   },

@@ -5,6 +5,7 @@ export const TAG = {
   nodeClaim: 'karpenter.sh/nodeclaim',
   ec2NodeClass: 'karpenter.k8s.aws/ec2nodeclass',
   templateClass: 'joiner.sh/launchtemplatenodeclass',
+  kopsClass: 'joiner.sh/kopsnodeclass',
   clusterUid: 'joiner.sh/cluster-uid',
   launchId: 'joiner.sh/launch-id',
   launchPart: 'joiner.sh/launch-part',

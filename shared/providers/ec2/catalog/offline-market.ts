@@ -7,7 +7,9 @@ import { learnedFrom, withLearned } from '../../../model/learned-sizes.ts';
 import { type ClassOffer, classKey, classRefOf, type Market, unusableOffer } from '../../../model/market.ts';
 import { idleOverlays, overlayFaults, withOverlays } from '../../../model/overlays.ts';
 import { EC2_NODE_CLASS } from '../api/ec2-node-class.ts';
+import { KOPS_NODE_CLASS, kopsNodeClass } from '../api/kops-node-class.ts';
 import { LAUNCH_TEMPLATE_NODE_CLASS, launchTemplateNodeClass } from '../api/launch-template-node-class.ts';
+import { asEc2Class, asKopsOffer } from '../kops/group-class.ts';
 import type { SizingSettings } from './allocatable.ts';
 import { BUNDLED_PRICES_DATE, bundledCatalog } from './bundled.ts';
 import {
@@ -53,6 +55,8 @@ interface Offline extends OfferSource {
 /** As long as a real cluster's, so that the check on size is about right. */
 const SOME_CLUSTER = { name: 'cluster', endpoint: 'x'.repeat(80), caBundle: 'x'.repeat(1480), kubernetesVersion: '' };
 
+const UNSEEN_SCRIPT = '#!/bin/bash';
+
 /** A class that was read from a cluster says in its status what its selectors found. */
 function networkOf(subnets: readonly ResolvedSubnet[] | undefined, { zones, assumptions }: Offline) {
   if (subnets?.length) return { zones: zonesOfSubnets(subnets) };
@@ -92,9 +96,19 @@ function templateOffer(object: KubeObject, offline: Offline): ClassOffer {
   return templateClassOffer(nodeClass, { ...networkOf(status.subnets, offline), boots }, offline);
 }
 
+function kopsOffer(object: KubeObject, offline: Offline): ClassOffer {
+  const nodeClass = parseObject(kopsNodeClass, object);
+  const group = nodeClass.status.instanceGroup;
+  if (group) return asKopsOffer(ec2Offer(asEc2Class(nodeClass, group.launchSpec, UNSEEN_SCRIPT), offline), group);
+  const where = `KopsNodeClass/${nodeClass.metadata.name}`;
+  const problem = "Its group is in kOps's state store, which a plan does not read.";
+  throw new InputError({ where, problem, fix: 'Apply the class, and plan from the cluster or a snapshot of it.' });
+}
+
 const OFFERS: readonly (readonly [Kind, (object: KubeObject, offline: Offline) => ClassOffer])[] = [
   [EC2_NODE_CLASS, ec2Offer],
   [LAUNCH_TEMPLATE_NODE_CLASS, templateOffer],
+  [KOPS_NODE_CLASS, kopsOffer],
 ];
 
 function priceAssumptions(catalog: Catalog, region: string): string[] {
