@@ -1,9 +1,9 @@
 import type { Command } from 'commander';
+import { STATE_STORE, STATE_STORE_FIX } from '../../shared/deployment/state-store-url.ts';
 import { InputError } from '../../shared/model/input-error.ts';
 import { createAwsAccess } from '../../shared/platform/aws.ts';
-import { STATE_STORE, STATE_STORE_FIX } from '../../shared/providers/ec2/api/kops-node-class.ts';
+import { stateKeysOf, stateStoreOf } from '../../shared/providers/ec2/api/kops-layout.ts';
 import { instanceGroup, isAutoscaled } from '../../shared/providers/ec2/kops/documents.ts';
-import { stateKeysOf, stateStoreOf } from '../../shared/providers/ec2/kops/layout.ts';
 import { createStateReader } from '../../shared/providers/ec2/kops/state-store.ts';
 import { complain, type Host } from '../host.ts';
 import { outputOption, printData, toYaml, withExamples } from '../options.ts';

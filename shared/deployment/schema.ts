@@ -1,7 +1,7 @@
 import { z } from 'zod';
 import { settings } from '../model/settings.ts';
-import { STATE_STORE, STATE_STORE_FIX } from '../providers/ec2/api/kops-node-class.ts';
 import { connection, MODES } from './cluster-config.ts';
+import { STATE_STORE, STATE_STORE_FIX } from './state-store-url.ts';
 
 /** Text of a given form. A CDK token passes too, since its value is known only at deploy time. */
 const text = (pattern: string, fix: string) => z.string(fix).regex(new RegExp(`^(?:${pattern})$|\\$\\{Token\\[`), fix);

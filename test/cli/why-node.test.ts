@@ -132,6 +132,29 @@ const CASES = {
   HourlyCap: [[annotated({ 'joiner.sh/max-disruptions-per-hour': '0' }), a()], 'NodePool/default', 'cap of 0'],
   BackingOff: [[pool(), a({ annotations: waiting('launch') }), web()], 'NodeClaim/a', '12:01:00'],
   BoughtBack: [[pool(), a({ annotations: waiting('bought-back') }), web()], 'NodeClaim/a', '12:01:00'],
+  MachineGroup: [
+    [pool(), a()],
+    undefined,
+    'minimum size',
+    {
+      market: marketWith(({ types }) => ({
+        types: types.map((type) => ({ ...type, keeps: { count: 1, reason: 'It has a minimum size of 1.' } })),
+      })),
+    },
+  ],
+  Resizing: [
+    [
+      pool(),
+      a(),
+      web({ cpu: 8 }),
+      running('a', 1, { app: 'db', cpu: 9 }).map((each) => ({
+        ...each,
+        status: { ...each.status, conditions: [{ type: 'PodResizePending', status: 'True', reason: 'Deferred' }] },
+      })),
+    ],
+    'Pod/db-a-0',
+    'to grow',
+  ],
   StaticPool: [[pool({ replicas: 1 }), a()], 'NodePool/default', 'static'],
   ConsolidationOff: [[pool({ consolidateAfter: 'Never' }), a()], 'NodePool/default', 'Never'],
   ConsolidateAfter: [[pool({ consolidateAfter: '1h' }), a({ lastPodEventAt: NOON })], 'NodePool/default', '13:00:00'],

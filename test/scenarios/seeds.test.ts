@@ -90,6 +90,7 @@ describe('seeded hazards', () => {
     [486, 'a machine is late on an image that is then set aside'],
     [519, 'a kubelet dies before its node is Initialized'],
     [555, "a bad edit reaches a deleted pool's node"],
+    [642, 'a bad edit reaches every node that replaces a dead zone'],
   ])('seed %i keeps every workload serving: %s', async (seed) => {
     const { failure } = await runServiceSeed(seed, { shortcut: true });
     expect(failure, `npm run seeds -- --kind service --seed ${seed} --shortcut`).toBeUndefined();

@@ -178,6 +178,14 @@ export function failedStart(
   return another && pod;
 }
 
+/** With no sibling left to compare with, as after a zone has died: no pod is Ready on these nodes, of several workloads. */
+export function nothingStarts(alike: readonly Candidate[], now: EpochMs): boolean {
+  const pods = podsOf(alike.filter(({ node }) => isReady(node)));
+  if (alike.some(serves) || pods.some((pod) => pod.doNotDisrupt !== undefined)) return false;
+  const overdue = pods.filter(({ createdAt, startedAt = 0 }) => now >= Math.max(createdAt, startedAt) + WATCH_MS);
+  return new Set(overdue.flatMap(({ namespace, owner }) => (owner ? ownerKey(namespace, owner) : []))).size > 1;
+}
+
 /** When `failedStart` may next have news of this node. Nothing else would wake the loop for a pod that stays unready. */
 export function startLookAt(member: Member, now: EpochMs): EpochMs | undefined {
   const startedAt = serves(member)

@@ -66,9 +66,13 @@ export function drainStep(pods: readonly Pod[], terms: DrainTerms, now: EpochMs)
   const { deadline, unreadyDeadline, since } = terms;
   const present = pods.filter((pod) => isAwaited(pod, now));
   const living = present.filter((pod) => pod.deletedAt === undefined);
+  // A pod that has only just been made may turn Ready at any moment, and its PDB would then count on it.
+  const unreadyAt = ({ ready, owner, createdAt }: Pod) =>
+    unreadyDeadline !== undefined && !ready && owner
+      ? Math.max(unreadyDeadline, createdAt + RETRY_AFTER_MS)
+      : undefined;
   const forcedAt = (pod: Pod): EpochMs =>
-    earliest([deadline && forcedOutAt(pod, deadline), !pod.ready && pod.owner ? unreadyDeadline : undefined]) ??
-    Infinity;
+    earliest([deadline && forcedOutAt(pod, deadline), unreadyAt(pod)]) ?? Infinity;
   // Never zero, which would drop the pod from the API server while its containers may still run.
   const secondsLeft = Math.max(1, Math.floor(((deadline ?? Infinity) - now) / SECOND_MS));
   const force = living.filter((pod) => now >= forcedAt(pod)).map((pod) => ({ pod, graceSeconds: secondsLeft }));

@@ -1,7 +1,7 @@
 import { roleArn } from '../../deployment/names.ts';
 import type { Permission, PermissionScope } from '../../deployment/permissions.ts';
+import { stateKeysOf, stateStoreOf } from './api/kops-layout.ts';
 import { TAG } from './api/tag-keys.ts';
-import { stateKeysOf, stateStoreOf } from './kops/layout.ts';
 
 const LAUNCHED = ['fleet', 'instance', 'volume', 'network-interface', 'spot-instances-request'];
 const LAUNCHED_WITH = [

@@ -1,13 +1,11 @@
 import { z } from 'zod';
+import { STATE_STORE, STATE_STORE_FIX } from '../../../deployment/state-store-url.ts';
 import { objectMeta, stringMap } from '../../../model/api/metadata.ts';
 import { defineKind, type Kind } from '../../../model/kinds.ts';
 import { TAINT_EFFECTS } from '../../../model/taints.ts';
 import { ec2ClassStatus } from './ec2-node-class.ts';
 
 export const KOPS_NODE_CLASS: Kind = defineKind('joiner.sh/v1alpha1', 'KopsNodeClass', 'kopsnodeclasses', 'Cluster');
-
-export const STATE_STORE = 's3://[a-z0-9][a-z0-9.-]*(?:/[A-Za-z0-9_./-]*)?';
-export const STATE_STORE_FIX = 'Write it as KOPS_STATE_STORE has it, such as "s3://my-state-store".';
 
 const spec = z.object({
   stateStore: z

@@ -9,7 +9,6 @@ import { idleOverlays, overlayFaults, withOverlays } from '../../../model/overla
 import { EC2_NODE_CLASS } from '../api/ec2-node-class.ts';
 import { KOPS_NODE_CLASS, kopsNodeClass } from '../api/kops-node-class.ts';
 import { LAUNCH_TEMPLATE_NODE_CLASS, launchTemplateNodeClass } from '../api/launch-template-node-class.ts';
-import { asEc2Class, asKopsOffer } from '../kops/group-class.ts';
 import type { SizingSettings } from './allocatable.ts';
 import { BUNDLED_PRICES_DATE, bundledCatalog } from './bundled.ts';
 import {
@@ -25,6 +24,7 @@ import { checkTags } from './class-tags.ts';
 import { checkUserData, ec2ClassWarnings, readEc2Class } from './ec2-class.ts';
 import { variantsOfAlias } from './image-family.ts';
 import type { Catalog, Zone } from './instance-spec.ts';
+import { asEc2Class, asKopsOffer } from './kops-offer.ts';
 import { assumedZones, regionIn, regionOf } from './regions.ts';
 import { ASSUMED_SPOT_SAVING } from './spot-savings.ts';
 

@@ -3,19 +3,19 @@ import type { KubeObject } from '../../../model/kinds.ts';
 import { parseObject } from '../../../model/kubernetes/parse.ts';
 import type { LaunchRequest, ResolvedClass } from '../../provider.ts';
 import type { Account } from '../account.ts';
+import { stateKeysOf, stateStoreOf } from '../api/kops-layout.ts';
 import { type KopsNodeClass, kopsNodeClass } from '../api/kops-node-class.ts';
 import { TAG } from '../api/tag-keys.ts';
 import { ec2ClassHash } from '../catalog/class-traits.ts';
 import { readEc2Class } from '../catalog/ec2-class.ts';
+import { asEc2Class, asKopsOffer } from '../catalog/kops-offer.ts';
 import type { FleetPlan } from '../fleet-request.ts';
 import { findImages, imagesById } from '../images.ts';
 import { refuseOtherAccount } from '../other-accounts.ts';
 import { type Planning, planEc2Class } from '../plan-ec2-class.ts';
 import { resolveEc2Class } from '../resolve-ec2-class.ts';
 import { instanceGroup, isAutoscaled, kopsCluster, nodeupConfig } from './documents.ts';
-import { asEc2Class, asKopsOffer } from './group-class.ts';
 import { type GroupFiles, groupTaints, ignoredFields, launchSpecOf } from './launch-spec.ts';
-import { stateKeysOf, stateStoreOf } from './layout.ts';
 import { createStateReader, type StateReader } from './state-store.ts';
 
 const readerFor = (account: Account, { spec }: KopsNodeClass): StateReader =>

@@ -5,7 +5,7 @@ import { messageOf } from '../../../kube/kube.ts';
 import { ClassProblem } from '../../../model/input-error.ts';
 import type { AwsClientConfig } from '../../../platform/aws.ts';
 import { codeOf, everyItem, type RegionAccess } from '../account.ts';
-import { type StateStore, stateKeysOf } from './layout.ts';
+import { type StateStore, stateKeysOf } from '../api/kops-layout.ts';
 
 /** A state store need not be in its cluster's region. */
 class AnyRegionS3Client extends S3Client {
