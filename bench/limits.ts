@@ -41,6 +41,15 @@ export const LIMITS: Readonly<Record<string, number>> = {
   'settled bill: runs not at rest': 0,
   'halved ÷ a fresh plan: worst': 1.15,
 
+  // A cluster that scales and rolls out all the time.
+  'busy: bill ÷ Karpenter': 0.98,
+  'busy: evictions': 210,
+  'busy: nodes bought': 89,
+  'busy: mean wait ÷ Karpenter': 1,
+  'busy: 99th percentile wait ÷ Karpenter': 1,
+  'busy seeds: bill ÷ bound': 1.15,
+  'busy seeds: evictions for each pod': 0.7,
+
   'markets: runs not at rest': 0,
   'markets: types asked for in a zone that lacks them': 0,
   'markets: worst bill over its plan': 1.25,

@@ -13,7 +13,11 @@ export function oneClaimOneMachine(witness: Witness): void {
     const [machine, earlier = machine] = [machineOf(object), machineOf(before)];
     witness.require(machine === earlier, promise, () => `${name} went from ${earlier} to ${machine}.`);
     if (!machine) return;
-    const owner = owners.get(machine) ?? name;
+    // A Machine whose claim was torn from it is adopted anew.
+    const isFree =
+      CLAIM_ANNOTATION.found in (object.metadata.annotations ?? {}) &&
+      !witness.cluster.claims.some(({ metadata }) => metadata.name === owners.get(machine));
+    const owner = (!isFree && owners.get(machine)) || name;
     owners.set(machine, owner);
     witness.require(owner === name, promise, () => `${owner} and ${name} both have ${machine}.`);
   });
