@@ -13,8 +13,8 @@ import { viewOf } from '../../shared/view/reader.ts';
 import { type Metered, startMeter } from '../meter.ts';
 import { type BusyScript, patchesOf, STEP_SECONDS } from './script.ts';
 
-/** As Karpenter's nodes did in the baseline. */
-const NODES = { registerMs: 3 * SECOND_MS, readyMs: 0 };
+/** After the stand-in's instance is running, which takes a second or more. Karpenter's nodes came 3 seconds after their launch. */
+const NODES = { registerMs: 1.5 * SECOND_MS, readyMs: 0 };
 
 export async function playInMemory({ pool, start, steps }: BusyScript): Promise<Metered> {
   const world = simulate([...pool, ...start], { instanceTypes: 'all', shortcut: true, nodes: NODES });

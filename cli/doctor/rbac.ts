@@ -33,7 +33,7 @@ const BINDING: Kind = {
 /** Every request that Joiner's own roles allow. */
 function needsOf({ config }: DoctorContext) {
   const holds = config?.cluster.poolsKubeconfig ? (['nodes'] as const) : undefined;
-  return rbac({ holds, surge: config?.cluster.surge }).flatMap((manifest) => {
+  return rbac({ holds }).flatMap((manifest) => {
     const { metadata, rules = [] } = role.safeParse(manifest).data ?? {};
     return rules.flatMap(({ apiGroups: [group], resources, verbs, resourceNames: [name] = [] }) =>
       resources.flatMap((path) => {

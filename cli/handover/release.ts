@@ -1,4 +1,5 @@
 import type { Command } from 'commander';
+import { clearDeletionMarks } from '../../shared/cluster/deletion-marks.ts';
 import { InputError } from '../../shared/model/input-error.ts';
 import { connectCluster } from '../cluster.ts';
 import type { Host } from '../host.ts';
@@ -41,6 +42,7 @@ export function define(command: Command, host: Host): void {
     }
     await setSwitches(kube, { ownership: 'released', paused: 'false' });
     await carryOut(host, kube, planRelease);
+    await clearDeletionMarks(kube);
     host.stdout.write(`Released ${what}. Joiner now only observes this cluster, so start Karpenter.\n`);
   });
 }

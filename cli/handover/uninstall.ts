@@ -1,4 +1,5 @@
 import { type Command, InvalidArgumentError, Option } from 'commander';
+import { clearDeletionMarks } from '../../shared/cluster/deletion-marks.ts';
 import type { Kube } from '../../shared/kube/kube.ts';
 import { InputError } from '../../shared/model/input-error.ts';
 import { KIND } from '../../shared/model/kinds.ts';
@@ -93,6 +94,7 @@ export function define(command: Command, host: Host): void {
     }
     await setSwitches(kube, { ownership: 'released', paused: 'false' });
     await carryOut(host, kube, planSettingFree);
+    await clearDeletionMarks(kube);
     host.stdout.write(
       `${options.nodes === 'drain' ? 'Removed' : 'Set free'} ${nodes}. Now remove the cluster from joiner.yaml, or run "cdk destroy".\n`,
     );

@@ -32,6 +32,7 @@ const type = z.object({
   capacity: amounts,
   allocatable: amounts,
   volumeLimits: amounts,
+  generation: z.int().optional(),
   burst: z.object({ baselineCpu: z.number(), pricePerCore: z.number() }).optional(),
   offerings: z.array(offering),
   taints: z

@@ -50,6 +50,8 @@ export interface InstanceType {
   readonly allocatable: Resources;
   /** Its price covers only `baselineCpu` millicores. Each core that is used beyond them costs more for every hour. */
   readonly burst?: { readonly baselineCpu: number; readonly pricePerCore: number };
+  /** Of its hardware. Higher is newer. */
+  readonly generation?: number;
   /** How many volumes each CSI driver can attach. */
   readonly volumeLimits: Readonly<Record<string, number>>;
   /** What its nodes come with. Only a pool that has these too can use it. */

@@ -97,6 +97,8 @@ export interface Pod {
   /** False protects it. True lets it be evicted although it has no controller. */
   readonly safeToEvict?: boolean;
   readonly deletionCost?: number;
+  /** Who has set its `DELETION_COST`. */
+  readonly deletionMark?: 'joiner' | 'user';
   /** Names of its PersistentVolumeClaims, ephemeral ones included. */
   readonly volumeClaims?: readonly string[];
   /** Names of the volumes whose claims end with the pod. */
@@ -122,3 +124,7 @@ export const ownerKey = (namespace: string, { kind, name }: PodOwner): string =>
 
 export const hasEphemeralClaim = ({ name, ephemeralVolumes }: Pod, claim: string): boolean =>
   ephemeralVolumes?.some((volume) => claim === `${name}-${volume}`) ?? false;
+
+export const DELETION_COST = 'controller.kubernetes.io/pod-deletion-cost';
+/** Has a ReplicaSet remove the pod before its unmarked siblings. It is odd, so that it is not taken for a user's value. */
+export const GOES_FIRST = '-4713';

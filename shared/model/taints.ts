@@ -18,6 +18,9 @@ export interface Toleration {
 export const UNREGISTERED_TAINT: Taint = { key: 'karpenter.sh/unregistered', effect: 'NoExecute' };
 export const DISRUPTED_TAINT: Taint = { key: 'karpenter.sh/disrupted', effect: 'NoSchedule' };
 
+/** On a node that Joiner hopes will empty by itself. Pods still go there when they fit nowhere else. */
+export const EMPTYING_TAINT: Taint = { key: 'joiner.sh/emptying', effect: 'PreferNoSchedule' };
+
 const BOOT_TAINT_KEYS = new Set([
   UNREGISTERED_TAINT.key,
   'node.kubernetes.io/not-ready',

@@ -1,6 +1,6 @@
 import type { Resources } from '../model/resources.ts';
 import { GIB } from '../model/resources.ts';
-import { MINUTE_MS, SECOND_MS } from '../model/time.ts';
+import { HOUR_MS, MINUTE_MS, SECOND_MS } from '../model/time.ts';
 
 // Numbers that were chosen by measuring price, evictions and speed. Change one only with `npm run bench`.
 // A limit or a timeout that a safety rule depends on stays beside that rule.
@@ -10,6 +10,8 @@ export const COST = {
   wideSpotTypes: 10,
   /** Times the price. Such a claim must save this much to be chosen. */
   narrowSpotFactor: 1.15,
+  /** Times the price. A type may cost this much more for each generation that it is newer, since its cores are far faster. */
+  generationFactor: 1.01,
   /** Times the price. Under BestEffort, a pool's minValues gives way only to a saving this large. */
   unmetMinValuesFactor: 4,
   /** Shares of the CPU above its baseline to which a burstable type may be filled, each at its own price. */
@@ -144,4 +146,30 @@ export const CONSOLIDATION = {
   longestTurnMs: 3 * MINUTE_MS,
   /** Even with `consolidateAfter: 0s`, a new node needs time to get the pods that it was bought for. */
   settleMs: 15 * SECOND_MS,
+};
+
+export const TREND = {
+  /** Changes that are closer than this are one change, such as the steps of a rollout. */
+  shortestGapMs: 25 * SECOND_MS,
+  /** How many changes of a pool's demand are kept, and for how long. */
+  changesKept: 12,
+  rememberedMs: 6 * HOUR_MS,
+  /** Changes. With fewer, a pool counts as steady. */
+  fewestChanges: 4,
+  /** Changes over which its direction is taken, and the share by which demand must have moved to have one. */
+  direction: { changes: 3, share: 0.01 },
+  /** Usual gaps between changes. After so long without one, a pool counts as steady again. */
+  steadyAfterGaps: 4,
+  /** Usual gaps, up to an hour, for which a pod that was moved for price is left where it is. */
+  restGaps: 6,
+  /** Times that, for a move that buys nodes. Both are paid for meanwhile, and new nodes fit only the demand of the moment. */
+  replacementFactor: 1.2,
+  /** Times the price of the pool's average pod that each eviction must save. Room that is freed while demand rises is soon bought again. */
+  savingPerEviction: { rising: 2, level: 1.2, falling: 1.2 },
+  /** Times an ordinary eviction, for a pod that has a volume to move or is slow to start. */
+  slowPodFactor: 2,
+  /** Times the pool's unused room. Nodes worth this much are marked to empty, so that moved pods avoid the next to go. */
+  emptyingShare: 2,
+  /** Times its merit, for a node that is marked already, so that marks do not flit between near equals. */
+  emptyingLead: 1.3,
 };

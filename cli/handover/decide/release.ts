@@ -9,6 +9,7 @@ import { classKey } from '../../../shared/model/market.ts';
 import { isDeleting } from '../../../shared/model/records/claims.ts';
 import { MOVE_ANNOTATION } from '../../../shared/model/records/moves.ts';
 import { ROLLOUT_ANNOTATION } from '../../../shared/model/records/rollouts.ts';
+import { EMPTYING_TAINT, sameTaint } from '../../../shared/model/taints.ts';
 import { classKindOf, classNamed } from '../../../shared/providers/registry.ts';
 import { type Edit, type HandoverObjects, KARPENTER_HASH, versionKeyOf } from './edit.ts';
 
@@ -73,7 +74,7 @@ export const lostSettings = (pools: readonly NodePool[]): string[] =>
  * When a pool or class has no hash version, Karpenter stamps its own hash on every claim that is not Drifted.
  * So taking the versions away makes it keep exactly the nodes that Joiner would have kept.
  */
-export function planRelease({ pools, claims, nodeClasses }: HandoverObjects): Edit[] {
+export function planRelease({ pools, claims, nodeClasses, nodes }: HandoverObjects): Edit[] {
   const versions = Object.values(KARPENTER_HASH).map(versionKeyOf);
   const claimEdits = claims.flatMap((claim) => {
     const keys = Object.keys(claim.metadata.annotations).filter(isJoinerKey);
@@ -85,7 +86,12 @@ export function planRelease({ pools, claims, nodeClasses }: HandoverObjects): Ed
     return annotate(KIND.nodeClaim, claim.metadata, { ...stale, ...(hashKey && { [hashKey]: 'outdated' }) });
   });
   const noVersions = Object.fromEntries(versions.map((key) => [key, null]));
+  const nodeEdits = nodes.flatMap((node) => {
+    const taints = node.taints.filter((taint) => !sameTaint(taint, EMPTYING_TAINT));
+    return taints.length < node.taints.length ? { kind: KIND.node, object: node, patch: { spec: { taints } } } : [];
+  });
   return [
+    ...nodeEdits,
     ...claimEdits,
     ...pools.flatMap(({ metadata }) => annotate(KIND.nodePool, metadata, noVersions)),
     ...nodeClasses.flatMap(({ ref, metadata }) => annotate(classKindOf(ref), metadata, noVersions)),

@@ -1,5 +1,5 @@
 import { KIND, type Kind } from '../../../shared/model/kinds.ts';
-import { DISRUPTED_TAINT, sameTaint } from '../../../shared/model/taints.ts';
+import { DISRUPTED_TAINT, EMPTYING_TAINT, sameTaint } from '../../../shared/model/taints.ts';
 import { classKindOf } from '../../../shared/providers/registry.ts';
 import type { Edit, HandoverObjects } from './edit.ts';
 
@@ -19,7 +19,9 @@ function unfinalize(
 /** Leaves every node running as an ordinary one, which no longer goes when its claim, its pool or the CRDs do. */
 export function planSettingFree({ nodes, claims, nodeClasses }: HandoverObjects): Edit[] {
   const nodeEdits = nodes.flatMap((node) => {
-    const taints = node.taints.filter((taint) => !sameTaint(taint, DISRUPTED_TAINT));
+    const taints = node.taints.filter(
+      (taint) => !sameTaint(taint, DISRUPTED_TAINT) && !sameTaint(taint, EMPTYING_TAINT),
+    );
     if (taints.length < node.taints.length) return [{ kind: KIND.node, object: node, patch: { spec: { taints } } }];
     return unfinalize(KIND.node, node, { ownerReferences: null });
   });

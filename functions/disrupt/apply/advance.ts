@@ -68,7 +68,7 @@ async function surged(pass: Pass, move: Underway, context: SurgeContext): Promis
     return await surge(pass, move.members, context);
   } catch (error) {
     if (!hasStatus(error, 403)) throw error;
-    const why = "Surge needs leave to patch pods: turn on surge in the cluster's RBAC, or remove joiner.sh/surge.";
+    const why = 'Surge needs leave to patch pods: turn on surge in joiner.yaml, or remove joiner.sh/surge.';
     await undoMove(pass, move, undo(why, 'objection'));
     return false;
   }

@@ -10,7 +10,8 @@ import { isConsolidation, type Move } from '../decide/move.ts';
 import type { Underway } from '../decide/underway.ts';
 import { advance } from './advance.ts';
 import { beginMove } from './begin.ts';
-import { recordNextSearch, recordVerdict } from './history.ts';
+import { markEmptying } from './emptying.ts';
+import { DEMAND, recordNextSearch, recordVerdict } from './history.ts';
 import { writeClaimNote, writeImageNote, writePoolNote, writeRolloutNote } from './notes.ts';
 import { stalledReport, terminatingReport } from './reports.ts';
 import { stepResize } from './resize.ts';
@@ -37,10 +38,12 @@ export async function applyDisruption(pass: Pass, decision: Disruption, history:
     await removeForced(pass, moves.filter(({ forced }) => forced).slice(0, PER_PASS.removals)),
     await carryOut(pass, decision, history),
     await eachAlone(pass, decision.resizes, (resize) => stepResize(pass, resize, decision.inventory)),
+    await markEmptying(pass, decision),
     await eachAlone(pass, poolNotes, (note) => writePoolNote(pass, note)),
     await eachAlone(pass, claimNotes.slice(0, PER_PASS.notes), (note) => writeClaimNote(pass, note)),
   ];
   for (const stall of stallsOf(decision.inventory.view, pass.clock.now())) pass.report(stalledReport(stall));
+  if (decision.demand && decision.demand !== history.demand) await pass.store.put(DEMAND, 'pools', decision.demand);
   if (nextSearchAt !== undefined) await recordNextSearch(pass, nextSearchAt);
   const acted = moves.length > 0 || underway.some(({ step }) => step.action !== 'wait');
   const followUpMs =

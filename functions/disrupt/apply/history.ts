@@ -2,6 +2,7 @@ import { z } from 'zod';
 import { DAY_MS, type EpochMs, HOUR_MS } from '../../../shared/model/time.ts';
 import type { Pass } from '../../../shared/runtime/loop.ts';
 import { recordType } from '../../../shared/state/store.ts';
+import { demandHistory } from '../decide/demand-trend.ts';
 import { type DisruptionHistory, round, roundOf } from '../decide/history.ts';
 import type { Recovery } from '../decide/recovery.ts';
 import { type DepartureRecord, departure } from '../decide/recovery.ts';
@@ -10,17 +11,20 @@ import type { Underway } from '../decide/underway.ts';
 export const ROUND = recordType('disruption-round', round);
 export const SEARCH = recordType('disruption-search', z.object({ at: z.number() }));
 
+export const DEMAND = recordType('demand', demandHistory);
+
 export const DEPARTURE = recordType('departure', departure);
 /** A departure is deleted once its pods have recovered. This only ends one whose pods never do. */
 const DEPARTURE_KEPT_MS = DAY_MS;
 
 export async function readHistory({ store, storeLostAt }: Pass): Promise<DisruptionHistory> {
-  const [rounds, departures, search] = await Promise.all([
+  const [rounds, departures, search, demand] = await Promise.all([
     store.list(ROUND),
     store.list(DEPARTURE),
     store.get(SEARCH, 'next'),
+    store.get(DEMAND, 'pools'),
   ]);
-  return { rounds: [...rounds.values()], departures, lostAt: storeLostAt, nextSearchAt: search?.at };
+  return { rounds: [...rounds.values()], departures, demand, lostAt: storeLostAt, nextSearchAt: search?.at };
 }
 
 export const recordNextSearch = ({ store }: Pass, at: EpochMs): Promise<void> => store.put(SEARCH, 'next', { at }, at);

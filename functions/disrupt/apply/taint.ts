@@ -2,7 +2,7 @@ import { KIND } from '../../../shared/model/kinds.ts';
 import { readNode } from '../../../shared/model/kubernetes/node.ts';
 import type { Node } from '../../../shared/model/node.ts';
 import { isGoing } from '../../../shared/model/records/claims.ts';
-import { DISRUPTED_TAINT, sameTaint, type Taint } from '../../../shared/model/taints.ts';
+import { DISRUPTED_TAINT, EMPTYING_TAINT, sameTaint, type Taint } from '../../../shared/model/taints.ts';
 import type { Pass } from '../../../shared/runtime/loop.ts';
 import { readClaim } from '../../../shared/view/karpenter.ts';
 import type { Member } from '../decide/inventory.ts';
@@ -38,3 +38,9 @@ export const untaint = (pass: Pass, member: Member): Promise<void> =>
     const claim = await pass.kube.get(KIND.nodeClaim, member.claim.metadata);
     return claim && !isGoing(readClaim(claim), node) ? taints.filter((each) => !isOurs(each)) : undefined;
   });
+
+export const setEmptying = (pass: Pass, member: Member, isWanted: boolean): Promise<void> =>
+  changeTaints(pass, member, async ({ taints }) => [
+    ...taints.filter((each) => !sameTaint(each, EMPTYING_TAINT)),
+    ...(isWanted ? [EMPTYING_TAINT] : []),
+  ]);

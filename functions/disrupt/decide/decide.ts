@@ -12,8 +12,10 @@ import { createBudgets, nextWindowEdge } from './budgets.ts';
 import { settlingHold } from './consolidate-after.ts';
 import { consolidate } from './consolidation/consolidate.ts';
 import { removeEmpty } from './consolidation/empty.ts';
+import { type DemandHistory, trendOf, withDemandNow } from './demand-trend.ts';
 import { createDisruptionPlan, type DisruptionPlan } from './disruption-plan.ts';
 import { changeFinder, driftFinder } from './drift.ts';
+import { nodesToEmpty } from './emptying.ts';
 import { expiryNote, expiryOf, lastChanceOf } from './expiry.ts';
 import { type ImageNote, imageNotes } from './failed-images.ts';
 import { abandonsAt, removeForced } from './forced.ts';
@@ -61,6 +63,10 @@ export interface Disruption {
   readonly rollouts: Rollouts;
   readonly imageNotes: readonly ImageNote[];
   readonly resizes: readonly Resize[];
+  /** For `DisruptionHistory`. */
+  readonly demand?: DemandHistory;
+  /** The nodes that new pods should avoid, so that they empty by themselves. */
+  readonly emptying: ReadonlySet<Member>;
   readonly inventory: Inventory;
   /** For `DisruptionHistory`, when this pass made a long search in vain. */
   readonly nextSearchAt?: EpochMs;
@@ -77,7 +83,19 @@ export function decideDisruption(view: ClusterView, market: Market, at: Disrupti
   const blockers = createBlockers(inventory, now);
   const budgets = createBudgets(inventory, history, now, rollouts.verdicts);
   const freeRoom = once(() => measureFreeRoom(inventory, { now, settings }));
-  const plan = createDisruptionPlan({ inventory, now, settings, rollouts, blockers, budgets, freeRoom });
+  const demand = withDemandNow(history.demand, inventory, now);
+  const trends = new Map(inventory.policies.map(({ name }) => [name, trendOf(demand, name, now)]));
+  const plan = createDisruptionPlan({
+    trendOf: (pool) => trends.get(pool),
+    rounds: history.rounds,
+    inventory,
+    now,
+    settings,
+    rollouts,
+    blockers,
+    budgets,
+    freeRoom,
+  });
   const open = (): Candidate[] => inventory.members.filter(plan.isOpen).filter(isCandidate);
   // A pool's deletion is a person's request, which even a cluster that only provisions carries out.
   const standDownOf = ({ claim }: Member) =>
@@ -99,7 +117,11 @@ export function decideDisruption(view: ClusterView, market: Market, at: Disrupti
   removeEmpty(plan, open(), (node) => outdated.has(node));
   const stillOutdated = open().flatMap((node) => outdated.get(node) ?? []);
   replaceOutdated(plan, stillOutdated);
-  const nextSearchAt = consolidate(plan, open(), { ...history, maxSteps: at.maxSteps });
+  // A search that found nothing says nothing of other demand.
+  const nextSearchAt = consolidate(plan, open(), {
+    nextSearchAt: demand !== history.demand && [...trends.values()].some(Boolean) ? undefined : history.nextSearchAt,
+    maxSteps: at.maxSteps,
+  });
 
   const kept = [
     ...[...plan.holds].map(([{ name }, hold]) => keptAs(name, hold)),
@@ -123,6 +145,8 @@ export function decideDisruption(view: ClusterView, market: Market, at: Disrupti
     rollouts,
     imageNotes: standDown ? [] : imageNotes(inventory, rollouts.verdicts, at),
     resizes,
+    demand,
+    emptying: standDown ? new Set() : nodesToEmpty(plan, minimums),
     inventory,
     nextSearchAt,
     lookAgainAt: earliest([nextLook(plan, kept, nextDueAt), ...resizes.map(({ lookAgainAt }) => lookAgainAt)]),
@@ -180,7 +204,7 @@ function keepWaiting(
 }
 
 function nextLook(
-  { inventory, rollouts, now }: DisruptionPlan,
+  { inventory, rollouts, now, trendOf }: DisruptionPlan,
   kept: readonly Kept[],
   nextDueAt: EpochMs | undefined,
 ): EpochMs | undefined {
@@ -195,7 +219,7 @@ function nextLook(
       abandonsAt(member),
       startLookAt(member, now),
     ]),
-    ...inventory.policies.map((policy) => nextWindowEdge(policy, now)),
+    ...inventory.policies.flatMap((policy) => [nextWindowEdge(policy, now), trendOf(policy.name)?.steadyAt]),
   ];
   return earliest(times.filter((time) => time !== undefined && time > now));
 }

@@ -7,7 +7,9 @@ import type { Schedule } from '../../../shared/scheduling/schedule.ts';
 import { poolBackoffHold } from './backoff.ts';
 import type { Blockers } from './blockers.ts';
 import type { DisruptionBudgets } from './budgets.ts';
+import type { Trend } from './demand-trend.ts';
 import type { FreeRoom } from './free-room.ts';
+import type { Round } from './history.ts';
 import { type Candidate, type Inventory, isCandidate, type Member, podsOf } from './inventory.ts';
 import type { Hold } from './kept.ts';
 import type { Move } from './move.ts';
@@ -20,6 +22,9 @@ export interface DisruptionContext {
   readonly rollouts: Rollouts;
   readonly settings: Settings;
   readonly now: EpochMs;
+  /** Undefined for a pool whose demand is steady. */
+  trendOf(pool: string): Trend | undefined;
+  readonly rounds: readonly Round[];
   /** Measured on first use, since a pass with nothing to move has no need of it. */
   readonly freeRoom: () => FreeRoom;
 }

@@ -1,5 +1,6 @@
 import { z } from 'zod';
 import type { EpochMs } from '../../../shared/model/time.ts';
+import type { DemandHistory } from './demand-trend.ts';
 import { podsOf } from './inventory.ts';
 import { isConsolidation, type Move } from './move.ts';
 import type { DepartureRecord } from './recovery.ts';
@@ -24,6 +25,7 @@ export interface DisruptionHistory {
   readonly lostAt?: EpochMs;
   /** A long search for consolidations found none, and the next is not due before this. */
   readonly nextSearchAt?: EpochMs;
+  readonly demand?: DemandHistory;
 }
 
 export const NO_HISTORY: DisruptionHistory = { rounds: [] };

@@ -27,6 +27,7 @@ export const VERDICTS: readonly (string | undefined)[] = [
   'NothingCheaper',
   'SavingTooSmall',
   'TooManyEvictions',
+  'WouldNotRepay',
   'MinValues',
   'SpotToSpotOff',
   'TooFewSpotTypes',

@@ -7,7 +7,7 @@ import { CAPACITY_TYPES, type ClassOffer, type InstanceType, type Offering } fro
 import { allows, type Requirement, type Selector } from '../../../shared/model/requirements.ts';
 import { fitsIn, toResources } from '../../../shared/model/resources.ts';
 import { isAccelerator } from '../../../shared/model/waves.ts';
-import { surchargeOf } from '../../../shared/scheduling/cost/offering-cost.ts';
+import { rankedPrice, surchargeOf } from '../../../shared/scheduling/cost/offering-cost.ts';
 import { PROVISIONING } from '../../../shared/scheduling/tuning.ts';
 
 export interface Choices {
@@ -71,7 +71,7 @@ function optionsFor(claim: NodeClaim, requirements: Selector, offer: ClassOffer)
       })),
     )
     .filter((option) => tests.every((test) => test(option)))
-    .sort((a, b) => a.price - b.price);
+    .sort((a, b) => rankedPrice(a.type, a.price) - rankedPrice(b.type, b.price));
 }
 
 /** Spot could pick a type that boots slowly or holds devices that nobody asked for, just because it is idle. */

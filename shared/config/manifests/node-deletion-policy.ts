@@ -11,7 +11,7 @@ const SYSTEM: readonly Subject[] = [
   { kind: 'User', name: 'system:kube-controller-manager' },
 ];
 
-function isNot(subject: Subject): string {
+export function isNot(subject: Subject): string {
   if (subject.kind === 'Group') return `!(${JSON.stringify(subject.name)} in request.userInfo.groups)`;
   const username =
     subject.kind === 'ServiceAccount' ? `system:serviceaccount:${subject.namespace}:${subject.name}` : subject.name;

@@ -15,7 +15,7 @@ const RBAC = 'rbac.authorization.k8s.io';
 
 const EVENTS = allow(['create', 'patch'], [KIND.event]);
 
-const nodeRules = (surge: boolean): PolicyRule[] => [
+const NODE_RULES: PolicyRule[] = [
   ...allow(READ, [
     ...[KIND.node, KIND.pod, KIND.podTemplate, KIND.namespace, KIND.limitRange, KIND.resourceQuota],
     ...[KIND.daemonSet, KIND.deployment, KIND.replicaSet, KIND.statefulSet, KIND.job, KIND.podDisruptionBudget],
@@ -27,7 +27,9 @@ const nodeRules = (surge: boolean): PolicyRule[] => [
   ...allow(['patch', 'delete'], [KIND.node]),
   ...allow(['create'], [KIND.pod], 'eviction'),
   // A drain's deadline deletes the pods that an eviction cannot move.
-  ...allow(surge ? ['delete', 'patch'] : ['delete'], [KIND.pod]),
+  ...allow(['delete'], [KIND.pod]),
+  // An admission policy narrows this to one annotation, and to what surge needs.
+  ...allow(['patch'], [KIND.pod]),
   ...allow(['patch'], [KIND.capacityBuffer], 'status'),
   ...EVENTS,
 ];
@@ -80,11 +82,11 @@ function grant(
 
 /** Roles and bindings for what one API server holds, and no more. */
 export function rbac(options: ManifestOptions = {}): Manifest[] {
-  const { holds, subjects, surge, clusterApiNamespace } = withDefaults(options);
+  const { holds, subjects, clusterApiNamespace } = withDefaults(options);
   const managementRules = PROVIDERS.flatMap(({ management }) => management?.rules(withDefaults(options)) ?? []);
   const grants = {
     nodes: () => [
-      ...grant('joiner-nodes', nodeRules(surge), subjects),
+      ...grant('joiner-nodes', NODE_RULES, subjects),
       ...grant('joiner', OWN_RULES, subjects, JOINER_NAMESPACE),
     ],
     pools: () => grant('joiner-pools', POOL_RULES, subjects),

@@ -2,7 +2,7 @@ import { z } from 'zod';
 import type { KubeObject } from '../kinds.ts';
 import { DO_NOT_DISRUPT, DO_NOT_EVICT, LABEL, type Labels, RELEASED_FROM, SAFE_TO_EVICT } from '../labels.ts';
 import type { Pod, PodOwner } from '../pod.ts';
-import { isDaemon } from '../pod.ts';
+import { DELETION_COST, GOES_FIRST, isDaemon } from '../pod.ts';
 import { type Resources, toResources } from '../resources.ts';
 import { HOUR_MS, MINUTE_MS } from '../time.ts';
 import { compact, controllerOf, epochMs, metadata } from './metadata.ts';
@@ -87,6 +87,12 @@ export function readPod(object: KubeObject, intern: Intern = identify): Pod {
     nominatedNodeName: status.nominatedNodeName || undefined,
     ...protectionOf(annotations),
     deletionCost: deletionCostOf(annotations),
+    deletionMark:
+      annotations[DELETION_COST] === undefined
+        ? undefined
+        : annotations[DELETION_COST] === GOES_FIRST
+          ? 'joiner'
+          : 'user',
     volumeClaims: claims.length > 0 ? claims : undefined,
     ephemeralVolumes: ephemeralVolumes?.length ? ephemeralVolumes : undefined,
   });
@@ -110,7 +116,7 @@ function int32Of(text = ''): number | undefined {
 }
 
 function deletionCostOf(annotations: Labels): number | undefined {
-  const older = int32Of(annotations['controller.kubernetes.io/pod-deletion-cost']);
+  const older = annotations[DELETION_COST] === GOES_FIRST ? undefined : int32Of(annotations[DELETION_COST]);
   // Karpenter writes the lowest value on the pods of a node that it is disrupting, and it outlives Karpenter.
   return (int32Of(annotations['karpenter.sh/disruption-cost']) ?? (older === -INT32 ? undefined : older)) || undefined;
 }

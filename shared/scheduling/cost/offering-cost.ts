@@ -40,3 +40,7 @@ export function priceOf(
   // A zone that the class no longer selects has no offering, and prices differ little between zones.
   return priceIn(wanted, labels[LABEL.zone]) ?? priceIn(wanted);
 }
+
+/** Orders types that a node's pods all fit. It is never shown as money. */
+export const rankedPrice = ({ generation = 0 }: InstanceType, price: number): number =>
+  price / COST.generationFactor ** generation;

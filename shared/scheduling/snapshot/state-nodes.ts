@@ -9,7 +9,14 @@ import type { Pod } from '../../model/pod.ts';
 import { createdAtOf, hasInitializationTimedOut, isDeleting } from '../../model/records/claims.ts';
 import { unreadableClaims } from '../../model/records/unreadable-claims.ts';
 import { type Resources, subtractResources, sumResources, toResources } from '../../model/resources.ts';
-import { DISRUPTED_TAINT, isBootTaint, isUndeclared, sameTaint, type Taint } from '../../model/taints.ts';
+import {
+  DISRUPTED_TAINT,
+  EMPTYING_TAINT,
+  isBootTaint,
+  isUndeclared,
+  sameTaint,
+  type Taint,
+} from '../../model/taints.ts';
 import { MINUTE_MS } from '../../model/time.ts';
 import { choicesOfClaim, isLaunched } from './claim-choices.ts';
 import { type ClaimOutcomes, outcomesFinder } from './claim-outcomes.ts';
@@ -55,7 +62,9 @@ function stateOf(node: Node, claim: NodeClaim | undefined): StateNode['state'] {
 }
 
 function lastingTaints(node: Node, bootingClaim: NodeClaim | undefined): readonly Taint[] {
-  const taints = node.cordoned ? [...node.taints, CORDONED] : node.taints;
+  // No node is bought to keep a pod off one that is only meant to empty.
+  const own = node.taints.filter((taint) => !sameTaint(taint, EMPTYING_TAINT));
+  const taints = node.cordoned ? [...own, CORDONED] : own;
   if (bootingClaim) {
     const { startupTaints = [] } = bootingClaim.spec;
     const isLifted = (taint: Taint) =>

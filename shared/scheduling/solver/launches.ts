@@ -1,9 +1,10 @@
 import { LABEL } from '../../model/labels.ts';
 import { memo } from '../../model/memo.ts';
 import type { Pod } from '../../model/pod.ts';
+import { minBy } from '../../model/ranking.ts';
 import { type Requirement, selectorOf } from '../../model/requirements.ts';
 import { sumResources } from '../../model/resources.ts';
-import { surchargeOf } from '../cost/offering-cost.ts';
+import { rankedPrice, surchargeOf } from '../cost/offering-cost.ts';
 import type { Launch } from '../schedule.ts';
 import { amountOf, chargeOf, type Footprint, type Headroom } from '../snapshot/limits.ts';
 import { modernKey } from '../snapshot/node-like.ts';
@@ -147,7 +148,9 @@ function claimOf(
   const priceOn = ({ type, offering, daemonRequests }: Offer) =>
     offering.pricePerHour + surchargeOf(type, (load[CPU] ?? 0) + (daemonRequests.cpu ?? 0));
   if (good.some(({ type }) => type.burst)) good.sort((a, b) => priceOn(a) - priceOn(b));
-  const first = good[0] && priceOn(good[0]) === priceOn(planned) ? planned : (good[0] ?? planned);
+  const rankOf = (offer: Offer) => rankedPrice(offer.type, priceOn(offer));
+  const best = minBy(good, rankOf) ?? planned;
+  const first = rankOf(best) === rankOf(planned) ? planned : best;
   const selected = binRules.filters.flatMap((filter) => filter.requirements.map((each) => each.key));
   const narrowing = selected.filter((each) => each.includes('capacity-reservation'));
   return launchOf(first, { good, bad }, [...binRules.pinnedKeys, ...narrowing]);

@@ -2,12 +2,13 @@ import { sumBy } from '../../../../shared/model/ranking.ts';
 import { type EpochMs, MINUTE_MS } from '../../../../shared/model/time.ts';
 import { CONSOLIDATION } from '../../../../shared/scheduling/tuning.ts';
 import type { DisruptionPlan } from '../disruption-plan.ts';
-import { type Candidate, podsOf } from '../inventory.ts';
+import { type Candidate, podsOf, totalPrice } from '../inventory.ts';
 import { type Hold, isHold } from '../kept.ts';
 import { type Slack, strandedHold } from '../rehome.ts';
 import { strandedTogether } from './combined-moves.ts';
 import { bufferHold, ineligibleHold, turnHolds } from './eligibility.ts';
 import { type ConsolidationOption, evaluate, isSpot } from './evaluate.ts';
+import { paybackHold } from './payback.ts';
 import { savingPerEvictionCheck } from './saving-per-eviction.ts';
 import { type NodeSet, shortlist, worthReplanning } from './shortlist.ts';
 
@@ -86,7 +87,7 @@ const explore = (search: Search, sets: readonly NodeSet[], share: number): Conso
 
 function tryOut(search: Search, nodes: readonly Candidate[], slack?: Slack): ConsolidationOption | undefined {
   const { plan } = search;
-  const conflict = plan.conflict(nodes, 'Underutilized');
+  const conflict = plan.conflict(nodes, 'Underutilized') ?? paybackHold(plan, nodes, totalPrice(nodes));
   // Beyond its pods, a what-if has a fixed cost, and one for the nodes that it looks through.
   if (!conflict) search.steps += podsOf(nodes).length + 50 + plan.inventory.members.length / 20;
   const outcome = conflict ?? evaluate(plan, nodes, slack);

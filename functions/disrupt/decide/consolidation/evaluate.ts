@@ -10,6 +10,7 @@ import { dollars, type Move, moveOf, percent } from '../move.ts';
 import { pack, rehearse, type Slack, strandedHold } from '../rehome.ts';
 import { spreadDeadlock } from '../spread-deadlock.ts';
 import { narrow, unmetMinValues } from './narrow.ts';
+import { paybackHold } from './payback.ts';
 
 /** A consolidation that is worth making. */
 export interface ConsolidationOption {
@@ -88,6 +89,8 @@ function describe(nodes: readonly Candidate[], launches: readonly Launch[]): str
 /** Why trading the nodes for these launches is not worth it, or not allowed. */
 function shortfall(plan: DisruptionPlan, nodes: readonly Candidate[], launches: readonly Launch[]): Hold | undefined {
   const [before, after] = [totalPrice(nodes), totalPrice(launches)];
+  const unpaid = after < before ? paybackHold(plan, nodes, before - after, launches.length > 0) : undefined;
+  if (unpaid) return unpaid;
   if (launches.length === 0) return imbalance(plan, nodes, before);
   const offer = `${typesOf(launches)} at ${dollars(after)} an hour`;
   if (after > before - 1e-9) {

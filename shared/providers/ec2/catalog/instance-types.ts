@@ -6,7 +6,7 @@ import { ebsVolumeLimit, type NodeSetup, type SizingSettings, sizeOf } from './a
 import { burstOf } from './burstable.ts';
 import type { Catalog, InstanceSpec, Zone } from './instance-spec.ts';
 import { assumedSpotPrice } from './spot-savings.ts';
-import { AWS_LABEL, typeLabels } from './type-labels.ts';
+import { AWS_LABEL, partsOfName, typeLabels } from './type-labels.ts';
 
 export interface Reservation {
   readonly id: string;
@@ -132,6 +132,7 @@ export function instanceTypesOf(catalog: Catalog, profile: ClassProfile, setting
       labels: boot.labels ? { ...boot.labels, ...labels } : labels,
       ...size,
       ...(burst && { burst }),
+      generation: Number(partsOfName(spec.name).generation ?? 0),
       volumeLimits: { 'ebs.csi.aws.com': ebsVolumeLimit(spec, profile.bootVolumes) },
       offerings,
       ...(boot.taints?.length && { taints: boot.taints }),
