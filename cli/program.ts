@@ -14,6 +14,7 @@ const COMMANDS: readonly (readonly [name: string, summary: string, load: () => P
   ['status', 'Show the mode, waiting pods, nodes and price of each cluster', () => import('./status/command.ts')],
   ['doctor', 'Find what would keep Joiner from working in a cluster', () => import('./doctor/command.ts')],
   ['snapshot', 'Save a cluster to a file that plan can replay', () => import('./snapshot/command.ts')],
+  ['advise', 'Find the commitment that would have cost least, from hourly demand', () => import('./advise/command.ts')],
   ['migrate', "Convert objects from Karpenter's older APIs to v1", () => import('./migrate/command.ts')],
   ['kops', "Print a NodePool and a class for each of a kOps cluster's groups", () => import('./kops/command.ts')],
   ['run', 'Scale clusters from this process, with no Lambda', () => import('./run/command.ts')],

@@ -7,6 +7,7 @@ import type { Market } from '../../shared/model/market.ts';
 import { isFinished, isWorkloadPod } from '../../shared/model/pod.ts';
 import { DEFAULT_SETTINGS, type Settings, settings as settingsSchema } from '../../shared/model/settings.ts';
 import type { EpochMs } from '../../shared/model/time.ts';
+import { utcTimeOf } from '../../shared/model/time.ts';
 import { isRegionName, knownRegions } from '../../shared/providers/ec2/catalog/regions.ts';
 import { listed } from '../../shared/scheduling/filters/describe.ts';
 import { viewOf } from '../../shared/view/reader.ts';
@@ -28,6 +29,7 @@ export interface InputOptions extends ClusterOptions {
   readonly set?: Readonly<Record<string, unknown>>;
   readonly offline?: boolean;
   readonly region?: string;
+  readonly commitments?: readonly string[];
 }
 
 /** All that a decision needs, from files, from a live cluster, or from files laid over one. */
@@ -46,8 +48,7 @@ export interface PlanInput {
 }
 
 function parseTime(text: string): EpochMs {
-  // Without a zone, Date would read the time in this machine's.
-  const at = /^\d{4}-\d\d-\d\d/.test(text) ? Date.parse(/[T ][\d:.]+$/.test(text) ? `${text}Z` : text) : Number.NaN;
+  const at = utcTimeOf(text);
   if (Number.isNaN(at)) throw new InvalidArgumentError('Write a time such as 2026-01-31T09:00:00Z.');
   return at;
 }
@@ -81,6 +82,11 @@ export const withInputOptions = (command: Command): Command =>
       parseSetting,
     )
     .option('--region <name>', 'the AWS region (default: that of the nodes or pools, or else us-east-1)', parseRegion)
+    .option(
+      '--commitments <file>',
+      "the AWS CLI's JSON for Reserved Instances, Savings Plans or their rates; may be repeated",
+      (path: string, earlier: readonly string[] = []) => [...earlier, path],
+    )
     .option('--offline', 'use the bundled prices, even for a live cluster and with AWS credentials');
 
 /** The libraries for each source are loaded only if it is used. */
@@ -157,7 +163,15 @@ export async function loadInput(host: Host, options: InputOptions): Promise<Plan
   warnOfMissingRequests(view, remarks);
   const market = await marketFor(
     host,
-    { objects, view, settings, askAws: live && !options.offline, region: options.region },
+    {
+      objects,
+      view,
+      settings,
+      askAws: live && !options.offline,
+      region: options.region,
+      commitments: options.commitments,
+      now,
+    },
     remarks,
   );
   const preparedMs = performance.now() - startedMs;

@@ -7,7 +7,10 @@ import type { KubeObject } from '../../shared/model/kinds.ts';
 import { LABEL } from '../../shared/model/labels.ts';
 import type { Market } from '../../shared/model/market.ts';
 import type { Settings } from '../../shared/model/settings.ts';
+import type { EpochMs } from '../../shared/model/time.ts';
 import { EC2_NODE_CLASS } from '../../shared/providers/ec2/api/ec2-node-class.ts';
+import { bundledCatalog } from '../../shared/providers/ec2/catalog/bundled.ts';
+import { commitmentsIn, shareOf } from '../../shared/providers/ec2/catalog/commitments.ts';
 import { offlineMarket } from '../../shared/providers/ec2/catalog/offline-market.ts';
 import { regionIn, regionOf } from '../../shared/providers/ec2/catalog/regions.ts';
 import type { Host } from '../host.ts';
@@ -34,12 +37,14 @@ interface MarketQuery {
   readonly settings: Settings;
   readonly askAws: boolean;
   readonly region?: string;
+  readonly commitments?: readonly string[];
+  readonly now: EpochMs;
 }
 
 /** What the input's classes can launch, at live prices where those can be had. */
 export async function marketFor(
   host: Host,
-  { objects, view, settings, askAws, region: asked }: MarketQuery,
+  { objects, view, settings, askAws, region: asked, commitments: files, now }: MarketQuery,
   remarks: Remarks,
 ): Promise<Market> {
   const live = askAws && hasCredentials(host) ? await import('./live-prices.ts') : undefined;
@@ -60,5 +65,20 @@ export async function marketFor(
   const { market, assumptions, warnings } = offlineMarket(classes, settings, { view, region, ...fetched });
   for (const sentence of assumptions) remarks.assume(sentence);
   for (const sentence of warnings) remarks.warn(sentence);
-  return market;
+  if (!files && !fetched?.catalog) return market;
+
+  const { committedMarket, readPurchased } = await import('./commitments.ts');
+  const catalog = { ...(fetched?.catalog ?? bundledCatalog()), region };
+  if (files) remarks.assume('Nothing outside this cluster uses the commitments that were given.');
+  const found = files
+    ? { items: commitmentsIn(await readPurchased(host, files, remarks), catalog), others: [] }
+    : await live?.fetchCommitments(host, catalog, view, remarks);
+  const { commitmentShare: share } = settings;
+  if (!found || share === 0) return market;
+  return committedMarket(
+    market,
+    share === undefined ? found : { items: found.items.map((item) => shareOf(item, share)), others: [] },
+    now,
+    remarks,
+  );
 }

@@ -155,6 +155,22 @@ function bills({ today, after, ifAllManaged }: Savings, style: Style): string[] 
   return section('The bill', [...lines, ...caveat], style);
 }
 
+function commitments({ commitments: now, savings }: PlanReport, style: Style): string[] {
+  const bills = savings
+    ? { Today: savings.today.commitments, 'After all moves': savings.after.commitments }
+    : { 'With these launches': now };
+  const rows = Object.entries(bills).flatMap(([title, bill]) =>
+    bill ? [[title, ...[bill.listPerHour, bill.paidPerHour, bill.unusedPerHour].map(hourly)]] : [],
+  );
+  return rows.length > 0
+    ? section(
+        'With commitments, by the hour',
+        table(['', 'LIST PRICE', 'PAID', 'COMMITTED, UNUSED'], rows, style.paint),
+        style,
+      )
+    : [];
+}
+
 function blockers({ blockers: all }: Savings, style: Style): string[] {
   const lines = all.flatMap(({ code, nodes, pricePerHour, reason, fix }) => [
     `${style.paint('yellow', code)}  ${counted(nodes.length, 'node')}, ${hourly(pricePerHour)} an hour`,
@@ -172,6 +188,7 @@ export function planTable(plan: PlanReport, style: Style): string {
   const lines = [
     ...parts.flatMap((part) => part(plan, style)),
     ...(savings ? [...bills(savings, style), ...blockers(savings, style)] : []),
+    ...commitments(plan, style),
   ];
   if (lines.length === 0) lines.push('Nothing to do: no pod is waiting, and there are no nodes.', '');
   const assumed =

@@ -37,7 +37,7 @@ export function clusterReader(host: Host, options: ClusterOptions): () => Promis
     if (!market?.size)
       market = await marketFor(
         host,
-        { objects, view, settings: DEFAULT_SETTINGS, askAws: false },
+        { objects, view, settings: DEFAULT_SETTINGS, now: view.takenAt, askAws: false },
         { warn: () => {}, assume: () => {} },
       );
     const { problems, ...standing } = await standingIn(kube, now);

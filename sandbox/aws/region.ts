@@ -4,6 +4,7 @@ import { createEks, type Eks } from './eks.ts';
 import { createEventBridge, type EventBridge } from './event-bridge.ts';
 import type { Iam } from './iam.ts';
 import { pricingService } from './pricing.ts';
+import { type Billing, createBilling } from './savings-plans.ts';
 import { createSecretsManager, type SecretsManager } from './secrets-manager.ts';
 import { createSsm, type Ssm } from './ssm.ts';
 import type { ZonalShifts } from './zonal-shift.ts';
@@ -20,6 +21,7 @@ export interface Region {
   readonly secrets: SecretsManager;
   readonly ssm: Ssm;
   readonly arc: ZonalShifts;
+  readonly billing: Billing;
   /** By the name that requests are signed for. */
   readonly services: Readonly<Record<string, Service>>;
 }
@@ -41,7 +43,9 @@ export function createRegion(
   const ssm = createSsm(place, ec2.publicImages.idFor);
   for (const { name } of ec2.zones) ec2.addSubnet({ zone: name, tags: DISCOVERY_TAGS });
   ec2.addSecurityGroup({ name: 'nodes', tags: DISCOVERY_TAGS });
+  const billing = createBilling(place, ec2);
   const services = {
+    ...billing.services,
     'arc-zonal-shift': arc.service,
     ec2: ec2.service,
     eks: eks.service,
@@ -51,5 +55,17 @@ export function createRegion(
     secretsmanager: secrets.service,
     ssm: ssm.service,
   };
-  return { accountId: place.accountId, region: place.region, ec2, eks, events, iam, secrets, ssm, arc, services };
+  return {
+    accountId: place.accountId,
+    region: place.region,
+    ec2,
+    eks,
+    events,
+    iam,
+    secrets,
+    ssm,
+    arc,
+    billing,
+    services,
+  };
 }

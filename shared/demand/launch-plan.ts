@@ -8,12 +8,14 @@ import { createdAtOf } from '../model/records/claims.ts';
 import { plannedPodsOf, SAME_SCALE_UP_MS } from '../model/records/planned-pods.ts';
 import type { Moment } from '../model/settings.ts';
 import { type EpochMs, earliest, MINUTE_MS, SECOND_MS } from '../model/time.ts';
+import { atTheMargin } from '../scheduling/cost/margin.ts';
 import { createPlanner, type Planner } from '../scheduling/planner.ts';
 import type { NodeAssignment, Schedule } from '../scheduling/schedule.ts';
 import type { StateNode } from '../scheduling/snapshot/state-nodes.ts';
 import { PROVISIONING } from '../scheduling/tuning.ts';
 import { displacedPods, unboundPods } from './pending-pods.ts';
 import { type BufferUpdate, decideSpareCapacity } from './spare-capacity.ts';
+import { withinCommitments } from './within-commitments.ts';
 
 export interface ProvisionMoment extends Moment {
   readonly maxSteps?: number;
@@ -102,7 +104,7 @@ function withNominated(existing: readonly NodeAssignment[], nominated: readonly 
 /** Which pods need a place, where they fit, and what to buy for the rest. Equal input gives an equal answer. */
 export function decideLaunches(view: ClusterView, market: Market, at: ProvisionMoment): LaunchPlan {
   const { now, settings, maxSteps, untried = false } = at;
-  const planner = createPlanner(view, market, settings);
+  const planner = createPlanner(view, atTheMargin(market, view), settings);
   const byName = new Map<string | undefined, StateNode>(planner.stateNodes.map((each) => [each.name, each]));
   const unbound = Map.groupBy(unboundPods(view, untried), (pod) =>
     nominationHolds(pod, byName.get(pod.nominatedNodeName), now),
@@ -110,7 +112,7 @@ export function decideLaunches(view: ClusterView, market: Market, at: ProvisionM
   const displaced = displacedPods(view, planner.stateNodes, { now, untried });
   const pods = [...(unbound.get(false) ?? []).sort((a, b) => a.createdAt - b.createdAt), ...displaced.pods];
   const landing = pods.length > 0 ? landingNodes(planner, pods, now) : new Set<StateNode>();
-  const schedule = planner.place({
+  const planned = planner.place({
     pods,
     maxSteps,
     hedge: true,
@@ -120,6 +122,7 @@ export function decideLaunches(view: ClusterView, market: Market, at: ProvisionM
         landing.has(stateNode) && !!stateNode.claim && wasWaitingAt(pod, createdAtOf(stateNode.claim)),
     }),
   });
+  const schedule = withinCommitments(planned, view, market, settings);
   const isWaiting =
     schedule.existing.length > 0 ||
     unbound.has(true) ||

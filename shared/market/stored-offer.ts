@@ -1,5 +1,6 @@
 import { z } from 'zod';
 import { nodeClassRef } from '../model/api/node-claim.ts';
+import { commitments } from '../model/commitments.ts';
 import type { Labels } from '../model/labels.ts';
 import { CAPACITY_TYPES, type ClassOffer } from '../model/market.ts';
 import { TAINT_EFFECTS } from '../model/taints.ts';
@@ -54,6 +55,7 @@ const stored = z.object({
     types: z.array(type),
     accepts,
     shiftedZones: z.array(z.string()).readonly().optional(),
+    commitments: commitments.optional(),
   }),
 });
 

@@ -1,5 +1,6 @@
 import type { NodeClaim, NodeClassRef } from './api/node-claim.ts';
 import type { NodePool } from './api/node-pool.ts';
+import type { Commitments } from './commitments.ts';
 import type { KubeObject } from './kinds.ts';
 import type { Labels } from './labels.ts';
 import type { Selector } from './requirements.ts';
@@ -27,6 +28,10 @@ export interface Offering {
   readonly unavailable?: string;
   /** How many more can be had, where that is known: a reservation, or a group with a maximum size. */
   readonly remaining?: number;
+  /** What AWS asks, where an overlay or a commitment has made `pricePerHour` differ. Only this is shown as money. */
+  readonly listPrice?: number;
+  /** The price before commitments, where those have changed it. It still prices the nodes that run. */
+  readonly uncommittedPrice?: number;
   /** A NodeOverlay set its price. */
   readonly adjusted?: boolean;
   /** How much its zone and its type are doubted, from `FAILING`. It is bought only for pods that can use nothing better. */
@@ -74,6 +79,7 @@ export interface ClassOffer {
   readonly accepts: AcceptedTraits;
   /** Zones that the cloud has moved the cluster's traffic away from. */
   readonly shiftedZones?: readonly string[];
+  readonly commitments?: Commitments;
   readonly failingPlaces?: readonly FailingPlace[];
   /** Names of claims that should have joined by now. */
   readonly lateClaims?: readonly string[];

@@ -134,11 +134,22 @@ function repriced(offering: Offering, overlay: NodeOverlay | undefined): Offerin
   const { price, priceAdjustment: change } = overlay?.spec ?? {};
   if (price !== undefined) {
     const unavailable = offering.unavailable === UNPRICED ? undefined : offering.unavailable;
-    return { ...offering, pricePerHour: Number(price), adjusted: true, unavailable };
+    return {
+      ...offering,
+      pricePerHour: Number(price),
+      listPrice: offering.pricePerHour || undefined,
+      adjusted: true,
+      unavailable,
+    };
   }
   if (change === undefined) return offering;
   const amount = Number.parseFloat(change) * (change.endsWith('%') ? offering.pricePerHour / 100 : 1);
-  return { ...offering, pricePerHour: Math.max(0, offering.pricePerHour + amount), adjusted: true };
+  return {
+    ...offering,
+    pricePerHour: Math.max(0, offering.pricePerHour + amount),
+    listPrice: offering.pricePerHour,
+    adjusted: true,
+  };
 }
 
 /** The offer as NodeOverlays would have it. The heaviest wins each field, and one with a fault is left out whole. */

@@ -9,6 +9,19 @@ const durationMs = (fallback: string) =>
     .transform((text) => parseDurationMs(text) ?? 0)
     .prefault(fallback);
 
+const plan = { dollarsPerHour: z.number().positive(), discount: z.number().gt(0).lt(1) };
+const statedCommitment = z.discriminatedUnion('type', [
+  z.strictObject({ type: z.literal('Compute'), ...plan }),
+  z.strictObject({ type: z.literal('EC2Instance'), family: z.string(), ...plan }),
+  z.strictObject({
+    type: z.literal('Reserved'),
+    instanceType: z.string(),
+    count: z.int().positive(),
+    zone: z.string().optional(),
+    discount: plan.discount,
+  }),
+]);
+
 /** What can be tuned for each cluster. Durations are written as text and read as milliseconds. */
 export const settings = z.strictObject({
   batchIdle: durationMs('1s').describe('A batch of pending pods closes after this long without a new one.'),
@@ -38,6 +51,16 @@ export const settings = z.strictObject({
     .enum(['eni', 'prefix-delegation', 'overlay'])
     .default('eni')
     .describe('How pods get addresses, which sets max pods.'),
+  commitmentShare: z
+    .number()
+    .min(0)
+    .max(1)
+    .optional()
+    .describe("The share of each Savings Plan and Reserved Instance that is this cluster's. 0 ignores them."),
+  commitments: z
+    .array(statedCommitment)
+    .default([])
+    .describe("Commitments that Joiner cannot read, such as a payer's."),
   isolatedVpc: z.boolean().default(false).describe('Use bundled on-demand prices instead of the Pricing API.'),
 });
 export type Settings = z.infer<typeof settings>;

@@ -32,3 +32,7 @@ export function earliest(times: Iterable<EpochMs | undefined>): EpochMs | undefi
   for (const at of times) if (at !== undefined && at < first) first = at;
   return Number.isFinite(first) ? first : undefined;
 }
+
+/** An ISO time, or NaN. Without a zone, Date would read it in this machine's. */
+export const utcTimeOf = (text: string): EpochMs =>
+  /^\d{4}-\d\d-\d\d/.test(text) ? Date.parse(/[T ][\d:.]+$/.test(text) ? `${text}Z` : text) : Number.NaN;

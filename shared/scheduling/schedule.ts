@@ -57,6 +57,10 @@ export interface Launch {
   readonly zone: string;
   readonly capacityType: CapacityType;
   readonly pricePerHour: number;
+  /** Where an overlay or a commitment has made `pricePerHour` differ from what AWS asks. */
+  readonly listPrice?: number;
+  /** Set if it was chosen for the sake of a commitment: its price without that. */
+  readonly uncommittedPrice?: number;
   /** Every other type that its pods fit, cheapest first. */
   readonly alternatives: readonly string[];
   /** For the claim: the pool's, narrowed by its pods. */

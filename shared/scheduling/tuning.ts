@@ -12,6 +12,10 @@ export const COST = {
   narrowSpotFactor: 1.15,
   /** Times the price. A type may cost this much more for each generation that it is newer, since its cores are far faster. */
   generationFactor: 1.01,
+  /** Share of the list price that committed capacity still counts as, so that a plan takes no more of it than it needs. */
+  committedFloor: 0.02,
+  /** Share of the list price. Below it, a node is bought for the sake of a commitment. */
+  committedBelow: 0.9,
   /** Times the price. Under BestEffort, a pool's minValues gives way only to a saving this large. */
   unmetMinValuesFactor: 4,
   /** Shares of the CPU above its baseline to which a burstable type may be filled, each at its own price. */

@@ -3,7 +3,9 @@ import type { ClusterView } from '../model/cluster-view.ts';
 import { LABEL, type Labels, typeNameOf } from '../model/labels.ts';
 import { classKeyOf, type InstanceType, type Market, typesByName } from '../model/market.ts';
 import { classKindOf } from '../providers/registry.ts';
-import { priceOf } from '../scheduling/cost/offering-cost.ts';
+import { boughtIn, boughtSoFar, type PaidBill, pricingOf } from '../scheduling/cost/margin.ts';
+import { listPriceOf, offeringOf } from '../scheduling/cost/offering-cost.ts';
+import type { Launch } from '../scheduling/schedule.ts';
 import { NODE_GROUP_CAPACITY_TYPE } from '../scheduling/snapshot/custom-labels.ts';
 
 export interface BilledNode {
@@ -25,6 +27,8 @@ export interface Bill {
   /** Of the nodes that have a price. */
   readonly pricePerHour: number;
   readonly unpriced: readonly string[];
+  /** Set where anything is committed. `pricePerHour` is then what is paid, and this has the list price of the claims. */
+  readonly commitments?: PaidBill;
 }
 
 export const summed = (nodes: readonly BilledNode[]): Bill => ({
@@ -53,7 +57,8 @@ export function billOf({ nodes, claims }: ClusterView, market: Market): BilledNo
     const type: InstanceType | undefined = [own, ...typesByClass.values()]
       .find((types) => types?.has(typeName))
       ?.get(typeName);
-    const pricePerHour = type && priceOf(type, labels, capacityTypeOf(labels));
+    const offering = type && offeringOf(type, labels, capacityTypeOf(labels));
+    const pricePerHour = offering && listPriceOf(offering);
     return { name, labels, managed: claim !== undefined, pricePerHour: pricePerHour || undefined };
   }
 
@@ -75,4 +80,17 @@ export function billOf({ nodes, claims }: ClusterView, market: Market): BilledNo
       .filter(({ status }) => !registered.has(status.providerID))
       .map((claim) => billed(claim.metadata.name, claim.metadata.labels, claim)),
   ];
+}
+
+/** What the claims and these launches cost with the account's commitments. Undefined where it has none. */
+export function paidBillOf(view: ClusterView, market: Market, launches: readonly Launch[] = []): PaidBill | undefined {
+  const bill = pricingOf(market)?.billOf([...boughtSoFar(view), ...boughtIn(view, launches)]);
+  const exact = (pricePerHour: number) => totalOf([{ pricePerHour }]);
+  return (
+    bill && {
+      listPerHour: exact(bill.listPerHour),
+      paidPerHour: exact(bill.paidPerHour),
+      unusedPerHour: exact(bill.unusedPerHour),
+    }
+  );
 }

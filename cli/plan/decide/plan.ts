@@ -8,11 +8,13 @@ import { describeProblem } from '../../../shared/model/input-error.ts';
 import type { Market } from '../../../shared/model/market.ts';
 import { podKey } from '../../../shared/model/pod.ts';
 import type { Moment } from '../../../shared/model/settings.ts';
+import type { PaidBill } from '../../../shared/scheduling/cost/margin.ts';
 import type { Launch } from '../../../shared/scheduling/schedule.ts';
-import { totalOf } from '../../../shared/status/bill.ts';
+import { paidBillOf, totalOf } from '../../../shared/status/bill.ts';
 
 /** Scripts rely on these types. Fields may be added, but none renamed or taken away. */
-export interface PlannedLaunch extends Omit<Launch, 'requirements' | 'labels' | 'pods'> {
+export interface PlannedLaunch
+  extends Omit<Launch, 'requirements' | 'labels' | 'pods' | 'listPrice' | 'uncommittedPrice'> {
   readonly pods: readonly string[];
 }
 
@@ -29,10 +31,13 @@ export interface Plan {
   readonly warnings: readonly string[];
   /** Of `launch`. */
   readonly pricePerHour: number;
+  /** Where anything is committed: the bill for the nodes that there are and for `launch`. */
+  readonly commitments?: PaidBill;
 }
 
 function plannedLaunch(launch: Launch): PlannedLaunch {
-  const { nodePool, instanceType, zone, capacityType, pricePerHour, alternatives, requests } = launch;
+  const { nodePool, instanceType, zone, capacityType, alternatives, requests } = launch;
+  const pricePerHour = launch.listPrice ?? launch.pricePerHour;
   const pods = launch.pods.map(podKey);
   return { nodePool, instanceType, zone, capacityType, pricePerHour, alternatives, pods, requests };
 }
@@ -53,6 +58,7 @@ export function decidePlan(view: ClusterView, market: Market, at: Moment): Plan 
     disrupt: moves.map(plannedMove),
     kept: kept.map(({ node, code, reason }) => ({ node, code, reason })),
     warnings: [...unread, ...problems, ...adviceOn(view)].map(describeProblem),
-    pricePerHour: totalOf(launch),
+    pricePerHour: totalOf(launch.map(plannedLaunch)),
+    commitments: paidBillOf(view, market, launch),
   };
 }

@@ -9,7 +9,15 @@ import type { Node } from '../../../shared/model/node.ts';
 import { toResourceList } from '../../../shared/model/resources.ts';
 import { toTimestamp } from '../../../shared/model/time.ts';
 import { classKindOf } from '../../../shared/providers/registry.ts';
-import { type Bill, type BilledNode, billOf, capacityTypeOf, summed, totalOf } from '../../../shared/status/bill.ts';
+import {
+  type Bill,
+  type BilledNode,
+  billOf,
+  capacityTypeOf,
+  paidBillOf,
+  summed,
+  totalOf,
+} from '../../../shared/status/bill.ts';
 import { type LookAhead, type LookAheadOptions, lookAhead } from './look-ahead.ts';
 import { STARTED } from './new-nodes.ts';
 
@@ -42,8 +50,18 @@ export interface Savings {
   readonly blockers: readonly SavingBlocker[];
 }
 
+function wholeBill(view: ClusterView, market: Market): Bill {
+  const [bill, commitments] = [summed(billOf(view, market)), paidBillOf(view, market)];
+  if (!commitments) return bill;
+  return {
+    ...bill,
+    commitments,
+    pricePerHour: totalOf([bill, { pricePerHour: commitments.paidPerHour - commitments.listPerHour }]),
+  };
+}
+
 function settled(today: Bill, { view, moves, atRest }: LookAhead, market: Market): SettledBill {
-  const bill = summed(billOf(view, market));
+  const bill = wholeBill(view, market);
   const savingPerHour = totalOf([today, { pricePerHour: -bill.pricePerHour }]);
   const evictions = moves.reduce((sum, move) => sum + move.evictions, 0);
   return { ...bill, savingPerHour, moves: moves.length, evictions, atRest };
@@ -113,7 +131,7 @@ export function decideSavings(
   options: LookAheadOptions,
 ): { savings: Savings; future: LookAhead } {
   const billed = billOf(view, market);
-  const today = summed(billed);
+  const today = wholeBill(view, market);
   const future = lookAhead(view, market, options);
   const handedOver = withAllManaged(view, billed);
   const savings = {

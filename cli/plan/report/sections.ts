@@ -33,6 +33,7 @@ export function headline({ today, after, ifAllManaged }: Savings): Markup {
       ? figure('Saving', monthly(savingPerHour), effort, 'good')
       : figure('Added, for waiting pods', monthly(-savingPerHour), effort);
   return html`<dl class="figures">${bill('Today', today)}${bill('With Joiner', after)}${change}${ifAllManaged && bill('If it managed every node', ifAllManaged)}</dl>
+${today.commitments && after.commitments && html`<p>These are what is paid, with Savings Plans and Reserved Instances. At list prices, which the rest of this page uses, the claims cost ${monthly(today.commitments.listPerHour)} a month today and ${monthly(after.commitments.listPerHour)} with Joiner. Committed but unused: ${monthly(today.commitments.unusedPerHour)} and ${monthly(after.commitments.unusedPerHour)}.</p>`}
 ${today.unpriced.length > 0 && html`<p class="caveat">No price is known for ${today.unpriced.join(', ')}, so the bills leave ${today.unpriced.length === 1 ? 'it' : 'them'} out.</p>`}
 ${!after.atRest && html`<p class="caveat">Nodes were still moving when the look ahead ended, so the bill would fall further.</p>`}`;
 }

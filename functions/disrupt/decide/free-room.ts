@@ -6,6 +6,7 @@ import { type Pod, podKey } from '../../../shared/model/pod.ts';
 import { awaitsMove } from '../../../shared/model/records/claims.ts';
 import type { Moment } from '../../../shared/model/settings.ts';
 import type { EpochMs } from '../../../shared/model/time.ts';
+import { atTheMargin } from '../../../shared/scheduling/cost/margin.ts';
 import { createPlanner, type Planner } from '../../../shared/scheduling/planner.ts';
 import type { NodeAssignment, Schedule } from '../../../shared/scheduling/schedule.ts';
 import { PROVISIONING } from '../../../shared/scheduling/tuning.ts';
@@ -40,7 +41,8 @@ const isIgnored = ({ nodeName, unschedulableSince, createdAt }: Pod, now: EpochM
   !nodeName && unschedulableSince === undefined && createdAt > 0 && now - createdAt >= PROVISIONING.refusedAfterMs;
 
 export function measureFreeRoom(inventory: Inventory, at: Moment): FreeRoom {
-  const { view, market } = inventory;
+  const { view } = inventory;
+  const market = atTheMargin(inventory.market, view);
   const planner = createPlanner(view, market, at.settings);
   const awaited = new Map<string, Pod>();
   const incoming = new Map<string, Pod[]>();
@@ -66,7 +68,8 @@ export function measureFreeRoom(inventory: Inventory, at: Moment): FreeRoom {
   if (unbound || inventory.members.some(isLeaving)) {
     const pods = unbound ? view.pods.filter((pod) => !isIgnored(pod, at.now)) : view.pods;
     promise(
-      decideLaunches(withoutSpareCapacity({ ...view, pods }), market, { ...at, untried: true, maxSteps: 0 }).existing,
+      decideLaunches(withoutSpareCapacity({ ...view, pods }), inventory.market, { ...at, untried: true, maxSteps: 0 })
+        .existing,
     );
   }
   const reserved = reservesOf(view).flatMap(({ pods }) => pods);

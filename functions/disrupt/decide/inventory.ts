@@ -9,6 +9,7 @@ import { isServing, type Pod } from '../../../shared/model/pod.ts';
 import { CLAIM_ANNOTATION, hasInitializationTimedOut, isGoing } from '../../../shared/model/records/claims.ts';
 import { MOVE, type MoveRecord } from '../../../shared/model/records/moves.ts';
 import { isServed } from '../../../shared/providers/registry.ts';
+import { type Pricing, pricingOf } from '../../../shared/scheduling/cost/margin.ts';
 import { priceOf } from '../../../shared/scheduling/cost/offering-cost.ts';
 import { indexReplicas, needsPlace, type ReplicaIndex } from '../../../shared/workloads/replicas.ts';
 import { type Policy, policyWithoutPool, readPolicy } from './policy.ts';
@@ -40,6 +41,8 @@ export interface Inventory {
   readonly view: ClusterView;
   readonly market: Market;
   readonly replicas: ReplicaIndex;
+  /** Set where anything is committed. */
+  readonly pricing?: Pricing;
   readonly policies: readonly Policy[];
   readonly members: readonly Member[];
   /** Nodes that belong to no member. */
@@ -88,7 +91,16 @@ export function takeInventory(view: ClusterView, market: Market): Inventory {
   const joined = new Set(members.map(({ node }) => node));
   const byPool = Map.groupBy(members, ({ policy }) => policy?.name);
   const unmanaged = view.nodes.filter((node) => !joined.has(node));
-  return { view, market, replicas, policies, members, unmanaged, inPool: (name) => byPool.get(name) ?? [] };
+  return {
+    view,
+    market,
+    pricing: pricingOf(market),
+    replicas,
+    policies,
+    members,
+    unmanaged,
+    inPool: (name) => byPool.get(name) ?? [],
+  };
 }
 
 export const isLeaving = ({ claim, node }: Member): boolean => isGoing(claim, node);

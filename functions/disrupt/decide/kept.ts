@@ -47,6 +47,7 @@ export const KEPT_CODES = {
   NothingCheaper: "Lower the pods' requests, or let the pool use more instance types.",
   SavingTooSmall: "Lower the pool's joiner.sh/min-saving.",
   TooManyEvictions: "Lower the pool's joiner.sh/min-saving.",
+  Committed: 'Nothing: it is paid for already.',
   WouldNotRepay: 'Wait: its pods may end by themselves, and less is asked of a move once the workloads stop changing.',
   MinValues: "Lower the pool's minValues.",
   SpotToSpotOff: "Turn on the cluster's spotToSpotConsolidation setting.",

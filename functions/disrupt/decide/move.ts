@@ -1,6 +1,8 @@
+import { sumBy } from '../../../shared/model/ranking.ts';
 import type { MoveReason } from '../../../shared/model/records/moves.ts';
+import { listPriceOf, offeringOf } from '../../../shared/scheduling/cost/offering-cost.ts';
 import type { Launch } from '../../../shared/scheduling/schedule.ts';
-import { type Member, namesOf, podsOf, totalPrice } from './inventory.ts';
+import { type Member, namesOf, podsOf } from './inventory.ts';
 
 /** Nodes to remove, and what to launch first. */
 export interface Move {
@@ -21,13 +23,24 @@ export interface Move {
   readonly forced?: boolean;
 }
 
+/** At AWS's prices. An overlay steers a move, and saves nothing. */
+export function listSaving(members: readonly Member[], replacements: readonly Launch[]): number {
+  const before = sumBy(members, ({ type, labels }) => {
+    const offering = type && offeringOf(type, labels);
+    return offering ? listPriceOf(offering) : 0;
+  });
+  return (
+    Math.round((before - sumBy(replacements, ({ listPrice, pricePerHour }) => listPrice ?? pricePerHour)) * 1e6) / 1e6
+  );
+}
+
 export function moveOf(
   reason: MoveReason,
   members: readonly Member[],
   message: string,
   replacements: readonly Launch[] = [],
 ): Move {
-  const savingPerHour = Math.round((totalPrice(members) - totalPrice(replacements)) * 1e6) / 1e6;
+  const savingPerHour = listSaving(members, replacements);
   const evictions = podsOf(members).length;
   return { reason, message, members, nodes: namesOf(members), replacements, savingPerHour, evictions };
 }

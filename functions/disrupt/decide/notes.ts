@@ -28,6 +28,7 @@ export const VERDICTS: readonly (string | undefined)[] = [
   'SavingTooSmall',
   'TooManyEvictions',
   'WouldNotRepay',
+  'Committed',
   'MinValues',
   'SpotToSpotOff',
   'TooFewSpotTypes',

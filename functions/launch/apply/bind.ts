@@ -14,6 +14,7 @@ import { toResourceList } from '../../../shared/model/resources.ts';
 import { factsOfClaim, patchClaim, patchClaimStatus, regardingClaim } from '../../../shared/nodeclaims/claim-writes.ts';
 import type { Pass } from '../../../shared/runtime/loop.ts';
 import { eachAlone } from '../../../shared/runtime/loop.ts';
+import { listPriceOf } from '../../../shared/scheduling/cost/offering-cost.ts';
 import { labelsOfClaim } from '../decide/choices.ts';
 
 function listingOf(claim: NodeClaim, machine: Machine, market: Market) {
@@ -26,7 +27,7 @@ function listingOf(claim: NodeClaim, machine: Machine, market: Market) {
 
 const descriptionOf = ({ origin }: Machine, offering: Offering | undefined): Labels => ({
   ...(origin && { [CLAIM_ANNOTATION.origin]: origin }),
-  ...(offering && { [CLAIM_ANNOTATION.price]: offering.pricePerHour.toFixed(4) }),
+  ...(offering && { [CLAIM_ANNOTATION.price]: listPriceOf(offering).toFixed(4) }),
 });
 
 /** Gives a claim its machine. The first write is the binding; a later pass can make the second from it. */
@@ -77,7 +78,7 @@ export async function bind(pass: Pass, claim: NodeClaim, machine: Machine, marke
       instanceType,
       zone,
       capacityType,
-      pricePerHour: offering?.pricePerHour,
+      pricePerHour: offering && listPriceOf(offering),
     },
   });
 }

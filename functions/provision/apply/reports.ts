@@ -17,17 +17,24 @@ const regardingPods = (pods: readonly Pod[]): Regarding[] =>
     .slice(0, MAX_POD_EVENTS)
     .map(({ name, namespace, uid }) => ({ kind: 'Pod', name, namespace, uid }));
 
-const factsOf = ({ nodePool, instanceType, zone, capacityType, pricePerHour, pods }: Launch) => ({
+const factsOf = ({ nodePool, instanceType, zone, capacityType, pricePerHour, listPrice, pods }: Launch) => ({
   nodePool,
   instanceType,
   zone,
   capacityType,
-  pricePerHour,
+  pricePerHour: listPrice ?? pricePerHour,
   pods: pods.length,
 });
 
-function describe({ nodePool, instanceType, capacityType, pricePerHour, pods: [first, ...others] }: Launch): string {
-  const node = `${instanceType} (${capacityType}, $${pricePerHour.toFixed(4)} an hour) from NodePool ${nodePool}`;
+function describe({
+  nodePool,
+  instanceType,
+  capacityType,
+  pricePerHour,
+  listPrice,
+  pods: [first, ...others],
+}: Launch): string {
+  const node = `${instanceType} (${capacityType}, $${(listPrice ?? pricePerHour).toFixed(4)} an hour) from NodePool ${nodePool}`;
   if (!first) return node;
   return `${node} for pod ${podKey(first)}${others.length > 0 ? ` and ${others.length} more` : ''}`;
 }

@@ -119,6 +119,7 @@ export function createEc2({ place, iam, events, catalog, behaviour, market, read
     securityGroups: [],
     images: [],
     reservations: [],
+    reservedInstances: [],
     placementGroups: [],
     launchTemplates: new Map(),
     instances: new Map(),

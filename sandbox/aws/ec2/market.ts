@@ -98,6 +98,26 @@ export function marketOperations(state: Ec2State): Operations {
       const { items, NextToken } = search([...state.specs.values()], TYPES, input, names);
       return { InstanceTypes: items.map((spec) => state.descriptions?.get(spec.name) ?? typeInfo(spec)), NextToken };
     },
+    DescribeReservedInstances(input: sdk.DescribeReservedInstancesRequest): sdk.DescribeReservedInstancesResult {
+      const all = state.reservedInstances.map(
+        ({ instanceType, count, hourlyRate, zone, endsAt }, index): sdk.ReservedInstances => ({
+          ReservedInstancesId: `reserved-${index}`,
+          InstanceType: instanceType as sdk._InstanceType,
+          InstanceCount: count,
+          State: (endsAt ?? Infinity) > state.place.clock.now() ? 'active' : 'retired',
+          Scope: zone ? 'Availability Zone' : 'Region',
+          AvailabilityZone: zone,
+          ProductDescription: 'Linux/UNIX',
+          InstanceTenancy: 'default',
+          End: endsAt === undefined ? undefined : new Date(endsAt),
+          RecurringCharges: [{ Amount: hourlyRate, Frequency: 'Hourly' }],
+        }),
+      );
+      return {
+        ReservedInstances: search(all, { fields: { state: ({ State }: sdk.ReservedInstances) => State } }, input).items,
+      };
+    },
+
     DescribeInstanceTypeOfferings(input: sdk.DescribeInstanceTypeOfferingsRequest) {
       const { LocationType } = input;
       const all = offered().map(({ InstanceType, zone }) => ({

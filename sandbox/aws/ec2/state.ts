@@ -12,6 +12,7 @@ import type {
 } from '@aws-sdk/client-ec2';
 import type { EpochMs } from '../../../shared/model/time.ts';
 import type { InstanceSpec, Zone } from '../../../shared/providers/ec2/catalog/instance-spec.ts';
+import type { ReservedInstance } from '../billing.ts';
 import type { Place, Principal } from '../call.ts';
 import type { EventBridge } from '../event-bridge.ts';
 import type { Iam } from '../iam.ts';
@@ -106,6 +107,7 @@ export interface Ec2State {
   readonly iam: Iam;
   readonly events: EventBridge;
   readonly behaviour: Behaviour;
+  readonly reservedInstances: ReservedInstance[];
   readonly readParameter: (name: string) => string | undefined;
   readonly specs: ReadonlyMap<string, InstanceSpec>;
   /** EC2's own answers, by type, in place of those made from `specs`. */

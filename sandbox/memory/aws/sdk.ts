@@ -68,6 +68,7 @@ function operationOf(service: string, request: AwsRequest): string {
   if (request.command) return request.command.operation;
   if (service === 's3') return s3Operation(request.method);
   if (service === 'arc-zonal-shift') return 'GetManagedResource';
+  if (service === 'savingsplans') return request.path.slice(1);
   if (service === 'eks') return 'DescribeCluster';
   return targetOf(request) || (/(?:^|&)Action=(\w+)/.exec(request.body.toString())?.[1] ?? '');
 }

@@ -50,7 +50,17 @@ function reading({ partition, account, region, imageParameters }: PermissionScop
     { to: ['resolve'], actions: ['ssm:GetParameters'], resources: parameters },
     // EC2 reads a template's `resolve:ssm:` image as whoever launches it.
     { to: ['launch'], actions: ['ssm:GetParameter', 'ssm:GetParameters'], resources: parameters },
-    { to: ['resolve'], actions: ['pricing:GetProducts'], resources: ['*'] },
+    describe(['resolve'], 'Instances', 'ReservedInstances'),
+    {
+      to: ['resolve'],
+      actions: [
+        'pricing:GetProducts',
+        'savingsplans:DescribeSavingsPlans',
+        'savingsplans:DescribeSavingsPlanRates',
+        'ce:GetSavingsPlansUtilization',
+      ],
+      resources: ['*'],
+    },
   ];
 }
 

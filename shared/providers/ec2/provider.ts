@@ -15,6 +15,7 @@ import { KOPS_NODE_CLASS } from './api/kops-node-class.ts';
 import { LAUNCH_TEMPLATE_NODE_CLASS } from './api/launch-template-node-class.ts';
 import { TAG } from './api/tag-keys.ts';
 import { clusterJoinOf } from './cluster-join.ts';
+import { withCommitments } from './commitments/account-commitments.ts';
 import { ec2Accounts } from './definition.ts';
 import { launchFleet } from './fleet.ts';
 import { deleteInstanceProfiles } from './instance-profile.ts';
@@ -140,7 +141,10 @@ function createEc2Provider(account: Account): Provider {
     async resolve(nodeClass, { readOnly = false } = {}) {
       try {
         const resolveKind = stepsFor(nodeClass).resolve;
-        return await underZonalShift(account, await resolveKind(account, nodeClass, readOnly));
+        return await withCommitments(
+          account,
+          await underZonalShift(account, await resolveKind(account, nodeClass, readOnly)),
+        );
       } catch (error) {
         throw isAuthCode(codeOf(error)) ? denied(account, nodeClass, error) : error;
       }

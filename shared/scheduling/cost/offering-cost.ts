@@ -29,17 +29,30 @@ export const offeringCost = (offering: Offering, context: CostContext): number =
     offering.pricePerHour + (context.surcharge ?? 0),
   );
 
-/** What the user pays for a node of this type with these labels, in dollars an hour. */
-export function priceOf(
+/** What a node of this type with these labels was bought as. */
+export function offeringOf(
   { offerings }: InstanceType,
   labels: Labels,
   wanted: string = labels[LABEL.capacityType] ?? 'on-demand',
-): number | undefined {
-  const priceIn = (capacityType: string, zone?: string): number | undefined =>
-    offerings.find((each) => each.capacityType === capacityType && (zone ?? each.zone) === each.zone)?.pricePerHour;
+): Offering | undefined {
+  const sold = (zone?: string) =>
+    offerings.find((each) => each.capacityType === wanted && (zone ?? each.zone) === each.zone);
   // A zone that the class no longer selects has no offering, and prices differ little between zones.
-  return priceIn(wanted, labels[LABEL.zone]) ?? priceIn(wanted);
+  return sold(labels[LABEL.zone]) ?? sold();
 }
+
+/** Dollars an hour as decisions see them before commitments, and as AWS lists them. */
+export const uncommittedPriceOf = (offering: Offering): number => offering.uncommittedPrice ?? offering.pricePerHour;
+export const listPriceOf = (offering: Offering): number => offering.listPrice ?? offering.pricePerHour;
+
+export function priceOf(type: InstanceType, labels: Labels): number | undefined {
+  const offering = offeringOf(type, labels);
+  return offering && uncommittedPriceOf(offering);
+}
+
+/** Commitments would pay for much of it, so a claim for it may become nothing else. */
+export const isCommitted = (offering: Offering): boolean =>
+  offering.pricePerHour < COST.committedBelow * uncommittedPriceOf(offering);
 
 /** Orders types that a node's pods all fit. It is never shown as money. */
 export const rankedPrice = ({ generation = 0 }: InstanceType, price: number): number =>

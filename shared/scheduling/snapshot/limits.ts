@@ -7,6 +7,7 @@ import { memo } from '../../model/memo.ts';
 import { minBy } from '../../model/ranking.ts';
 import { isDeleting } from '../../model/records/claims.ts';
 import { formatQuantity, type Resources, toResources } from '../../model/resources.ts';
+import { uncommittedPriceOf } from '../cost/offering-cost.ts';
 import type { Launch, Refusal } from '../schedule.ts';
 import { choicesAllowed, choicesOfClaim, isLaunched, type TypeOffering } from './claim-choices.ts';
 
@@ -31,7 +32,7 @@ function limitsOf(pool: NodePool): Resources {
 /** How much of one limit a machine uses. */
 export function chargeOf({ type, offering }: TypeOffering, limit: string): number {
   if (limit === 'nodes') return 1;
-  return limit === MAX_PRICE_PER_HOUR ? offering.pricePerHour : (type.capacity[limit] ?? 0);
+  return limit === MAX_PRICE_PER_HOUR ? uncommittedPriceOf(offering) : (type.capacity[limit] ?? 0);
 }
 
 /** What a node or claim counts as against its pool's limits. */

@@ -4,7 +4,7 @@ import type { Pod } from '../../model/pod.ts';
 import { minBy } from '../../model/ranking.ts';
 import { type Requirement, selectorOf } from '../../model/requirements.ts';
 import { sumResources } from '../../model/resources.ts';
-import { rankedPrice, surchargeOf } from '../cost/offering-cost.ts';
+import { isCommitted, rankedPrice, surchargeOf } from '../cost/offering-cost.ts';
 import type { Launch } from '../schedule.ts';
 import { amountOf, chargeOf, type Footprint, type Headroom } from '../snapshot/limits.ts';
 import { modernKey } from '../snapshot/node-like.ts';
@@ -88,6 +88,8 @@ export function launchOf(first: Offer, sorting: Sorting, pinnedKeys: readonly st
     zone: offering.zone,
     capacityType: offering.capacityType,
     pricePerHour: offering.pricePerHour,
+    ...(offering.listPrice !== undefined && { listPrice: offering.listPrice }),
+    ...(isCommitted(offering) && { uncommittedPrice: offering.uncommittedPrice }),
     alternatives: types.filter((name) => name !== first.type.name),
     requirements: [
       ...template.pool.spec.template.spec.requirements,
@@ -153,7 +155,15 @@ function claimOf(
   const first = rankOf(best) === rankOf(planned) ? planned : best;
   const selected = binRules.filters.flatMap((filter) => filter.requirements.map((each) => each.key));
   const narrowing = selected.filter((each) => each.includes('capacity-reservation'));
-  return launchOf(first, { good, bad }, [...binRules.pinnedKeys, ...narrowing]);
+  const isPinned = isCommitted(first.offering) && minValuesOf(first).length === 0;
+  const same = Map.groupBy(
+    good,
+    ({ type, offering }) => !isPinned || (type === first.type && offering.pricePerHour === first.offering.pricePerHour),
+  );
+  return launchOf(first, { good: same.get(true) ?? [], bad: [...bad, ...(same.get(false) ?? [])] }, [
+    ...binRules.pinnedKeys,
+    ...narrowing,
+  ]);
 }
 
 /** Turns each bought bin into a claim. Bins that are alike share the work. */

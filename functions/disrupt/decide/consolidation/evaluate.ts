@@ -1,4 +1,5 @@
 import { LABEL } from '../../../../shared/model/labels.ts';
+import { sumBy } from '../../../../shared/model/ranking.ts';
 import { disruptionCost } from '../../../../shared/scheduling/cost/eviction-cost.ts';
 import type { Launch, Schedule } from '../../../../shared/scheduling/schedule.ts';
 import type { OfferFilter } from '../../../../shared/scheduling/solver/problem.ts';
@@ -6,10 +7,11 @@ import { CONSOLIDATION } from '../../../../shared/scheduling/tuning.ts';
 import type { DisruptionPlan } from '../disruption-plan.ts';
 import { type Candidate, isCandidate, totalPrice } from '../inventory.ts';
 import { type Hold, isHold, poolNamed } from '../kept.ts';
-import { dollars, type Move, moveOf, percent } from '../move.ts';
+import { dollars, listSaving, type Move, moveOf, percent } from '../move.ts';
 import { pack, rehearse, type Slack, strandedHold } from '../rehome.ts';
 import { spreadDeadlock } from '../spread-deadlock.ts';
 import { narrow, unmetMinValues } from './narrow.ts';
+import { commitmentHold, paidSaving } from './paid-saving.ts';
 import { paybackHold } from './payback.ts';
 
 /** A consolidation that is worth making. */
@@ -58,18 +60,31 @@ export function evaluate(plan: DisruptionPlan, nodes: readonly Candidate[], slac
     replacements.map((launch) => unmetMinValues(planner, launch)).find((each) => each) ??
     tooFewSpotTypes(nodes, replacements);
   if (hold) return hold;
-  const savingPerHour = totalPrice(nodes) - totalPrice(replacements);
+  const paid = paidSaving(plan, nodes, replacements);
+  const savingPerHour = paid ?? totalPrice(nodes) - totalPrice(replacements);
   const merit = savingPerHour / disruptionCost(nodes);
   // Pods that an earlier move was sending here would be evicted twice, unless that move waits for these replacements.
   const absorbs = replacements.length > 0 ? [...new Set(departure.pods.flatMap((pod) => plan.moveOf(pod) ?? []))] : [];
-  return { nodes, move: joined(absorbs, nodes, replacements), absorbs, schedule, savingPerHour, merit, slack };
+  return { nodes, move: joined(absorbs, nodes, replacements, paid), absorbs, schedule, savingPerHour, merit, slack };
 }
 
-function joined(earlier: readonly Move[], nodes: readonly Candidate[], launches: readonly Launch[]): Move {
+function joined(
+  earlier: readonly Move[],
+  nodes: readonly Candidate[],
+  launches: readonly Launch[],
+  paid?: number,
+): Move {
   const members = [...earlier.flatMap((move) => move.members.filter(isCandidate)), ...nodes];
   const replacements = [...earlier.flatMap((move) => move.replacements), ...launches];
-  const move = moveOf('Underutilized', members, describe(members, replacements), replacements);
-  return { ...move, maxPricePerHour: maxPriceOf(members) };
+  const savingPerHour =
+    paid === undefined ? listSaving(members, replacements) : paid + sumBy(earlier, (move) => move.savingPerHour);
+  const move = moveOf('Underutilized', members, describe(members, replacements, savingPerHour), replacements);
+  // A replacement that has launched is priced without commitments.
+  const committed = sumBy(
+    replacements,
+    ({ pricePerHour, uncommittedPrice = pricePerHour }) => uncommittedPrice - pricePerHour,
+  );
+  return { ...move, savingPerHour, maxPricePerHour: maxPriceOf(members) + committed };
 }
 
 const maxPriceOf = (nodes: readonly Candidate[]): number =>
@@ -80,8 +95,8 @@ function typesOf(launches: readonly Launch[]): string {
   return [...named].map(([name, { length }]) => `${length} ${name}`).join(' and ');
 }
 
-function describe(nodes: readonly Candidate[], launches: readonly Launch[]): string {
-  const saving = `saving ${dollars(totalPrice(nodes) - totalPrice(launches))} an hour`;
+function describe(nodes: readonly Candidate[], launches: readonly Launch[], savingPerHour: number): string {
+  const saving = savingPerHour > 0 ? `saving ${dollars(savingPerHour)} an hour` : 'which a NodeOverlay prefers';
   const pods = nodes.length === 1 ? 'Its pods' : `The pods of ${nodes.length} nodes`;
   return `${pods} fit on ${launches.length === 0 ? 'other nodes' : typesOf(launches)}, ${saving}.`;
 }
@@ -89,7 +104,10 @@ function describe(nodes: readonly Candidate[], launches: readonly Launch[]): str
 /** Why trading the nodes for these launches is not worth it, or not allowed. */
 function shortfall(plan: DisruptionPlan, nodes: readonly Candidate[], launches: readonly Launch[]): Hold | undefined {
   const [before, after] = [totalPrice(nodes), totalPrice(launches)];
-  const unpaid = after < before ? paybackHold(plan, nodes, before - after, launches.length > 0) : undefined;
+  const paid = after < before ? paidSaving(plan, nodes, launches) : undefined;
+  const buys = launches.length > 0;
+  const unpaid =
+    after < before && (commitmentHold(nodes, paid, buys) ?? paybackHold(plan, nodes, paid ?? before - after, buys));
   if (unpaid) return unpaid;
   if (launches.length === 0) return imbalance(plan, nodes, before);
   const offer = `${typesOf(launches)} at ${dollars(after)} an hour`;

@@ -1,0 +1,59 @@
+import { type Command, InvalidArgumentError } from 'commander';
+import { complain, counted, type Host } from '../host.ts';
+import { readSources } from '../input/sources.ts';
+import { outputOption, printData, withExamples } from '../options.ts';
+import { adviceFor, type CommitmentAdvice } from './decide/advice.ts';
+import { hourlyDemand } from './demand.ts';
+
+interface Options {
+  readonly filename: string;
+  readonly column?: string;
+  readonly discount: number;
+  readonly output: 'table' | 'json' | 'yaml';
+}
+
+function parseDiscount(text: string): number {
+  const share = text.endsWith('%') ? Number(text.slice(0, -1)) / 100 : Number(text);
+  if (share > 0 && share < 1) return share;
+  throw new InvalidArgumentError('Write a share such as 28% or 0.28.');
+}
+
+const amount = (value: number): string =>
+  value.toLocaleString('en-US', { minimumFractionDigits: 2, maximumFractionDigits: 2 });
+
+function sentencesOf({
+  hours,
+  cover,
+  commitmentPerHour,
+  listCost,
+  saving,
+  utilization,
+  ifDemandFell: fell,
+}: CommitmentAdvice): string[] {
+  if (cover === 0) return ['No commitment would have paid: too many hours had no demand.'];
+  return [
+    `Commit to ${amount(commitmentPerHour)} an hour, which covers ${amount(cover)} at list prices.`,
+    `Over ${counted(hours, 'hour')} it would have saved ${amount(saving)} of ${amount(listCost)}, and been ${(100 * utilization).toFixed(1)}% used.`,
+    `With a fifth less demand, ${amount(fell.unused)} of it would go unused, and it would ${fell.saving < 0 ? 'lose' : 'still save'} ${amount(Math.abs(fell.saving))}.`,
+  ];
+}
+
+export function define(command: Command, host: Host): void {
+  command
+    .requiredOption('-f, --filename <path>', 'a CSV of on-demand spending by the hour, or - for standard input')
+    .requiredOption('--discount <share>', 'what the commitment takes off the list price, such as 28%', parseDiscount)
+    .option('--column <name>', 'the column of amounts (default: the last)')
+    .addOption(outputOption())
+    .action(async ({ filename, column, discount, output }: Options) => {
+      for await (const source of readSources(host, { filename: [filename] }, (sentence) =>
+        complain(host, 'Warning', sentence),
+      )) {
+        const advice = adviceFor(hourlyDemand(source, column), discount);
+        if (output === 'table') host.stdout.write(`${sentencesOf(advice).join('\n')}\n`);
+        else printData(host, output, advice);
+      }
+    });
+  withExamples(command, [
+    ['Size a Savings Plan. Joiner never buys one', 'joiner advise -f examples/plan/demand.csv --discount 28%'],
+  ]);
+}
