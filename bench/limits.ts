@@ -49,6 +49,12 @@ export const LIMITS: Readonly<Record<string, number>> = {
   'busy: 99th percentile wait ÷ Karpenter': 1,
   'busy seeds: bill ÷ bound': 1.15,
   'busy seeds: evictions for each pod': 0.7,
+  'week: bill ÷ fresh plans': 1.1,
+  'week: evictions for each pod': 1,
+  'week: pods moved twice in an hour': 0,
+  'commitments: paid ÷ fresh plans': 1.05,
+  'commitments: paid ÷ buying at list prices': 1,
+  'commitments: unused in the worst hour': 0.02,
 
   'markets: runs not at rest': 0,
   'markets: types asked for in a zone that lacks them': 0,

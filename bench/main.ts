@@ -32,7 +32,11 @@ await new Command('npm run bench --')
   .addArgument(new Argument('[suite...]', 'all of them unless given').choices(SUITES))
   .option('--live', 'add the runs on a real control plane, which take minutes each')
   .option('--only <pattern>', 'only the cases whose name matches', (pattern) => new RegExp(pattern))
-  .option('--hours <number>', 'how much of a day to simulate, in cost and day (default: 24)', wholeNumber)
+  .option(
+    '--hours <number>',
+    'how long to simulate (default: 24 in cost and day, 168 in week and commitments)',
+    wholeNumber,
+  )
   .option('-w, --workload <file...>', 'manifests to plan in place of the standard workloads')
   .option('--pool <file>', 'the NodePool and node class for those (default: bench/workloads/pools/general.yaml)')
   .option('--lookalike <seed...>', 'in place of each workload, another of its kind for each seed')

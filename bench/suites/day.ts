@@ -1,14 +1,8 @@
-import { spotPriceOf } from '../../sandbox/aws/ec2/market.ts';
-import { simulate, type World } from '../../sandbox/memory/world.ts';
-import { decideLaunches } from '../../shared/demand/launch-plan.ts';
-import type { Market } from '../../shared/model/market.ts';
+import { simulate } from '../../sandbox/memory/world.ts';
 import { sumBy } from '../../shared/model/ranking.ts';
-import { DEFAULT_SETTINGS as settings } from '../../shared/model/settings.ts';
-import { bundledCatalog } from '../../shared/providers/ec2/catalog/bundled.ts';
-import { offlineMarket } from '../../shared/providers/ec2/catalog/offline-market.ts';
 import { totalOf } from '../../shared/status/bill.ts';
-import { viewOf } from '../../shared/view/reader.ts';
 import { busyDay } from '../busy-day.ts';
+import { freshPlan, marketOf } from '../fresh-plan.ts';
 import { type BenchOptions, type Figures, isChosen, printTable } from '../suite.ts';
 
 const NODES = 30;
@@ -17,22 +11,6 @@ const VARIANTS = [
   { name: 'spot to spot', spotToSpotConsolidation: true },
 ];
 
-/** At the prices that the world's EC2 charges. */
-function marketOf(world: World): Market {
-  const bundled = bundledCatalog();
-  const pricesOf = (type: string) => world.ec2.zones.map(({ id, name }) => [id, spotPriceOf(world.ec2, type, name)]);
-  const spotPrices = Object.fromEntries(bundled.specs.map(({ name }) => [name, Object.fromEntries(pricesOf(name))]));
-  return offlineMarket(world.list('EC2NodeClass'), settings, { catalog: { ...bundled, spotPrices } }).market;
-}
-
-/** What the pods that are there now would cost in a cluster with no nodes. */
-function freshPrice(world: World, market: Market): number {
-  const objects = ['NodePool', 'EC2NodeClass', 'DaemonSet', 'Pod'].flatMap((kind) => world.list(kind));
-  const view = viewOf(objects, world.now);
-  const pods = view.pods.map((pod) => ({ ...pod, nodeName: undefined }));
-  return totalOf(decideLaunches({ ...view, pods }, market, { now: world.now, settings, untried: true }).launch);
-}
-
 async function playDay({ name, ...cluster }: (typeof VARIANTS)[number], length?: number) {
   const { objects, play } = busyDay(NODES);
   const world = simulate(objects, { instanceTypes: 'all', settings: cluster });
@@ -40,7 +18,7 @@ async function playDay({ name, ...cluster }: (typeof VARIANTS)[number], length?:
   await world.settle();
   const hours: { bill: number; fresh: number }[] = [];
   function onHour(): void {
-    const hour = { bill: world.ec2.pricePerHour, fresh: freshPrice(world, market) };
+    const hour = { bill: world.ec2.pricePerHour, fresh: totalOf(freshPlan(world, market)) };
     hours.push(hour);
     console.error(`${name}, hour ${hours.length}: $${hour.bill.toFixed(3)} against $${hour.fresh.toFixed(3)}.`);
   }

@@ -155,6 +155,35 @@ const CASES = {
     'Pod/db-a-0',
     'to grow',
   ],
+  WouldNotRepay: [
+    [pool(), a(), running('a', 4, { app: 'web' })],
+    'NodePool/default',
+    'keep changing',
+    {
+      history: {
+        rounds: [],
+        demand: {
+          pools: {
+            default: { digest: '', changes: [4, 3, 2, 1].map((ago) => ({ at: NOON - ago * MINUTE, cores: 1 / ago })) },
+          },
+        },
+      },
+    },
+  ],
+  Committed: [
+    [pool(), a(), web()],
+    undefined,
+    'Reserved Instances',
+    {
+      market: marketWith(() => ({
+        commitments: {
+          scope: 'ec2',
+          others: [],
+          items: [{ id: 'a', kind: 'zonal', amount: 1, rates: { 'm6i.4xlarge': 1 }, costPerHour: 0.5 }],
+        },
+      })),
+    },
+  ],
   StaticPool: [[pool({ replicas: 1 }), a()], 'NodePool/default', 'static'],
   ConsolidationOff: [[pool({ consolidateAfter: 'Never' }), a()], 'NodePool/default', 'Never'],
   ConsolidateAfter: [[pool({ consolidateAfter: '1h' }), a({ lastPodEventAt: NOON })], 'NodePool/default', '13:00:00'],

@@ -44,10 +44,10 @@ describe("the stand-in's bill gives AWS's worked examples", () => {
   ];
   const compute = (commitment) => ({
     commitment,
-    rates: { 'r5.4xlarge': 0.7, 'm5.24xlarge': 8.2, vcpu: 0.03, gb: 0.003, lambda: 0.00001275 },
+    rates: { 'r5.4xlarge': 0.7, 'm5.24xlarge': 8.2, vcpu: 0.03, gb: 0.003, lambda: 0.00001275, requests: 0.2 },
   });
   it.each([
-    [[], [compute(50)], 0.2, 2.875],
+    [[], [compute(50)], 0, 2.875],
     [[], [compute(2)], 56.24, 0],
     [[], [compute(19.6)], 32.7, 0],
     [[{ instanceType: 'r5.4xlarge', count: 2, hourlyRate: 0 }], [compute(18.2)], 32.7, 0],

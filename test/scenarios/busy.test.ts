@@ -1,0 +1,77 @@
+import { setImmediate } from 'node:timers/promises';
+import { expect, it } from 'vitest';
+import { simulate } from '../../sandbox/memory/world.ts';
+import { deployment, nodePool } from '../builders/index.ts';
+import { runJoiner } from '../cli/run-joiner.ts';
+
+const COST = 'controller.kubernetes.io/pod-deletion-cost';
+const emptying = (world) =>
+  world.nodes.filter(({ spec }) => spec.taints?.some(({ key }) => key === 'joiner.sh/emptying'));
+const costsOf = (world, app) =>
+  world.pods.filter(({ metadata }) => metadata.labels.app === app).map(({ metadata }) => metadata.annotations?.[COST]);
+
+/** Nodes of seven pods, and a small workload that changes every half minute. */
+async function busyWorld(annotations = {}) {
+  const world = simulate(
+    [
+      nodePool('general', { instanceTypes: ['m6i.2xlarge'] }),
+      deployment('web', { replicas: 40, cpu: 1, annotations }),
+      deployment('tick', { cpu: 0.01, memory: '1Mi' }),
+    ],
+    { shortcut: true },
+  );
+  await world.settle();
+  let ticks = 1;
+  async function tick(times) {
+    for (let count = 0; count < times; count++) {
+      world.scale('tick', 1 + (ticks++ % 2));
+      await world.advance({ seconds: 30 });
+    }
+  }
+  await tick(8);
+  return { world, tick };
+}
+
+it('has scale-downs empty whole nodes, and takes its marks off once the cluster is steady', async () => {
+  const { world, tick } = await busyWorld();
+  expect(emptying(world).length).toBeGreaterThan(0);
+  for (let replicas = 39; replicas >= 28; replicas--) {
+    world.scale('web', replicas);
+    await tick(1);
+  }
+  await tick(2);
+  expect(world.nodes.length).toBeLessThanOrEqual(5);
+  expect(world.reports('Evicted').reduce((sum, { facts }) => sum + facts.pods, 0)).toBeLessThan(6);
+
+  await world.advance({ minutes: 8 });
+  expect([emptying(world), new Set(costsOf(world, 'web'))]).toEqual([[], new Set([undefined])]);
+});
+
+it("never replaces a user's own deletion cost", async () => {
+  const { world } = await busyWorld({ [COST]: '0' });
+  expect(emptying(world).length).toBeGreaterThan(0);
+  expect(new Set(costsOf(world, 'web'))).toEqual(new Set(['0']));
+});
+
+it('leaves no mark behind on release', async () => {
+  const { world } = await busyWorld();
+  expect(costsOf(world, 'web')).toContain('-4713');
+  const running = runJoiner(['release'], { outside: { connect: () => world.endpoint.inside, clock: world.hub.clock } });
+  const waiting = Symbol();
+  while ((await Promise.race([running, setImmediate(waiting)])) === waiting) await world.advance({ seconds: 0.5 });
+  await world.advance({ minutes: 1 });
+  expect([(await running).code, emptying(world), new Set(costsOf(world, 'web'))]).toEqual([
+    0,
+    [],
+    new Set([undefined]),
+  ]);
+});
+
+it('prefers a newer generation that costs a little more', async () => {
+  const world = simulate(
+    [nodePool('general', { instanceTypes: ['m5a.large', 'm6a.large', 'm7a.large'] }), deployment('web')],
+    { instanceTypes: ['m5a.large', 'm6a.large', 'm7a.large'] },
+  );
+  await world.settle();
+  expect(world.everLaunched.map(({ spec }) => spec.name)).toEqual(['m6a.large']);
+});
