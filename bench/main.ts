@@ -5,10 +5,16 @@ import type { BenchOptions, Suite } from './suite.ts';
 
 const SUITES = readdirSync(new URL('suites', import.meta.url)).map((file) => file.replace(/\.ts$/, ''));
 
+const TAKE_HOURS = ['week', 'commitments'];
+
 async function bench(names: readonly string[], options: BenchOptions): Promise<void> {
   const misses: string[] = [];
   let checked = 0;
-  for (const name of names.length > 0 ? names : options.workload ? ['plan'] : SUITES) {
+  for (const name of names.length > 0
+    ? names
+    : options.workload
+      ? ['plan']
+      : SUITES.filter((each) => !TAKE_HOURS.includes(each))) {
     const suite: Suite = await import(`./suites/${name}.ts`);
     for (const [figure, value] of Object.entries(await suite.run(options))) {
       // A lookalike, named `… #seed`, is held to the limit of its original.
@@ -29,7 +35,7 @@ function wholeNumber(text: string): number {
 
 await new Command('npm run bench --')
   .description('Measure price, speed and memory, and hold them to bench/limits.ts.')
-  .addArgument(new Argument('[suite...]', 'all of them unless given').choices(SUITES))
+  .addArgument(new Argument('[suite...]', `all but ${TAKE_HOURS.join(' and ')} unless given`).choices(SUITES))
   .option('--live', 'add the runs on a real control plane, which take minutes each')
   .option('--only <pattern>', 'only the cases whose name matches', (pattern) => new RegExp(pattern))
   .option(

@@ -1,6 +1,7 @@
 import { existsSync } from 'node:fs';
 import { homedir } from 'node:os';
 import { join } from 'node:path';
+import { podGroupsFor } from '../shared/cluster/pod-groups.ts';
 import { createKube, listIfServed } from '../shared/kube/client.ts';
 import { connect } from '../shared/kube/connect.ts';
 import type { Kube } from '../shared/kube/kube.ts';
@@ -8,7 +9,7 @@ import { hasStatus } from '../shared/kube/kube.ts';
 import { InputError } from '../shared/model/input-error.ts';
 import { KIND, type Kind, type KubeObject } from '../shared/model/kinds.ts';
 import { systemClock } from '../shared/platform/clock.ts';
-import { OPTIONAL_KINDS, VIEWED_KINDS } from '../shared/view/reader.ts';
+import { OPTIONAL_KINDS, VIEWED_KINDS, viewOf } from '../shared/view/reader.ts';
 import type { Host } from './host.ts';
 import { progress } from './host.ts';
 import type { ClusterOptions } from './options.ts';
@@ -48,5 +49,7 @@ export async function listCluster(host: Host, kube: Kube, kinds: readonly Kind[]
     }
   }
   progress(host, '');
-  return { objects: lists.flat(), warnings };
+  const objects = lists.flat();
+  const waiting = objects.filter(({ kind, spec }) => kind === KIND.pod.kind && !Object(spec).nodeName);
+  return { objects: [...objects, ...(await podGroupsFor(kube, viewOf(waiting, 0)))], warnings };
 }

@@ -54,6 +54,6 @@ export function define(command: Command, host: Host): void {
       }
     });
   withExamples(command, [
-    ['Size a Savings Plan. Joiner never buys one', 'joiner advise -f examples/plan/demand.csv --discount 28%'],
+    ['Size a Savings Plan. Joiner never buys one', 'joiner advise -f examples/commitments/demand.csv --discount 28%'],
   ]);
 }

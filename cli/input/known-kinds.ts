@@ -1,6 +1,7 @@
 import { describeProblem, InputError, nearest } from '../../shared/model/input-error.ts';
 import { apiVersionOf, type KubeObject } from '../../shared/model/kinds.ts';
 import { describeObject, isRecord } from '../../shared/model/kubernetes/parse.ts';
+import { isPodGroup } from '../../shared/model/kubernetes/pod-group.ts';
 import { VIEWED_KINDS } from '../../shared/view/reader.ts';
 import type { FileObject } from './objects.ts';
 import { OPERATOR_KINDS } from './operator-kinds.ts';
@@ -43,6 +44,7 @@ export function recognise(
   const current = API_VERSIONS.get(kind);
   if (
     current === apiVersion ||
+    isPodGroup(object) ||
     OPERATOR_KINDS.has(groupKindOf(object)) ||
     groupKindOf(object) === 'keda.sh/ScaledObject'
   )

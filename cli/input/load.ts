@@ -2,6 +2,7 @@ import { type Command, InvalidArgumentError } from 'commander';
 import type { ClusterView } from '../../shared/model/cluster-view.ts';
 import { didYouMean, InputError } from '../../shared/model/input-error.ts';
 import type { KubeObject } from '../../shared/model/kinds.ts';
+import { withGangSizes } from '../../shared/model/kubernetes/pod-group.ts';
 import { withWorkloadPods } from '../../shared/model/kubernetes/workload-pods.ts';
 import type { Market } from '../../shared/model/market.ts';
 import { isFinished, isWorkloadPod } from '../../shared/model/pod.ts';
@@ -157,7 +158,7 @@ export async function loadInput(host: Host, options: InputOptions): Promise<Plan
   const now = options.now ?? takenAt ?? clockOf(host).now();
   const settings = options.set ? settingsSchema.parse(options.set) : DEFAULT_SETTINGS;
   const objects = withDefaultPool(given, remarks);
-  const read = withStatuses(expanded(viewOf(objects, now)), objects);
+  const read = withGangSizes(withStatuses(expanded(viewOf(objects, now)), objects), objects);
   const view = whole ? read : justApplied(withDefaultStorage(read, remarks));
   warnOfLostPods(view, remarks);
   warnOfMissingRequests(view, remarks);

@@ -13,6 +13,7 @@ import { createPlanner, type Planner } from '../scheduling/planner.ts';
 import type { NodeAssignment, Schedule } from '../scheduling/schedule.ts';
 import type { StateNode } from '../scheduling/snapshot/state-nodes.ts';
 import { PROVISIONING } from '../scheduling/tuning.ts';
+import { placeWholeGangs } from './gangs.ts';
 import { displacedPods, unboundPods } from './pending-pods.ts';
 import { type BufferUpdate, decideSpareCapacity } from './spare-capacity.ts';
 import { withinCommitments } from './within-commitments.ts';
@@ -112,21 +113,22 @@ export function decideLaunches(view: ClusterView, market: Market, at: ProvisionM
   const displaced = displacedPods(view, planner.stateNodes, { now, untried });
   const pods = [...(unbound.get(false) ?? []).sort((a, b) => a.createdAt - b.createdAt), ...displaced.pods];
   const landing = pods.length > 0 ? landingNodes(planner, pods, now) : new Set<StateNode>();
-  const planned = planner.place({
-    pods,
-    maxSteps,
-    hedge: true,
-    isRefused: (pod, stateNode) => isRefused(pod, stateNode, now) && !standsInForProbe(pod, stateNode, view, now),
-    ...(landing.size > 0 && {
-      awaits: (pod, stateNode) =>
-        landing.has(stateNode) && !!stateNode.claim && wasWaitingAt(pod, createdAtOf(stateNode.claim)),
-    }),
-  });
-  const schedule = withinCommitments(planned, view, market, settings);
+  const place = (some: readonly Pod[]) =>
+    planner.place({
+      pods: some,
+      maxSteps,
+      hedge: true,
+      isRefused: (pod, stateNode) => isRefused(pod, stateNode, now) && !standsInForProbe(pod, stateNode, view, now),
+      ...(landing.size > 0 && {
+        awaits: (pod, stateNode) =>
+          landing.has(stateNode) && !!stateNode.claim && wasWaitingAt(pod, createdAtOf(stateNode.claim)),
+      }),
+    });
+  const schedule = withinCommitments(placeWholeGangs(pods, view, place), view, market, settings);
   const isWaiting =
     schedule.existing.length > 0 ||
     unbound.has(true) ||
-    schedule.unschedulable.some(({ code }) => code === 'CapacityUnavailable');
+    schedule.unschedulable.some(({ code }) => code === 'CapacityUnavailable' || code === 'GangIncomplete');
   const nextLookMs = landing.size > 0 ? LANDING_LOOK_MS : isWaiting ? WAITING_LOOK_MS : Infinity;
   const spare = decideSpareCapacity(planner, view, schedule, now);
   const launch = [...schedule.launch, ...spare.launch];

@@ -122,7 +122,7 @@ const cluster = z.strictObject({
     .describe(
       "Whether the stack installs the CRDs and RBAC. A secretId names an administrator's kubeconfig to do it with.",
     ),
-  surge: z.boolean().default(false).describe('Let Joiner scale Deployments, which pools that turn on surge need.'),
+  surge: z.boolean().default(false).describe("Let Joiner change pods' labels, which pools that turn on surge need."),
   settings: settings.optional(),
 });
 

@@ -1,9 +1,11 @@
 import { z } from 'zod';
+import { podGroupsFor } from '../cluster/pod-groups.ts';
 import type { ClusterView, NodeClassSummary } from '../model/cluster-view.ts';
 import { canonicalJson, digest } from '../model/digest.ts';
 import type { FailedMachine } from '../model/failed-machines.ts';
 import { failedMachine, failedMachinesIn } from '../model/failed-machines.ts';
 import { withFailingPlaces } from '../model/failing-places.ts';
+import { withGangSizes } from '../model/kubernetes/pod-group.ts';
 import { type LearnedSizes, learnedFrom, learnedSizes, withLearned } from '../model/learned-sizes.ts';
 import { CAPACITY_TYPES, type ClassOffer, classKey, type Market, type Shortage } from '../model/market.ts';
 import { withOverlays } from '../model/overlays.ts';
@@ -154,5 +156,5 @@ export async function viewWithMarket(pass: Pass): Promise<{ view: ClusterView; m
     const offer = withShortages(adjusted(stored.offer, learned.get(key), view), stored.scope, shortages);
     market.set(key, asOf(summary, withFailingPlaces(offer, failures, view, pass.clock.now())));
   }
-  return { view, market };
+  return { view: withGangSizes(view, await podGroupsFor(pass.kube, view)), market };
 }

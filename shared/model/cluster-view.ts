@@ -32,7 +32,10 @@ export interface PodTemplate {
   readonly overhead?: Resources;
   /** What else its pods are born with. */
   readonly pod?: Partial<
-    Pick<Pod, 'graceSeconds' | 'gated' | 'doNotDisrupt' | 'doNotEvict' | 'safeToEvict' | 'nodeName' | 'volumeClaims'>
+    Pick<
+      Pod,
+      'graceSeconds' | 'gated' | 'gang' | 'doNotDisrupt' | 'doNotEvict' | 'safeToEvict' | 'nodeName' | 'volumeClaims'
+    >
   >;
   /** Claims made for each pod: ephemeral volumes, and a StatefulSet's own. */
   readonly claimTemplates?: readonly ClaimTemplate[];

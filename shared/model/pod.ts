@@ -87,6 +87,10 @@ export interface Pod {
   /** When kube-scheduler first found no node for it. */
   readonly unschedulableSince?: EpochMs;
   readonly gated?: boolean;
+  /** From `gangOf`. */
+  readonly gang?: string;
+  /** How many of its gang must have a place before any is bound. Known only while a member waits. */
+  readonly gangSize?: number;
   /** Since when its kubelet has put off an in-place resize for lack of room. */
   readonly resizeDeferredAt?: EpochMs;
   readonly nominatedNodeName?: string;

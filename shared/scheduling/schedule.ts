@@ -23,6 +23,7 @@ export const UNPLACED_CODES = {
   PodAntiAffinityUnmet: "Required pod anti-affinity, its own or another pod's, rules out every domain.",
   VolumeNotReady:
     'A PersistentVolumeClaim is missing, lost, being deleted, held by another pod, or cannot be bound yet.',
+  GangIncomplete: 'Too few of its gang could have a place, so nothing is bought for any of them.',
   SchedulingGated: 'The pod has a scheduling gate.',
   Unsupported: 'The pod uses a field that Joiner cannot plan for.',
   NoRoom: 'The pod fits on no node that is there, and no launch was allowed for it.',
@@ -61,6 +62,8 @@ export interface Launch {
   readonly listPrice?: number;
   /** Set if it was chosen for the sake of a commitment: its price without that. */
   readonly uncommittedPrice?: number;
+  /** What its pods would add to the price of a burstable type. */
+  readonly surcharge?: number;
   /** Every other type that its pods fit, cheapest first. */
   readonly alternatives: readonly string[];
   /** For the claim: the pool's, narrowed by its pods. */

@@ -4,7 +4,7 @@ import { expect, it } from 'vitest';
 import { deployment, ec2NodeClass, nodePool } from '../builders/index.ts';
 import { runJoiner } from './run-joiner.ts';
 
-const RESERVED = 'examples/plan/reserved-instances.json';
+const RESERVED = 'examples/commitments/reserved-instances.json';
 const TRACE = '../shared/data/traces/snowflake-hourly.csv.gz';
 const shop = (replicas) => [
   ec2NodeClass(),
@@ -72,7 +72,8 @@ async function expectBruteForce(text: string) {
   expect([savingOf(advice.cover) / best, advice.saving / best]).toEqual([expect.closeTo(1, 9), expect.closeTo(1, 9)]);
 }
 
-it('advises what a brute-force search finds', () => expectBruteForce(readFileSync('examples/plan/demand.csv', 'utf8')));
+it('advises what a brute-force search finds', () =>
+  expectBruteForce(readFileSync('examples/commitments/demand.csv', 'utf8')));
 it.runIf(existsSync(TRACE))('does so on three years of real demand', () =>
   expectBruteForce(gunzipSync(readFileSync(TRACE)).toString()),
 );

@@ -184,6 +184,11 @@ const CASES = {
       })),
     },
   ],
+  Gang: [
+    [pool(), a(), running('a', 2, { app: 'web', annotations: { 'scheduling.k8s.io/group-name': 'train' } })],
+    'Pod/web-a-0',
+    'PodGroup',
+  ],
   StaticPool: [[pool({ replicas: 1 }), a()], 'NodePool/default', 'static'],
   ConsolidationOff: [[pool({ consolidateAfter: 'Never' }), a()], 'NodePool/default', 'Never'],
   ConsolidateAfter: [[pool({ consolidateAfter: '1h' }), a({ lastPodEventAt: NOON })], 'NodePool/default', '13:00:00'],

@@ -59,6 +59,19 @@ const CASES = {
   PodAntiAffinityUnmet: [[oneZone, machine('a'), running('a', 1, { app: 'web' }), web({ onePer: ZONE })], 'Pod/web'],
   VolumeNotReady: [[pool(), web({ volumeClaims: ['data'] })], 'PersistentVolumeClaim/data'],
   SchedulingGated: [[pool(), web({ spec: { schedulingGates: [{ name: 'quota' }] } })], 'Pod/web'],
+  GangIncomplete: [
+    [
+      pool(),
+      web({ spec: { schedulingGroup: { podGroupName: 'train' } } }),
+      {
+        apiVersion: 'scheduling.k8s.io/v1beta1',
+        kind: 'PodGroup',
+        metadata: { name: 'train', namespace: 'default' },
+        spec: { schedulingPolicy: { gang: { minCount: 2 } } },
+      },
+    ],
+    'Pod/web',
+  ],
   Unsupported: [[pool(), web({ spec: { resourceClaims: [{ name: 'gpu', resourceClaimName: 'gpu' }] } })], 'Pod/web'],
   LaunchesBraked: [
     [pool(), web()],

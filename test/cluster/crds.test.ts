@@ -11,6 +11,7 @@ import { collectionPath } from '../../shared/kube/paths.ts';
 import { KIND } from '../../shared/model/kinds.ts';
 import { systemClock } from '../../shared/platform/clock.ts';
 import { conditions, ec2NodeClass, node, nodeClaim, nodePool } from '../builders/index.ts';
+import { pod } from '../builders/workloads.ts';
 import { migratedUpstream } from '../cli/upstream-files.ts';
 import { CASES, UPDATES } from '../model/validation-cases.ts';
 import { UPSTREAM } from '../upstream.ts';
@@ -99,6 +100,40 @@ describe("Joiner's manifests", () => {
     expect(await Promise.all([...allowed, ...denied].map(may))).toEqual([
       ...allowed.map(() => true),
       ...denied.map(() => false),
+    ]);
+  });
+
+  it('let Joiner write its own deletion cost on a pod, and nothing else', async () => {
+    const COST = 'controller.kubernetes.io/pod-deletion-cost';
+    await kubectl('apply -f -', [
+      { apiVersion: 'v1', kind: 'ServiceAccount', metadata: { name: 'default', namespace: 'default' } },
+      pod('plain', { annotations: { other: 'kept' } }),
+      pod('marked', { annotations: { [COST]: '-4713' } }),
+      pod('own', { annotations: { [COST]: '5' } }),
+    ]);
+    const may = async (name, patch, as = ['--as=someone', '--as-group=joiner']) =>
+      (await plane.kubectl(['patch', 'pod', name, '--dry-run=server', '--patch', JSON.stringify(patch), ...as]))
+        .code === 0;
+    const annotated = (annotations) => ({ metadata: { annotations } });
+    await until('the policy to load', async () => !(await may('plain', annotated({ other: 'changed' }))));
+
+    const allowed = [
+      may('plain', annotated({ [COST]: '-4713' })),
+      may('marked', annotated({ [COST]: null })),
+      may('own', annotated({ [COST]: '6' }), []),
+    ];
+    const refused = [
+      may('own', annotated({ [COST]: '-4713' })),
+      may('own', annotated({ [COST]: null })),
+      may('plain', annotated({ [COST]: '1' })),
+      may('plain', annotated({ other: null })),
+      may('plain', annotated({ more: 'x' })),
+      may('plain', { metadata: { labels: { more: 'x' } } }),
+      may('plain', { spec: { activeDeadlineSeconds: 1 } }),
+    ];
+    expect(await Promise.all([...allowed, ...refused])).toEqual([
+      ...allowed.map(() => true),
+      ...refused.map(() => false),
     ]);
   });
 

@@ -142,9 +142,7 @@ it('says on a claim what it was launched from, where, and for how much', async (
   const { world } = twoAccounts([paymentsApp(1)]);
   await world.settle();
   const [{ metadata, status }] = world.claims;
-  expect(metadata.annotations['joiner.sh/origin']).toMatch(
-    /^launch template joiner\.sh\/\w+ version 1, account 2{12}$/,
-  );
+  expect(metadata.annotations['joiner.sh/origin']).toMatch(/^launch template lt-\w+ version 1, account 2{12}$/);
   expect(metadata.annotations['joiner.sh/price-at-launch']).toBe(
     world.reports('Launched')[0].facts.pricePerHour.toFixed(4),
   );

@@ -21,27 +21,24 @@ async function busyWorld(annotations = {}) {
     { shortcut: true },
   );
   await world.settle();
-  let ticks = 1;
-  async function tick(times) {
-    for (let count = 0; count < times; count++) {
-      world.scale('tick', 1 + (ticks++ % 2));
-      await world.advance({ seconds: 30 });
-    }
+
+  for (let count = 0; count < 8; count++) {
+    world.scale('tick', 2 - (count % 2));
+    await world.advance({ seconds: 30 });
   }
-  await tick(8);
-  return { world, tick };
+  return { world };
 }
 
-it('has scale-downs empty whole nodes, and takes its marks off once the cluster is steady', async () => {
-  const { world, tick } = await busyWorld();
-  expect(emptying(world).length).toBeGreaterThan(0);
-  for (let replicas = 39; replicas >= 28; replicas--) {
-    world.scale('web', replicas);
-    await tick(1);
-  }
-  await tick(2);
-  expect(world.nodes.length).toBeLessThanOrEqual(5);
-  expect(world.reports('Evicted').reduce((sum, { facts }) => sum + facts.pods, 0)).toBeLessThan(6);
+it('has a scale-down take its pods from the nodes that are to empty, and takes its marks off once the cluster is steady', async () => {
+  const { world } = await busyWorld();
+  const marked = emptying(world).map(({ metadata }) => metadata.name);
+  const before = world.pods.filter(({ metadata }) => metadata.labels.app === 'web');
+  world.scale('web', 37);
+  await world.advance({ seconds: 0.2 });
+  const taken = before.filter(
+    ({ metadata }) => !world.get('Pod', metadata.name) || world.get('Pod', metadata.name).metadata.deletionTimestamp,
+  );
+  expect(taken.map(({ spec }) => marked.includes(spec.nodeName))).toEqual([true, true, true]);
 
   await world.advance({ minutes: 8 });
   expect([emptying(world), new Set(costsOf(world, 'web'))]).toEqual([[], new Set([undefined])]);

@@ -1,6 +1,5 @@
 import { describe, expect, it } from 'vitest';
 import { simulate } from '../../sandbox/memory/world.ts';
-import { clusterManifests } from '../../shared/config/manifests/cluster-manifests.ts';
 import { deployment, pdb, pod, storageClass, volumeClaim } from '../builders/index.ts';
 import { runJoiner } from '../cli/run-joiner.ts';
 import { conditionOf, evictions, general, moving, nameOf, oversized, tainted, typesIn } from './disruption-world.ts';
@@ -263,8 +262,9 @@ describe('surge', () => {
     expect(world.pods).toMatchObject([{ metadata: { ownerReferences: [{ kind: 'ReplicaSet' }] } }]);
   });
 
-  it('leaves the replica where it is, and says why, when its RBAC is missing', async () => {
-    const { world, allow, before } = await oversized({ pool, manifests: clusterManifests({}) });
+  it('leaves the replica where it is, and says why, when it may not change the pod', async () => {
+    const { world, allow, before } = await oversized({ pool });
+    world.fail('kube:patch pods', { code: 'Forbidden', status: 403 });
 
     allow();
     await world.until(() => world.reports('DisruptionUndone').length > 0);

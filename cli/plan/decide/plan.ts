@@ -14,7 +14,7 @@ import { paidBillOf, totalOf } from '../../../shared/status/bill.ts';
 
 /** Scripts rely on these types. Fields may be added, but none renamed or taken away. */
 export interface PlannedLaunch
-  extends Omit<Launch, 'requirements' | 'labels' | 'pods' | 'listPrice' | 'uncommittedPrice'> {
+  extends Omit<Launch, 'requirements' | 'labels' | 'pods' | 'listPrice' | 'uncommittedPrice' | 'surcharge'> {
   readonly pods: readonly string[];
 }
 

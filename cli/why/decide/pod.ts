@@ -33,6 +33,7 @@ const REMEDIES: Readonly<Record<UnplacedCode, readonly [Holder, string]>> = {
   PodAffinityUnmet: ['pod', 'Start the pods that it must be near, or loosen its affinity.'],
   PodAntiAffinityUnmet: ['pod', 'Let a pool launch in more domains, or loosen the anti-affinity.'],
   VolumeNotReady: ['volume', 'Create or bind the PersistentVolumeClaim.'],
+  GangIncomplete: ['pod', "Make room for the whole gang, or lower its PodGroup's minimum."],
   SchedulingGated: ['pod', 'Have the controller that set the scheduling gate remove it.'],
   Unsupported: ['pod', 'Remove that field, or run the pod on nodes that something else provides.'],
   NoRoom: ['pod', 'Make room on a node, or let a pool launch one.'],

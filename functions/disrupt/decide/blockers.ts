@@ -1,17 +1,19 @@
 import type { ClusterView, Rejected } from '../../../shared/model/cluster-view.ts';
 import { conditionOf } from '../../../shared/model/conditions.ts';
 import { describeProblem } from '../../../shared/model/input-error.ts';
+import { gangKeyOf } from '../../../shared/model/kubernetes/pod-group.ts';
 import {
   DO_NOT_CONSOLIDATE,
   DO_NOT_DISRUPT,
   DO_NOT_REPAIR,
   SCALE_DOWN_DISABLED,
 } from '../../../shared/model/labels.ts';
+import { once } from '../../../shared/model/memo.ts';
 import { isReady } from '../../../shared/model/node.ts';
-import { type Pod, podKey } from '../../../shared/model/pod.ts';
+import { isFinished, type Pod, podKey } from '../../../shared/model/pod.ts';
 import type { MoveReason } from '../../../shared/model/records/moves.ts';
 import type { EpochMs } from '../../../shared/model/time.ts';
-import { type Blocker, createPodRules, type PodRules } from '../../../shared/workloads/pod-rules.ts';
+import { type Blocker, createPodRules, type PodRules, podNamed } from '../../../shared/workloads/pod-rules.ts';
 import { expiryOf } from './expiry.ts';
 import type { Candidate, Inventory, Member } from './inventory.ts';
 import { type Hold, poolNamed } from './kept.ts';
@@ -38,6 +40,12 @@ export function createBlockers({ view, replicas }: Inventory, now: EpochMs): Blo
   const isLoneReplica = loneReplicaFinder(view);
   const unreadableBudgets = view.rejected.filter(({ kind }) => kind === 'PodDisruptionBudget');
   const unreadableOn = new Map(view.rejected.map((rejected) => [rejected.nodeName, rejected]));
+  const gangs = once(() =>
+    Map.groupBy(
+      view.pods.filter((pod) => pod.gang && !isFinished(pod)),
+      gangKeyOf,
+    ),
+  );
   const surges = (node: Candidate, pod: Pod): boolean => node.policy.surge && isLoneReplica(pod);
 
   /** A lone replica's PDB is asked only once the pod has been released, and then given time to count its successor. */
@@ -53,6 +61,18 @@ export function createBlockers({ view, replicas }: Inventory, now: EpochMs): Blo
     const blocker = isReady(node.node) && (pod.ready || !pod.owner) ? blockerOn(node, pod) : undefined;
     // The drain keeps the last Ready pod and the PDB, and the pods that they wait for may be on this very node.
     return blocker?.lasting ? blocker : undefined;
+  }
+
+  /** The loss of one member stops the rest. Volcano gives even a lone pod a group. */
+  function gangHold({ movable }: Candidate): Hold | undefined {
+    const pod = movable.find((each) => each.gang && (gangs().get(gangKeyOf(each))?.length ?? 0) > 1);
+    return (
+      pod && {
+        code: 'Gang',
+        reason: `Pod ${podKey(pod)} runs as one with the rest of its PodGroup.`,
+        holder: podNamed(pod),
+      }
+    );
   }
 
   function podsBlocker(node: Candidate, reason: MoveReason, abandoned: readonly string[]): Hold | undefined {
@@ -74,7 +94,10 @@ export function createBlockers({ view, replicas }: Inventory, now: EpochMs): Blo
     blockerOf(node, reason, abandoned = []) {
       const unreadable = unreadableOn.get(node.name);
       if (unreadable) return unreadableHold(unreadable);
-      const hold = accessDeniedHold(view, node) ?? nodeBlocker(node, reason);
+      const hold =
+        accessDeniedHold(view, node) ??
+        nodeBlocker(node, reason) ??
+        (isConsolidation(reason) ? gangHold(node) : undefined);
       return hold ?? (outlastsPods(node, reason, now) ? undefined : podsBlocker(node, reason, abandoned));
     },
     ofPod(pod) {

@@ -20,6 +20,7 @@ export const KEPT_CODES = {
   DoNotRepair: 'Remove the karpenter.sh/do-not-repair annotation from the node.',
   DoNotDisrupt: 'Remove that annotation from the pod, or wait for the pod to end.',
   NoController: 'Delete the pod, or annotate it cluster-autoscaler.kubernetes.io/safe-to-evict=true.',
+  Gang: 'Wait for the gang to end.',
   SharedVolume: 'Give each pod a volume of its own, or delete the NodeClaim when those pods may stop together.',
   LastReadyPod: "Find why the workload's other pods are not Ready.",
   SpreadBlocksDrain: "Let a pool launch in the node's domain, or set the constraint's nodeTaintsPolicy to Honor.",

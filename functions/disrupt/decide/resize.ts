@@ -45,7 +45,7 @@ function enoughOf(pods: readonly Pod[], shortfall: Resources): Pod[] | undefined
 function nextStep(plan: DisruptionPlan, node: Candidate, pod: Pod): Pick<Resize, 'launch' | 'evict' | 'refusal'> {
   const { blockers, budgets, inventory } = plan;
   const others = node.movable.filter(
-    (each) => each.resizeDeferredAt === undefined && each.shape.priority <= pod.shape.priority,
+    (each) => each.resizeDeferredAt === undefined && !each.gang && each.shape.priority <= pod.shape.priority,
   );
   const shortfall = shortfallOf(node);
   if (Object.keys(shortfall).length === 0) return {};

@@ -9,6 +9,7 @@ import {
 import type { PolicyRule } from '../../deployment/permissions.ts';
 import { allow, only, READ } from '../../deployment/permissions.ts';
 import { KIND } from '../../model/kinds.ts';
+import { POD_GROUP_KINDS } from '../../model/kubernetes/pod-group.ts';
 import { CLASS_KINDS, PROVIDERS } from '../../providers/registry.ts';
 
 const RBAC = 'rbac.authorization.k8s.io';
@@ -22,6 +23,7 @@ const NODE_RULES: PolicyRule[] = [
     ...[KIND.volumeClaim, KIND.volume, KIND.storageClass, KIND.csiNode, KIND.volumeAttachment, KIND.capacityBuffer],
     ...[KIND.csiDriver, KIND.storageCapacity],
   ]),
+  ...allow(['list'], [...new Map(POD_GROUP_KINDS.map((kind) => [kind.group, kind])).values()]),
   // To see whether another controller leads here.
   ...allow(['get', 'list'], [KIND.lease]),
   ...allow(['patch', 'delete'], [KIND.node]),

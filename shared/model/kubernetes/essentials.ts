@@ -33,7 +33,7 @@ const OUTLINES = new Map<string | undefined, Outline>(
 );
 
 const READ_ANNOTATION =
-  /^([^/]*(karpenter\.sh|karpenter\.k8s\.aws|joiner\.sh)\/|storageclass\.|volume\.beta\.|(controller|cluster-autoscaler)\.kubernetes\.io\/|kubernetes\.io\/config\.mirror)/;
+  /^([^/]*(karpenter\.sh|karpenter\.k8s\.aws|joiner\.sh)\/|scheduling\.(k8s\.io|volcano\.sh)\/group-name$|storageclass\.|volume\.beta\.|(controller|cluster-autoscaler)\.kubernetes\.io\/|kubernetes\.io\/config\.mirror)/;
 
 function withReadAnnotations(metadata: unknown): Record<string, unknown> {
   const { annotations, managedFields: _, ...rest } = isRecord(metadata) ? metadata : {};

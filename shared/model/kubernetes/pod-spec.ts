@@ -114,6 +114,7 @@ export const podSpec = z.object({
   terminationGracePeriodSeconds: z.int().optional(),
   schedulingGates: z.array(z.unknown()).optional(),
   resourceClaims: z.array(z.unknown()).optional(),
+  schedulingGroup: z.object({ podGroupName: z.string().optional() }).optional(),
   volumes: z.array(volume).optional(),
 });
 export type PodSpec = z.infer<typeof podSpec>;

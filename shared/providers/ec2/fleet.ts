@@ -45,7 +45,12 @@ const matching = (targets: readonly PlacedTarget[], { Overrides }: LaunchTemplat
       (Overrides?.SubnetId ?? subnet.id) === subnet.id,
   );
 
-function machineOf({ account, zones, request }: FleetLaunch, target: PlacedTarget, id: string): Machine {
+function machineOf(
+  { account, zones, request }: FleetLaunch,
+  target: PlacedTarget,
+  id: string,
+  templateId?: string,
+): Machine {
   const { choice, subnet, template } = target;
   return {
     id,
@@ -58,7 +63,7 @@ function machineOf({ account, zones, request }: FleetLaunch, target: PlacedTarge
     zone: subnet.zone,
     capacityType: choice.capacityType,
     imageId: target.imageId,
-    origin: originOf(account, template.LaunchTemplateId ?? template.LaunchTemplateName, template.Version),
+    origin: originOf(account, templateId ?? template.LaunchTemplateName, template.Version),
     labels: { ...target.labels, ...placeLabels(account, subnet.zoneID) },
     traits: { ...target.traits, SubnetDrift: subnet.id },
   };
@@ -109,7 +114,11 @@ async function readResult(fleet: FleetLaunch, targets: readonly PlacedTarget[], 
       continue;
     }
     fleet.picker.charge(target.subnet.id, InstanceIds.length * target.maxPods);
-    machines.push(...InstanceIds.map((id) => machineOf(fleet, target, id)));
+    machines.push(
+      ...InstanceIds.map((id) =>
+        machineOf(fleet, target, id, LaunchTemplateAndOverrides?.LaunchTemplateSpecification?.LaunchTemplateId),
+      ),
+    );
   }
   return { machines, failures, spent: true };
 }

@@ -160,10 +160,11 @@ function claimOf(
     good,
     ({ type, offering }) => !isPinned || (type === first.type && offering.pricePerHour === first.offering.pricePerHour),
   );
-  return launchOf(first, { good: same.get(true) ?? [], bad: [...bad, ...(same.get(false) ?? [])] }, [
+  const launch = launchOf(first, { good: same.get(true) ?? [], bad: [...bad, ...(same.get(false) ?? [])] }, [
     ...binRules.pinnedKeys,
     ...narrowing,
   ]);
+  return first.type.burst ? { ...launch, surcharge: priceOn(first) - first.offering.pricePerHour } : launch;
 }
 
 /** Turns each bought bin into a claim. Bins that are alike share the work. */

@@ -1,6 +1,7 @@
 import { LABEL } from '../../../../shared/model/labels.ts';
 import { sumBy } from '../../../../shared/model/ranking.ts';
 import { disruptionCost } from '../../../../shared/scheduling/cost/eviction-cost.ts';
+import { surchargeOf } from '../../../../shared/scheduling/cost/offering-cost.ts';
 import type { Launch, Schedule } from '../../../../shared/scheduling/schedule.ts';
 import type { OfferFilter } from '../../../../shared/scheduling/solver/problem.ts';
 import { CONSOLIDATION } from '../../../../shared/scheduling/tuning.ts';
@@ -101,9 +102,20 @@ function describe(nodes: readonly Candidate[], launches: readonly Launch[], savi
   return `${pods} fit on ${launches.length === 0 ? 'other nodes' : typesOf(launches)}, ${saving}.`;
 }
 
+const surchargeOn = ({ type, pods }: Candidate): number =>
+  type?.burst
+    ? surchargeOf(
+        type,
+        sumBy(pods, ({ shape }) => shape.requests.cpu ?? 0),
+      )
+    : 0;
+
 /** Why trading the nodes for these launches is not worth it, or not allowed. */
 function shortfall(plan: DisruptionPlan, nodes: readonly Candidate[], launches: readonly Launch[]): Hold | undefined {
-  const [before, after] = [totalPrice(nodes), totalPrice(launches)];
+  const before = totalPrice(nodes);
+  // A burstable type costs more than its price once its pods pass its baseline.
+  const surcharge = sumBy(launches, (launch) => launch.surcharge ?? 0) - sumBy(nodes, surchargeOn);
+  const after = totalPrice(launches) + Math.max(0, surcharge);
   const paid = after < before ? paidSaving(plan, nodes, launches) : undefined;
   const buys = launches.length > 0;
   const unpaid =
