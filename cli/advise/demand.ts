@@ -32,7 +32,7 @@ export function hourlyDemand(source: Source, column: string | undefined): number
   const [header = [], ...rows] = rowsIn(source);
   const refuse = (at: string, problem: string, fix: string) =>
     new InputError({ where: `${source.name}${at}`, problem, fix });
-  const index = column === undefined ? header.length - 1 : header.indexOf(column);
+  const index = column === undefined ? header.findLastIndex((name) => name !== '') : header.indexOf(column);
   if (rows.length === 0 || header.length < 2 || /^\d/.test(header[0] ?? ''))
     throw refuse(
       '',
@@ -45,9 +45,17 @@ export function hourlyDemand(source: Source, column: string | undefined): number
     const [time = '', text = ''] = [row[0], row[index]];
     const hour = Math.floor(utcTimeOf(time) / HOUR_MS);
     if (Number.isNaN(hour))
-      throw refuse(`: row ${at + 2}`, `"${time}" is not a time.`, 'Write one such as 2026-01-31T09:00:00Z.');
+      throw refuse(
+        `: row ${at + 2}`,
+        `"${time}" is not a time.`,
+        'Begin each row below the header with one such as 2026-01-31T09:00:00Z.',
+      );
     if (!/^\d*\.?\d+(e[+-]?\d+)?$/i.test(text))
-      throw refuse(`: row ${at + 2}, ${header[index]}`, `"${text}" is not an amount.`, 'Write a number such as 12.5.');
+      throw refuse(
+        `: row ${at + 2}, ${header[index]}`,
+        `"${text}" is not an amount.`,
+        'Write a number such as 12.5, or name another --column.',
+      );
     byHour.set(hour, (byHour.get(hour) ?? 0) + Number(text));
   }
   const hours = [...byHour.keys()].sort((a, b) => a - b);

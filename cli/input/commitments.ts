@@ -1,15 +1,18 @@
 import { z } from 'zod';
-import type { Commitments } from '../../shared/model/commitments.ts';
+import type { Commitment, Commitments } from '../../shared/model/commitments.ts';
 import { InputError } from '../../shared/model/input-error.ts';
 import { LABEL } from '../../shared/model/labels.ts';
 import type { ClassOffer, Market } from '../../shared/model/market.ts';
 import type { EpochMs } from '../../shared/model/time.ts';
 import {
+  commitmentsIn,
   type Purchased,
   planRate,
   reservedInstances,
   savingsPlan,
 } from '../../shared/providers/ec2/catalog/commitments.ts';
+import type { Catalog } from '../../shared/providers/ec2/catalog/instance-spec.ts';
+import { listed } from '../../shared/scheduling/filters/describe.ts';
 import type { Host } from '../host.ts';
 import { documentsIn } from './documents.ts';
 import type { Remarks } from './manifests.ts';
@@ -59,6 +62,21 @@ export async function readPurchased(host: Host, filename: readonly string[], { w
     ),
     rates: new Map([...byPlan].map(([id, pages]) => [id, pages.flatMap(({ searchResults = [] }) => searchResults)])),
   };
+}
+
+/** Of those in the files, the ones that bear on this region's nodes. */
+export function givenCommitments(purchased: Purchased, catalog: Catalog, { warn }: Remarks): Commitment[] {
+  const items = commitmentsIn(purchased, catalog);
+  const ids = [
+    ...purchased.instances.map((each) => each.ReservedInstancesId),
+    ...purchased.plans.map((each) => each.savingsPlanId),
+  ];
+  const others = ids.filter((id) => !items.some((item) => item.id === id));
+  if (others.length > 0)
+    warn(
+      `${listed(new Set(others))}: Left out, as not active, or not for Linux on shared hardware in ${catalog.region}.`,
+    );
+  return items;
 }
 
 /** The market with these commitments on every class in the cluster's own account. */

@@ -10,7 +10,7 @@ import type { Settings } from '../../shared/model/settings.ts';
 import type { EpochMs } from '../../shared/model/time.ts';
 import { EC2_NODE_CLASS } from '../../shared/providers/ec2/api/ec2-node-class.ts';
 import { bundledCatalog } from '../../shared/providers/ec2/catalog/bundled.ts';
-import { commitmentsIn, shareOf } from '../../shared/providers/ec2/catalog/commitments.ts';
+import { shareOf } from '../../shared/providers/ec2/catalog/commitments.ts';
 import { offlineMarket } from '../../shared/providers/ec2/catalog/offline-market.ts';
 import { regionIn, regionOf } from '../../shared/providers/ec2/catalog/regions.ts';
 import type { Host } from '../host.ts';
@@ -67,11 +67,11 @@ export async function marketFor(
   for (const sentence of warnings) remarks.warn(sentence);
   if (!files && !fetched?.catalog) return market;
 
-  const { committedMarket, readPurchased } = await import('./commitments.ts');
+  const { committedMarket, givenCommitments, readPurchased } = await import('./commitments.ts');
   const catalog = { ...(fetched?.catalog ?? bundledCatalog()), region };
   if (files) remarks.assume('Nothing outside this cluster uses the commitments that were given.');
   const found = files
-    ? { items: commitmentsIn(await readPurchased(host, files, remarks), catalog), others: [] }
+    ? { items: givenCommitments(await readPurchased(host, files, remarks), catalog, remarks), others: [] }
     : await live?.fetchCommitments(host, catalog, view, remarks);
   const { commitmentShare: share } = settings;
   if (!found || share === 0) return market;

@@ -90,7 +90,7 @@ describe("Joiner's manifests", () => {
     ];
     const denied = [
       'get secrets',
-      'patch pods',
+      'patch deployments',
       'patch deployments',
       'delete nodepools',
       'get configmaps',

@@ -39,7 +39,7 @@ describe('on a healthy cluster', () => {
   it('makes every check, and finds nothing', async () => {
     const { code, stdout, stderr } = await doctor();
 
-    const checks = ['reach', 'crds', 'rbac', 'controller', 'iam', 'classes', 'risks'];
+    const checks = ['reach', 'crds', 'rbac', 'controller', 'iam', 'classes', 'accounts', 'risks'];
     expect(stdout).toBe(`${checks.map((name) => `ok       ${name}\n`).join('')}\n0 errors, 0 warnings.\n`);
     expect([code, stderr]).toEqual([0, '']);
   });

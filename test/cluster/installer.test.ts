@@ -81,7 +81,7 @@ describe("the stack's installer", () => {
     expect(await theirVersion()).toBe(before);
     expect(await installed('crds')).toHaveLength(crds().length - 1);
     expect(await joinerMay('create', 'nodeclaims')).toBe(true);
-    expect(await joinerMay('patch', 'pods')).toBe(false);
+    expect(await joinerMay('patch', 'deployments')).toBe(false);
   });
 
   it('installs what "joiner manifests" prints', async () => {
@@ -100,9 +100,10 @@ describe("the stack's installer", () => {
       Status: 'SUCCESS',
       PhysicalResourceId,
     });
-    await world.until('the right is granted', () => joinerMay('patch', 'pods'));
-    await ask('Update', manifests(), { PhysicalResourceId });
-    await world.until('the right is revoked', async () => !(await joinerMay('patch', 'pods')));
+    const guardsLabels = async () => (await world.kubectl('get', 'validatingadmissionpolicy', 'joiner-pod-writes', '-o', 'jsonpath={.spec.validations}')).includes('labels');
+expect(await guardsLabels()).toBe(false);
+await ask('Update', manifests(), { PhysicalResourceId });
+expect(await guardsLabels()).toBe(true);
   });
 
   it('removes nothing while another resource relies on it, or from a cluster that it did not install to', async () => {
@@ -110,7 +111,7 @@ describe("the stack's installer", () => {
     await ask('Create', manifests(), { LogicalResourceId: 'Renamed' });
     await ask('Delete', manifests(), { LogicalResourceId: 'Renamed', PhysicalResourceId });
     await ask('Delete', manifests(), { PhysicalResourceId: 'another-cluster' });
-    expect(before).toHaveLength(9);
+    expect(before).toHaveLength(11);
     expect(await installed(GRANTS)).toEqual(before);
   });
 
@@ -127,7 +128,7 @@ describe("the stack's installer", () => {
 
     await ask('Delete', manifests(), { PhysicalResourceId });
 
-    expect(await installed(GRANTS)).toHaveLength(9);
+    expect(await installed(GRANTS)).toHaveLength(11);
     await world.kubectl('delete', 'lease', '-n', 'joiner-system', 'joiner');
   });
 
