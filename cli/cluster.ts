@@ -1,7 +1,7 @@
 import { existsSync } from 'node:fs';
 import { homedir } from 'node:os';
 import { join } from 'node:path';
-import { podGroupsFor } from '../shared/cluster/pod-groups.ts';
+import { objectsNamedIn } from '../shared/cluster/named-objects.ts';
 import { createKube, listIfServed } from '../shared/kube/client.ts';
 import { connect } from '../shared/kube/connect.ts';
 import type { Kube } from '../shared/kube/kube.ts';
@@ -50,6 +50,8 @@ export async function listCluster(host: Host, kube: Kube, kinds: readonly Kind[]
   }
   progress(host, '');
   const objects = lists.flat();
-  const waiting = objects.filter(({ kind, spec }) => kind === KIND.pod.kind && !Object(spec).nodeName);
-  return { objects: [...objects, ...(await podGroupsFor(kube, viewOf(waiting, 0)))], warnings };
+  const naming = objects.filter(
+    ({ kind, spec }) => kind === KIND.pod.kind && (!Object(spec).nodeName || Object(spec).resourceClaims),
+  );
+  return { objects: [...objects, ...(await objectsNamedIn(kube, viewOf(naming, 0)))], warnings };
 }

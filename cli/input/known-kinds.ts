@@ -1,3 +1,4 @@
+import { isDeviceObject } from '../../shared/model/devices/objects.ts';
 import { describeProblem, InputError, nearest } from '../../shared/model/input-error.ts';
 import { apiVersionOf, type KubeObject } from '../../shared/model/kinds.ts';
 import { describeObject, isRecord } from '../../shared/model/kubernetes/parse.ts';
@@ -45,6 +46,7 @@ export function recognise(
   if (
     current === apiVersion ||
     isPodGroup(object) ||
+    isDeviceObject(object) ||
     OPERATOR_KINDS.has(groupKindOf(object)) ||
     groupKindOf(object) === 'keda.sh/ScaledObject'
   )

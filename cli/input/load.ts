@@ -1,5 +1,6 @@
 import { type Command, InvalidArgumentError } from 'commander';
 import type { ClusterView } from '../../shared/model/cluster-view.ts';
+import { withDevices } from '../../shared/model/devices/as-resources.ts';
 import { didYouMean, InputError } from '../../shared/model/input-error.ts';
 import type { KubeObject } from '../../shared/model/kinds.ts';
 import { withGangSizes } from '../../shared/model/kubernetes/pod-group.ts';
@@ -10,6 +11,7 @@ import { DEFAULT_SETTINGS, type Settings, settings as settingsSchema } from '../
 import type { EpochMs } from '../../shared/model/time.ts';
 import { utcTimeOf } from '../../shared/model/time.ts';
 import { isRegionName, knownRegions } from '../../shared/providers/ec2/catalog/regions.ts';
+import { devicesOfType } from '../../shared/providers/registry.ts';
 import { listed } from '../../shared/scheduling/filters/describe.ts';
 import { viewOf } from '../../shared/view/reader.ts';
 import { clockOf, counted, type Host } from '../host.ts';
@@ -177,8 +179,7 @@ export async function loadInput(host: Host, options: InputOptions): Promise<Plan
   );
   const preparedMs = performance.now() - startedMs;
   return {
-    view,
-    market,
+    ...withDevices(view, market, objects, devicesOfType),
     settings,
     now,
     objects,

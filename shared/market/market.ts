@@ -1,6 +1,7 @@
 import { z } from 'zod';
-import { podGroupsFor } from '../cluster/pod-groups.ts';
+import { objectsNamedIn } from '../cluster/named-objects.ts';
 import type { ClusterView, NodeClassSummary } from '../model/cluster-view.ts';
+import { withDevices } from '../model/devices/as-resources.ts';
 import { canonicalJson, digest } from '../model/digest.ts';
 import type { FailedMachine } from '../model/failed-machines.ts';
 import { failedMachine, failedMachinesIn } from '../model/failed-machines.ts';
@@ -10,6 +11,7 @@ import { type LearnedSizes, learnedFrom, learnedSizes, withLearned } from '../mo
 import { CAPACITY_TYPES, type ClassOffer, classKey, type Market, type Shortage } from '../model/market.ts';
 import { withOverlays } from '../model/overlays.ts';
 import { OPERATORS } from '../model/requirements.ts';
+import { devicesOfType } from '../providers/registry.ts';
 import type { Pass } from '../runtime/loop.ts';
 import { getBlob, putBlob } from '../state/blob-cache.ts';
 import { recordType } from '../state/store.ts';
@@ -156,5 +158,6 @@ export async function viewWithMarket(pass: Pass): Promise<{ view: ClusterView; m
     const offer = withShortages(adjusted(stored.offer, learned.get(key), view), stored.scope, shortages);
     market.set(key, asOf(summary, withFailingPlaces(offer, failures, view, pass.clock.now())));
   }
-  return { view: withGangSizes(view, await podGroupsFor(pass.kube, view)), market };
+  const named = await objectsNamedIn(pass.kube, view);
+  return withDevices(withGangSizes(view, named), market, named, devicesOfType);
 }

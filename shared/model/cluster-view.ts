@@ -34,7 +34,15 @@ export interface PodTemplate {
   readonly pod?: Partial<
     Pick<
       Pod,
-      'graceSeconds' | 'gated' | 'gang' | 'doNotDisrupt' | 'doNotEvict' | 'safeToEvict' | 'nodeName' | 'volumeClaims'
+      | 'graceSeconds'
+      | 'gated'
+      | 'gang'
+      | 'deviceClaims'
+      | 'doNotDisrupt'
+      | 'doNotEvict'
+      | 'safeToEvict'
+      | 'nodeName'
+      | 'volumeClaims'
     >
   >;
   /** Claims made for each pod: ephemeral volumes, and a StatefulSet's own. */

@@ -87,6 +87,8 @@ export interface Pod {
   /** When kube-scheduler first found no node for it. */
   readonly unschedulableSince?: EpochMs;
   readonly gated?: boolean;
+  /** From `deviceClaimsOf`. */
+  readonly deviceClaims?: readonly string[];
   /** From `gangOf`. */
   readonly gang?: string;
   /** How many of its gang must have a place before any is bound. Known only while a member waits. */

@@ -4,8 +4,10 @@ import type { Permission, PermissionScope, PolicyRule } from '../deployment/perm
 import type { Cluster, Deployment } from '../deployment/schema.ts';
 import type { CustomKind } from '../model/api/custom-kind.ts';
 import type { LabelDomain } from '../model/api/label-rules.ts';
+import type { Device } from '../model/devices/objects.ts';
 import type { Problem } from '../model/input-error.ts';
 import type { KubeObject } from '../model/kinds.ts';
+import type { InstanceType } from '../model/market.ts';
 
 /** A kind of node class. */
 export interface ClassKind extends CustomKind {
@@ -53,6 +55,8 @@ export interface ProviderDefinition {
   /** The usual one first. */
   readonly classKinds: readonly ClassKind[];
   readonly labelDomain?: LabelDomain;
+  /** What drivers will publish for a node of one of its types, for dynamic resource allocation. */
+  devicesOf?(type: InstanceType): readonly Device[];
   readonly entry?: ProviderEntry;
   isSetUpFor(cluster: ClusterConfig): boolean;
   /** For a provider that calls AWS. The cluster's own account comes first. */

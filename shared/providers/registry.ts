@@ -2,7 +2,9 @@ import type { ClusterConfig } from '../deployment/cluster-config.ts';
 import type { Cluster } from '../deployment/schema.ts';
 import type { NodeClaim } from '../model/api/node-claim.ts';
 import type { NodePool } from '../model/api/node-pool.ts';
+import type { Device } from '../model/devices/objects.ts';
 import type { Kind } from '../model/kinds.ts';
+import type { InstanceType } from '../model/market.ts';
 import type { ClassKind, MachineAccount, ProviderDefinition } from './definition.ts';
 import * as registered from './registered.ts';
 
@@ -36,3 +38,6 @@ export const providerOf = (cluster?: Cluster): ProviderDefinition | undefined =>
 
 export const accountsOf = (cluster: ClusterConfig): MachineAccount[] =>
   PROVIDERS.flatMap((provider) => provider.accountsOf?.(cluster) ?? []);
+
+export const devicesOfType = (type: InstanceType): Device[] =>
+  PROVIDERS.flatMap((provider) => provider.devicesOf?.(type) ?? []);

@@ -88,14 +88,7 @@ describe("Joiner's manifests", () => {
       'create pods --subresource=eviction',
       'get configmap/joiner -n joiner-system',
     ];
-    const denied = [
-      'get secrets',
-      'patch deployments',
-      'patch deployments',
-      'delete nodepools',
-      'get configmaps',
-      'create pods',
-    ];
+    const denied = ['get secrets', 'patch deployments', 'delete nodepools', 'get configmaps', 'create pods'];
 
     expect(await Promise.all([...allowed, ...denied].map(may))).toEqual([
       ...allowed.map(() => true),

@@ -100,10 +100,19 @@ describe("the stack's installer", () => {
       Status: 'SUCCESS',
       PhysicalResourceId,
     });
-    const guardsLabels = async () => (await world.kubectl('get', 'validatingadmissionpolicy', 'joiner-pod-writes', '-o', 'jsonpath={.spec.validations}')).includes('labels');
-expect(await guardsLabels()).toBe(false);
-await ask('Update', manifests(), { PhysicalResourceId });
-expect(await guardsLabels()).toBe(true);
+    const guardsLabels = async () =>
+      (
+        await world.kubectl(
+          'get',
+          'validatingadmissionpolicy',
+          'joiner-pod-writes',
+          '-o',
+          'jsonpath={.spec.validations}',
+        )
+      ).includes('labels');
+    expect(await guardsLabels()).toBe(false);
+    await ask('Update', manifests(), { PhysicalResourceId });
+    expect(await guardsLabels()).toBe(true);
   });
 
   it('removes nothing while another resource relies on it, or from a cluster that it did not install to', async () => {

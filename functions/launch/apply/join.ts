@@ -54,7 +54,9 @@ function nodePatch(
 /** Takes a Node as far towards Initialized as it can go, then says so on its claim. False if it lost a race. */
 export async function join(pass: Pass, { claim, node: seen, pods }: LaunchDecision['join'][number]): Promise<boolean> {
   const object = await pass.kube.get(KIND.node, seen);
-  const node = object && readNode(object);
+  const read = object && readNode(object);
+  // Only the view counts the devices that its drivers have published.
+  const node = read && { ...read, allocatable: { ...seen.allocatable, ...read.allocatable } };
   if (!object || !node || node.providerId !== claim.status.providerID || node.deletedAt !== undefined) return true;
   const lack = lackOf(claim, node, pods);
   if (lack && hasInitializationTimedOut(claim)) return true;

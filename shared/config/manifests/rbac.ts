@@ -8,6 +8,7 @@ import {
 } from '../../deployment/manifest.ts';
 import type { PolicyRule } from '../../deployment/permissions.ts';
 import { allow, only, READ } from '../../deployment/permissions.ts';
+import { DEVICE_KIND } from '../../model/devices/objects.ts';
 import { KIND } from '../../model/kinds.ts';
 import { POD_GROUP_KINDS } from '../../model/kubernetes/pod-group.ts';
 import { CLASS_KINDS, PROVIDERS } from '../../providers/registry.ts';
@@ -24,6 +25,7 @@ const NODE_RULES: PolicyRule[] = [
     ...[KIND.csiDriver, KIND.storageCapacity],
   ]),
   ...allow(['list'], [...new Map(POD_GROUP_KINDS.map((kind) => [kind.group, kind])).values()]),
+  ...allow(['list'], Object.values(DEVICE_KIND)),
   // To see whether another controller leads here.
   ...allow(['get', 'list'], [KIND.lease]),
   ...allow(['patch', 'delete'], [KIND.node]),

@@ -113,7 +113,9 @@ export const podSpec = z.object({
   schedulerName: z.string().optional(),
   terminationGracePeriodSeconds: z.int().optional(),
   schedulingGates: z.array(z.unknown()).optional(),
-  resourceClaims: z.array(z.unknown()).optional(),
+  resourceClaims: z
+    .array(z.object({ resourceClaimName: z.string().optional(), resourceClaimTemplateName: z.string().optional() }))
+    .optional(),
   schedulingGroup: z.object({ podGroupName: z.string().optional() }).optional(),
   volumes: z.array(volume).optional(),
 });
@@ -124,3 +126,11 @@ export const podTemplateSpec = z.object({
   spec: podSpec,
 });
 export type PodTemplateSpec = z.infer<typeof podTemplateSpec>;
+
+/** Each as `ResourceClaim/<name>` or `ResourceClaimTemplate/<name>`. */
+export const deviceClaimsOf = ({ resourceClaims }: PodSpec): string[] | undefined =>
+  resourceClaims?.length
+    ? resourceClaims.map(({ resourceClaimName: claim, resourceClaimTemplateName: template }) =>
+        claim ? `ResourceClaim/${claim}` : `ResourceClaimTemplate/${template}`,
+      )
+    : undefined;

@@ -8,7 +8,7 @@ import { HOUR_MS, MINUTE_MS } from '../time.ts';
 import { compact, controllerOf, epochMs, metadata } from './metadata.ts';
 import { parseObject } from './parse.ts';
 import { gangOf } from './pod-group.ts';
-import { amounts, type PodSpec, podSpec, resources } from './pod-spec.ts';
+import { amounts, deviceClaimsOf, type PodSpec, podSpec, resources } from './pod-spec.ts';
 import { maxResources, podRequests, type RequestedResources, requestedResourcesOf } from './requests.ts';
 import { type Intern, identify, shapeFields } from './shape.ts';
 
@@ -84,6 +84,7 @@ export function readPod(object: KubeObject, intern: Intern = identify): Pod {
     graceSeconds: spec.terminationGracePeriodSeconds ?? DEFAULT_GRACE_SECONDS,
     unschedulableSince: unschedulable ? Date.parse(scheduled.lastTransitionTime ?? '') || createdAt : undefined,
     resizeDeferredAt: deferred && (Date.parse(deferred.lastTransitionTime ?? '') || createdAt),
+    deviceClaims: deviceClaimsOf(spec),
     gang: gangOf(meta, spec),
     gated: spec.schedulingGates?.length ? true : undefined,
     nominatedNodeName: status.nominatedNodeName || undefined,

@@ -6,7 +6,7 @@ import { compact, controllerOf, metadata } from './metadata.ts';
 import { parseObject } from './parse.ts';
 import { protectionOf } from './pod.ts';
 import { gangOf } from './pod-group.ts';
-import { type PodSpec, type PodTemplateSpec, podTemplateSpec, volumeClaimSpec } from './pod-spec.ts';
+import { deviceClaimsOf, type PodSpec, type PodTemplateSpec, podTemplateSpec, volumeClaimSpec } from './pod-spec.ts';
 import { podRequests, requestedResourcesOf } from './requests.ts';
 import { type Intern, identify, shapeFields } from './shape.ts';
 
@@ -69,6 +69,7 @@ function templateOf(
     ...requested,
     pod: compact({
       graceSeconds: spec.terminationGracePeriodSeconds,
+      deviceClaims: deviceClaimsOf(spec),
       gang: gangOf({ labels, annotations }, spec),
       gated: spec.schedulingGates?.length ? true : undefined,
       ...protectionOf(annotations),

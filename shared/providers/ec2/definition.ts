@@ -9,6 +9,7 @@ import { KOPS_NODE_CLASS, kopsNodeClass } from './api/kops-node-class.ts';
 import { AWS_DOMAIN } from './api/label-domain.ts';
 import { LAUNCH_TEMPLATE_NODE_CLASS, launchTemplateNodeClass } from './api/launch-template-node-class.ts';
 import { ec2ClassHash } from './catalog/class-traits.ts';
+import { predictedDevices } from './catalog/devices.ts';
 import { ec2Entry } from './entry.ts';
 import { ec2Permissions } from './permissions.ts';
 
@@ -76,6 +77,7 @@ export const ec2: ProviderDefinition = {
     },
   ],
   labelDomain: AWS_DOMAIN,
+  devicesOf: predictedDevices,
   entry: ec2Entry,
   isSetUpFor: (cluster) => cluster.ec2 !== undefined,
   accountsOf: ec2Accounts,
