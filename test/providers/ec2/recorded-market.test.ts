@@ -16,31 +16,20 @@ describe.skipIf(!existsSync(MARKET))("on EC2's own answers", () => {
     const { descriptions } = loadMarket(MARKET, 'us-east-1');
     const read = [...descriptions.values()].flatMap((info) => readInstanceType(info) ?? []);
     const bundled = new Map(bundledCatalog().specs.map((spec) => [spec.name, spec]));
-    const factsOf = ({
-      name,
-      arch,
-      vcpus,
-      memoryMib,
-      hypervisor,
-      interfaces,
-      ipv4PerInterface,
-      efaInterfaces,
-      gpu,
-      neuron,
-      localNvmeGb,
-    }) => ({
-      name,
-      arch,
-      vcpus,
-      memoryMib,
-      hypervisor,
-      interfaces,
-      ipv4PerInterface,
-      efaInterfaces,
-      gpu,
-      neuron,
-      localNvmeGb,
-    });
+    const facts = [
+      'name',
+      'arch',
+      'vcpus',
+      'memoryMib',
+      'hypervisor',
+      'interfaces',
+      'ipv4PerInterface',
+      'efaInterfaces',
+      'gpu',
+      'neuron',
+      'localNvmeGb',
+    ];
+    const factsOf = (spec) => Object.fromEntries(facts.map((fact) => [fact, spec[fact]]));
     const known = read.filter(({ name }) => bundled.has(name));
 
     expect(
