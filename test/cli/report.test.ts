@@ -24,8 +24,9 @@ const small = [
   running('ledger', 'held', { namespace: 'finance', annotations: { 'karpenter.sh/do-not-disrupt': 'true' } }),
   ...managedNode('empty', { createdAt }),
   node('rack-7', { instanceType: MARKUP, providerId: 'metal://7' }),
-  running(MARKUP, 'rack-7', { namespace: MARKUP }),
-  pod(`waiting${MARKUP}`, { cpu: '9000' }),
+  running('tape', 'rack-7'),
+  // A name with markup is refused, as an API server would refuse it. A selector's text reaches the page in the reason.
+  pod('waiting', { nodeSelector: { rack: MARKUP } }),
 ];
 
 describe.skipIf(!executablePath)('joiner plan -o html, in Chromium', () => {
@@ -51,7 +52,7 @@ describe.skipIf(!executablePath)('joiner plan -o html, in Chromium', () => {
     return { page, troubles, names: (side) => page.locator(`#${side} .node b`).allTextContents() };
   }
 
-  it('draws the nodes before and after, with costs and reasons, and keeps markup in names as text', async () => {
+  it('draws the nodes before and after, with costs and reasons, and keeps markup in labels as text', async () => {
     const { page, troubles, names } = await open(small);
 
     expect(await names('before')).toEqual(['empty', 'held', 'rack-7']);
@@ -71,10 +72,8 @@ describe.skipIf(!executablePath)('joiner plan -o html, in Chromium', () => {
     await page.locator('#before table').nth(2).waitFor();
     const [, held, rack] = await page.locator('#before .node').allTextContents();
     expect(held).toMatch(/26% CPU.*finance\/ledger.*do-not-disrupt/);
-    expect(rack).toContain(`${MARKUP}/${MARKUP}`);
-    expect(await page.locator('section', { hasText: 'Pods with no place' }).textContent()).toContain(
-      `waiting${MARKUP}`,
-    );
+    expect(rack).toContain(MARKUP);
+    expect(await page.locator('section', { hasText: 'Pods with no place' }).textContent()).toContain(MARKUP);
     expect([await page.locator('img').count(), await page.title(), troubles]).toEqual([0, 'Joiner plan', []]);
 
     const background = () => page.evaluate(() => getComputedStyle(document.body).backgroundColor);
