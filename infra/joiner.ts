@@ -49,7 +49,7 @@ export class Joiner extends Construct {
     const network = deployment.network && new FunctionNetwork(this, 'Network', deployment.network);
     const queues = new HubQueues(this, 'Queues', { names, relay: deployment.relay });
     this.eventBus = new EventBus(this, 'Bus', { eventBusName: names.bus });
-    const state = new State(this, 'State', names.table);
+    const state = new State(this, 'State', deployment);
     const wiring = { deployment, network, queues, bus: this.eventBus, state, ...reachOf(configs) };
     this.functions = byFunction((name) => addFunction(this, name, wiring).function);
     this.alarms = new Monitoring(this, 'Monitoring', { deployment, queues, functions: this.functions }).alarms;

@@ -2,6 +2,7 @@ import { NOTICE_PATTERNS } from '../../events/notices/patterns.ts';
 import { EVENT_SOURCE, type Outgoing, outgoing } from '../../events/outgoing.ts';
 import type { ClusterConfigInput } from '../../shared/deployment/cluster-config.ts';
 import { FUNCTION_NAMES, type FunctionName } from '../../shared/deployment/functions.ts';
+import { namesOf } from '../../shared/deployment/names.ts';
 import type { Connect } from '../../shared/kube/connect.ts';
 import { type EpochMs, SECOND_MS } from '../../shared/model/time.ts';
 import { PROVIDER_MODULES } from '../../shared/providers/connect.ts';
@@ -91,6 +92,7 @@ export class Hub {
     this.network = new Network(clock);
     this.aws = createAws({ clock, ec2, market, instanceTypes: instanceTypes === 'all' ? undefined : instanceTypes });
     this.aws.events.addRule(BUS, { source: [EVENT_SOURCE] }, ({ detail }) => this.reports.push(outgoing.parse(detail)));
+    this.aws.ssm.parameters.set(namesOf('joiner').bucketParameter, 'joiner');
     this.sqs = new Sqs(clock, random.fork());
     const services = { dynamodb: this.table.service, s3: this.bucket.service, sqs: this.sqs.service };
     this.#side = { aws: this.aws, network: this.network, services };

@@ -8,6 +8,8 @@ export interface Names {
   readonly bus: string;
   readonly noticeBus: string;
   readonly clustersPath: string;
+  /** Holds the bucket's name, which CloudFormation chooses. */
+  readonly bucketParameter: string;
   queue(name: FunctionName | 'dead-letters'): string;
   function(name: FunctionName): string;
   functionRole(name: FunctionName | '*'): string;
@@ -23,6 +25,7 @@ export const namesOf = (deployment: string): Names => ({
   bus: deployment,
   noticeBus: `${deployment}-notices`,
   clustersPath: `/${deployment}/clusters`,
+  bucketParameter: `/${deployment}/bucket`,
   queue: (name) => `${deployment}-${name}`,
   function: (name) => `${deployment}-${name}`,
   functionRole: (name) => `${deployment}-function-${name}`,

@@ -148,6 +148,12 @@ export const deploymentSchema = z.strictObject({
     .optional()
     .describe('Raise to 1024 for a cluster of over 20,000 pods. Default: 240.'),
   logRetentionDays: z.literal([1, 3, 5, 7, 14, 30, 60, 90, 120, 150, 180, 365]).default(30),
+  historyDays: z
+    .int()
+    .min(1)
+    .max(3650)
+    .default(90)
+    .describe('How long decisions are kept. The ledger is kept for 400 days, or this if longer.'),
   clusters: z.array(cluster).min(1, 'List at least one cluster, such as "- name: production".'),
 });
 

@@ -101,7 +101,7 @@ describe("the repository's own config, one EKS cluster", async () => {
       true,
       true,
     ]);
-    expect(hub.all('AWS::SSM::Parameter')[0].DependsOn).toContain(manifests.id);
+    expect(hub.all('AWS::SSM::Parameter').at(-1).DependsOn).toContain(manifests.id);
   });
 
   it('expires its logs', () => {
