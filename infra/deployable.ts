@@ -1,12 +1,56 @@
+import { namesOf } from '../shared/deployment/names.ts';
 import { type Cluster, type Deployment, isEks } from '../shared/deployment/schema.ts';
 import { InputError, type Problem } from '../shared/model/input-error.ts';
-import { type Place, placeOf, samePlace } from './sites.ts';
+import { sumBy } from '../shared/model/ranking.ts';
+import { secretsOf } from './secrets.ts';
+import { type Place, placeOf, samePlace, sitesOf } from './sites.ts';
 
 /** Refuses what `joiner run` accepts but Lambda cannot do, and networks that cannot work. */
 export function checkDeployable(deployment: Deployment, hub: Place, source: string): void {
   for (const [index, cluster] of deployment.clusters.entries()) {
-    const [problem] = [...processOnly(cluster), ...unreachable(deployment, cluster, hub)];
+    const [problem] = [
+      ...processOnly(cluster),
+      ...unreachable(deployment, cluster, hub),
+      ...exposed(deployment, cluster),
+    ];
     if (problem) throw new InputError({ ...problem, where: `${source}: clusters[${index}].${problem.where}` });
+  }
+  const [problem] = tooLarge(deployment, hub);
+  if (problem) throw new InputError({ ...problem, where: `${source}: ${problem.where}` });
+}
+
+/** A bus's policy holds 10,240 characters, of which an account takes up to 40. */
+const MAX_LISTED_ACCOUNTS = 240;
+/** A role has one inline policy and ten managed ones. Each secret takes its name and about 150 characters more. */
+const MAX_SECRET_CHARACTERS = 60_000;
+
+function* tooLarge(deployment: Deployment, hub: Place): Generator<Problem> {
+  const accounts = new Set(sitesOf(deployment, hub).map(({ account }) => account)).size;
+  if (accounts > MAX_LISTED_ACCOUNTS && !deployment.organization) {
+    yield {
+      where: 'organization',
+      problem: `Nodes run in ${accounts} accounts, and the policy of the hub's event bus can list ${MAX_LISTED_ACCOUNTS}.`,
+      fix: 'Give the id of their AWS organization, such as "o-a1b2c3d4e5".',
+    };
+  }
+  const secrets = secretsOf(deployment);
+  if (sumBy(secrets, ({ length }) => length + 150) > MAX_SECRET_CHARACTERS) {
+    yield {
+      where: 'clusters',
+      problem: `They name ${secrets.length} secrets, which are more than a role's policies can list.`,
+      fix: `Start the kubeconfigs' names with "${namesOf(deployment.name).kubeconfigPrefix}". One statement covers all of those.`,
+    };
+  }
+}
+
+function* exposed({ name }: Deployment, { install }: Cluster): Generator<Problem> {
+  const prefix = namesOf(name).kubeconfigPrefix;
+  if (
+    typeof install === 'object' &&
+    (install.secretId.startsWith(prefix) || install.secretId.includes(`:secret:${prefix}`))
+  ) {
+    const problem = `Every function may read the secrets under "${prefix}", and this one is an administrator's.`;
+    yield { where: 'install.secretId', problem, fix: 'Give it another name.' };
   }
 }
 

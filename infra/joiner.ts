@@ -2,30 +2,28 @@ import { Stack, Token } from 'aws-cdk-lib';
 import type { Alarm, Metric } from 'aws-cdk-lib/aws-cloudwatch';
 import { EventBus, type IEventBus } from 'aws-cdk-lib/aws-events';
 import type { IFunction } from 'aws-cdk-lib/aws-lambda';
-import { StringParameter } from 'aws-cdk-lib/aws-ssm';
 import { Construct } from 'constructs';
-import { clusterConfigOf } from '../shared/config/cluster-configs.ts';
 import { parseDeployment } from '../shared/config/parse.ts';
-import type { ClusterConfigInput } from '../shared/deployment/cluster-config.ts';
 import { byFunction, type FunctionName } from '../shared/deployment/functions.ts';
 import { namesOf } from '../shared/deployment/names.ts';
-import { type Deployment, isEks } from '../shared/deployment/schema.ts';
+import type { Deployment } from '../shared/deployment/schema.ts';
 import { InputError } from '../shared/model/input-error.ts';
+import { ClusterStacks } from './cluster-stacks.ts';
 import { checkDeployable } from './deployable.ts';
 import { addFunction } from './hub/functions.ts';
 import { joinerMetric, Monitoring } from './hub/monitoring.ts';
 import { HubQueues } from './hub/queues.ts';
+import { registerClusters } from './hub/registration.ts';
 import { State } from './hub/state.ts';
 import { FunctionNetwork } from './network.ts';
 import { LocalNotices, SpokeNotices } from './notices.ts';
 import type { JoinerProps } from './props.ts';
-import { Installer } from './site/installer.ts';
 import { SiteAccess } from './site/site-access.ts';
 import { namesAPlace, type Place, requireHubPlace, samePlace, sitesOf } from './sites.ts';
 
 /**
  * The hub: the functions, their queues and their state, with all that clusters in the same account and region need.
- * Clusters and pools elsewhere each need a {@link JoinerSpoke} there.
+ * Clusters and pools elsewhere each need a {@link JoinerSpoke} there. Clusters that have a stack of their own add it to the app.
  */
 export class Joiner extends Construct {
   /** Every decision arrives here, with the source `joiner`. */
@@ -40,41 +38,26 @@ export class Joiner extends Construct {
     const hub = this.placeFor(deployment);
     checkDeployable(deployment, hub, this.node.path);
     const names = namesOf(deployment.name);
-    const stack = Stack.of(this);
     this.deploymentName = deployment.name;
 
-    const configs = deployment.clusters.map((cluster) =>
-      clusterConfigOf(deployment, cluster, { ...hub, partition: stack.partition }),
-    );
     const network = deployment.network && new FunctionNetwork(this, 'Network', deployment.network);
     const queues = new HubQueues(this, 'Queues', { names, relay: deployment.relay });
     this.eventBus = new EventBus(this, 'Bus', { eventBusName: names.bus });
     const state = new State(this, 'State', deployment);
-    const wiring = { deployment, network, queues, bus: this.eventBus, state, ...reachOf(configs) };
-    this.functions = byFunction((name) => addFunction(this, name, wiring).function);
+    const wiring = { deployment, network, queues, bus: this.eventBus, state };
+    const added = byFunction((name) => addFunction(this, name, wiring));
+    this.functions = byFunction((name) => added[name].function);
     this.alarms = new Monitoring(this, 'Monitoring', { deployment, queues, functions: this.functions }).alarms;
 
     const sites = sitesOf(deployment, hub);
     const local = sites.find((site) => samePlace(site, hub));
     const spokes = sites.filter((site) => site !== local);
-    const access = local && new SiteAccess(this, 'Site', { deployment, hub, site: local, network });
+    const stacks = new ClusterStacks(this, { deployment, hub, site: local });
+    const access = local && new SiteAccess(this, 'Site', { deployment, hub, site: local, stacks, network });
     if (local) new LocalNotices(this, 'Notices', queues.of.interrupt);
-    if (spokes.length > 0) new SpokeNotices(this, 'SpokeNotices', { names, queue: queues.of.interrupt, spokes });
+    if (spokes.length > 0) new SpokeNotices(this, 'SpokeNotices', { deployment, queue: queues.of.interrupt, spokes });
 
-    for (const [index, cluster] of deployment.clusters.entries()) {
-      // The functions start on a cluster as soon as its parameter exists, so that comes last and goes first.
-      const parameter = new StringParameter(this, `cluster-${cluster.name}`, {
-        parameterName: `${names.clustersPath}/${cluster.name}`,
-        stringValue: stack.toJsonString(configs[index]),
-      });
-      if (access) parameter.node.addDependency(...access.partsOf(cluster));
-      // Its kubeconfig is in the hub's account, wherever its nodes are.
-      if (!isEks(cluster) && cluster.install) {
-        parameter.node.addDependency(new Installer(this, `install-${cluster.name}`, { deployment, cluster, network }));
-      }
-      const groupId = cluster.privateEndpoint?.network ? undefined : cluster.privateEndpoint?.securityGroupId;
-      if (network && groupId) parameter.node.addDependency(network.allowInto(groupId));
-    }
+    registerClusters(this, { deployment, hub, stacks, state, functions: Object.values(added), network, access });
   }
 
   /** How long the longest-waiting pod has waited for a node, in seconds. */
@@ -99,14 +82,4 @@ export class Joiner extends Construct {
     const { account, region } = stack;
     return deployment.clusters.some(namesAPlace) ? requireHubPlace(known, this.node.path) : { account, region };
   }
-}
-
-/** The roles and secrets that the clusters' configs name, which are all that the functions may use. */
-function reachOf(configs: readonly ClusterConfigInput[]): { roleArns: string[]; secretIds: string[] } {
-  const roles = configs.flatMap(({ ec2 }) => [ec2, ...Object.values(ec2?.accounts ?? {})]);
-  const connections = configs.flatMap((config) => Object.values(config.connections));
-  return {
-    roleArns: roles.flatMap((role) => role?.roleArn ?? []),
-    secretIds: [...new Set(connections.flatMap((each) => (each && 'secretId' in each ? each.secretId : [])))],
-  };
 }

@@ -5,7 +5,8 @@ import { PolicyStatement, Role, ServicePrincipal } from 'aws-cdk-lib/aws-iam';
 import type { IQueue } from 'aws-cdk-lib/aws-sqs';
 import { Construct } from 'constructs';
 import { NOTICE_PATTERNS } from '../events/notices/patterns.ts';
-import { type Names, roleArn } from '../shared/deployment/names.ts';
+import { type Names, namesOf, roleArn } from '../shared/deployment/names.ts';
+import type { Deployment } from '../shared/deployment/schema.ts';
 import type { Place } from './sites.ts';
 
 function addRules(scope: Construct, target: IRuleTarget, eventBus?: IEventBus): Rule[] {
@@ -38,9 +39,17 @@ export class LocalNotices extends Construct {
 
 /** A bus that the spokes forward to. It is not the default bus, whose other rules expect only local events. */
 export class SpokeNotices extends Construct {
-  constructor(scope: Construct, id: string, props: { names: Names; queue: IQueue; spokes: readonly Place[] }) {
+  constructor(
+    scope: Construct,
+    id: string,
+    props: { deployment: Deployment; queue: IQueue; spokes: readonly Place[] },
+  ) {
     super(scope, id);
-    const { names, spokes } = props;
+    const {
+      deployment: { name, organization },
+      spokes,
+    } = props;
+    const names = namesOf(name);
     const { partition } = Stack.of(this);
     const bus = new EventBus(this, 'Bus', { eventBusName: names.noticeBus });
     const accounts = [...new Set(spokes.map(({ account }) => account))];
@@ -50,10 +59,13 @@ export class SpokeNotices extends Construct {
       statement: {
         Effect: 'Allow',
         // The roles do not exist until the spokes deploy, and a policy cannot name a missing principal.
-        Principal: { AWS: accounts.map((account) => `arn:${partition}:iam::${account}:root`) },
+        Principal: organization ? '*' : { AWS: accounts.map((account) => `arn:${partition}:iam::${account}:root`) },
         Action: 'events:PutEvents',
         Resource: bus.eventBusArn,
-        Condition: { ArnLike: { 'aws:PrincipalArn': roleArn(partition, '*', names.forwarderRole('*')) } },
+        Condition: {
+          ArnLike: { 'aws:PrincipalArn': roleArn(partition, '*', names.forwarderRole('*')) },
+          ...(organization && { StringEquals: { 'aws:PrincipalOrgID': organization } }),
+        },
       },
     });
     feedQueue(this, props.queue, bus);

@@ -1,5 +1,7 @@
+import { Token } from 'aws-cdk-lib';
 import type { Cluster, Deployment } from '../shared/deployment/schema.ts';
 import { InputError } from '../shared/model/input-error.ts';
+import { memo } from '../shared/model/memo.ts';
 import { providerOf } from '../shared/providers/registry.ts';
 
 export interface Place {
@@ -27,12 +29,9 @@ export const placeOf = (cluster: Cluster, hub: Place): Place => ({
 });
 
 export function sitesOf(deployment: Deployment, hub: Place): Site[] {
-  const sites: Site[] = [];
-  const siteAt = (place: Place): Site => {
-    const site = sites.find((each) => samePlace(each, place)) ?? { ...place, clusters: [], poolAccounts: [] };
-    if (!sites.includes(site)) sites.push(site);
-    return site;
-  };
+  const sites = new Map<string, Site>();
+  const siteAt = (place: Place): Site =>
+    memo(sites, `${place.account}/${place.region}`, () => ({ ...place, clusters: [], poolAccounts: [] }));
   for (const cluster of deployment.clusters.filter((each) => providerOf(each)?.permissions)) {
     const { region } = placeOf(cluster, hub);
     siteAt(placeOf(cluster, hub)).clusters.push(cluster);
@@ -40,14 +39,15 @@ export function sitesOf(deployment: Deployment, hub: Place): Site[] {
       siteAt({ account, region }).poolAccounts.push({ cluster, alias, nodeRoles });
     }
   }
-  return sites;
+  return [...sites.values()];
 }
 
 /** A spoke's roles name the hub's account and its rules name the hub's region, so a spoke needs both at synth. */
 export function requireHubPlace(hub: Partial<Place>, source: string): Place {
-  const { account, region } = hub;
+  const [account, region] = [hub.account, hub.region].map((each) => (Token.isUnresolved(each) ? undefined : each));
   if (account && region) return { account, region };
-  const problem = "A cluster or pool names its own account or region, so the hub's must be known at synth.";
+  const problem =
+    "A cluster or pool has an account, a region or a stack of its own, so the hub's must be known at synth.";
   const fix = 'Set account and region beside clusters, and the same env on a stack of your own.';
   throw new InputError({ where: `${source}: ${account ? 'region' : 'account'}`, problem, fix });
 }

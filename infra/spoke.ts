@@ -3,6 +3,7 @@ import { Construct } from 'constructs';
 import { parseDeployment } from '../shared/config/parse.ts';
 import { namesOf } from '../shared/deployment/names.ts';
 import { InputError } from '../shared/model/input-error.ts';
+import { ClusterStacks } from './cluster-stacks.ts';
 import { checkDeployable } from './deployable.ts';
 import { NoticeForwarding } from './notices.ts';
 import type { JoinerProps } from './props.ts';
@@ -37,7 +38,7 @@ export class JoinerSpoke extends Construct {
             : 'Remove it: the hub serves every cluster.',
       });
     }
-    new SiteAccess(this, 'Site', { deployment, hub, site });
+    new SiteAccess(this, 'Site', { deployment, hub, site, stacks: new ClusterStacks(this, { deployment, hub, site }) });
     new NoticeForwarding(this, 'Notices', { names: namesOf(deployment.name), hub });
   }
 }

@@ -12,7 +12,7 @@ export interface JoinerStacks {
   readonly spokes: readonly Stack[];
 }
 
-/** The hub's stack, and one for each further account and region. `source` names the config in an error. */
+/** The hub's stack, one for each further account and region, and the clusters' own. `source` names the config in an error. */
 export function addJoinerStacks(app: Construct, props: JoinerProps, source = 'Joiner'): JoinerStacks {
   const deployment = parseDeployment(props, source);
   const { name, account, region } = deployment;

@@ -5,10 +5,11 @@ import { SqsEventSource } from 'aws-cdk-lib/aws-lambda-event-sources';
 import type { Construct } from 'constructs';
 import { LOOPS } from '../../events/wake.ts';
 import { FUNCTIONS, type FunctionName } from '../../shared/deployment/functions.ts';
-import { namesOf } from '../../shared/deployment/names.ts';
+import { namesOf, roleArn } from '../../shared/deployment/names.ts';
 import type { Deployment } from '../../shared/deployment/schema.ts';
 import { BundledFunction } from '../bundled-function.ts';
 import type { FunctionNetwork } from '../network.ts';
+import { secretsOf } from '../secrets.ts';
 import { FUNCTION_TAG } from '../site/assumed-role.ts';
 import type { HubQueues } from './queues.ts';
 import type { State } from './state.ts';
@@ -19,8 +20,6 @@ export interface Wiring {
   readonly queues: HubQueues;
   readonly bus: IEventBus;
   readonly network?: FunctionNetwork;
-  readonly roleArns: readonly string[];
-  readonly secretIds: readonly string[];
 }
 
 /** One function, fed by its queue. Its own role reaches only the hub; it acts on a cluster through that cluster's role. */
@@ -60,8 +59,13 @@ export function addFunction(scope: Construct, name: FunctionName, wiring: Wiring
   added.allow(['events:PutEvents'], [bus.eventBusArn]);
   const parameters = `arn:${stack.partition}:ssm:${stack.region}:${stack.account}:parameter${names.clustersPath}`;
   added.allow(['ssm:GetParametersByPath'], [parameters, `${parameters}/*`]);
-  // One statement each, so that CDK can spread a large fleet over several policies.
-  for (const arn of wiring.roleArns) added.allow(['sts:AssumeRole'], [arn]);
-  for (const secretId of wiring.secretIds) added.allowSecret(secretId);
+  // Each of these roles trusts one deployment's functions, and that is what keeps the others out.
+  const roles = [names.clusterRole('*'), names.poolsRole('*', '*')];
+  added.allow(
+    ['sts:AssumeRole'],
+    roles.map((role) => roleArn(stack.partition, '*', role)),
+  );
+  // One statement each, so that CDK can spread many over several policies.
+  for (const secretId of secretsOf(deployment)) added.allowSecret(secretId);
   return added;
 }

@@ -5,6 +5,7 @@ import { type Names, namesOf } from '../../shared/deployment/names.ts';
 import type { Permission } from '../../shared/deployment/permissions.ts';
 import { type Cluster, clusterNameOf, type Deployment, isEks } from '../../shared/deployment/schema.ts';
 import { providerOf } from '../../shared/providers/registry.ts';
+import type { ClusterStacks } from '../cluster-stacks.ts';
 import { FunctionNetwork } from '../network.ts';
 import type { Place, PoolAccount, Site } from '../sites.ts';
 import { addAssumedRole } from './assumed-role.ts';
@@ -15,6 +16,7 @@ export interface SiteAccessProps {
   readonly deployment: Deployment;
   readonly hub: Place;
   readonly site: Site;
+  readonly stacks: ClusterStacks;
   /** The hub's network, when this site is the hub's own. */
   readonly network?: FunctionNetwork;
 }
@@ -32,12 +34,13 @@ export class SiteAccess extends Construct {
     for (const poolAccount of props.site.poolAccounts) this.addPoolAccount(poolAccount);
   }
 
+  /** What this stack holds for a cluster. */
   partsOf(cluster: Cluster): IConstruct[] {
     return this.node.children.filter(({ node }) => node.id.split('.')[0] === cluster.name);
   }
 
   private addCluster(cluster: Cluster): void {
-    const scope = new Construct(this, cluster.name);
+    const scope = new Construct(this.props.stacks.of(cluster) ?? this, cluster.name);
     const clusterName = clusterNameOf(cluster);
     const nodeRole = addNodeRole(scope, { roleName: this.names.nodeRole(cluster.name), eks: isEks(cluster) });
     const usual = [`KarpenterNodeRole-${clusterName}`];
@@ -81,13 +84,13 @@ export class SiteAccess extends Construct {
     if (!cluster.install) return;
 
     const own = cluster.privateEndpoint?.network;
-    const network = own ? new FunctionNetwork(scope, 'Network', own) : this.props.network;
+    const network = own ? new FunctionNetwork(scope, 'Network', own) : this.props.network?.usableIn(scope);
     const { preflight } = new Installer(scope, 'Installer', { deployment: this.props.deployment, cluster, network });
     if (preflight) for (const entry of entries) entry.node.addDependency(preflight);
   }
 
   private addPoolAccount({ cluster, alias, nodeRoles }: PoolAccount): void {
-    const scope = new Construct(this, `${cluster.name}.${alias}`);
+    const scope = new Construct(this.props.stacks.of(cluster) ?? this, `${cluster.name}.${alias}`);
     const roleName = this.names.nodeRole(cluster.name, alias);
     const nodeRole = addNodeRole(scope, { roleName, eks: false });
     const permissions = this.machinePermissions(cluster, [roleName, ...nodeRoles]);

@@ -1,6 +1,7 @@
 import type { FunctionName } from './functions.ts';
 
 export const MAX_ROLE_NAME_LENGTH = 64;
+export const LIST_PARAMETER = '.list';
 
 /** Fixed names let stacks in different accounts refer to each other's roles with nothing exported between them. */
 export interface Names {
@@ -8,6 +9,10 @@ export interface Names {
   readonly bus: string;
   readonly noticeBus: string;
   readonly clustersPath: string;
+  /** Beside the clusters' own parameters, under a name that no cluster can have. */
+  readonly listParameter: string;
+  /** The functions may read every secret whose name starts so, with no statement for each. */
+  readonly kubeconfigPrefix: string;
   /** Holds the bucket's name, which CloudFormation chooses. */
   readonly bucketParameter: string;
   queue(name: FunctionName | 'dead-letters'): string;
@@ -25,6 +30,8 @@ export const namesOf = (deployment: string): Names => ({
   bus: deployment,
   noticeBus: `${deployment}-notices`,
   clustersPath: `/${deployment}/clusters`,
+  listParameter: `/${deployment}/clusters/${LIST_PARAMETER}`,
+  kubeconfigPrefix: `${deployment}/kubeconfigs/`,
   bucketParameter: `/${deployment}/bucket`,
   queue: (name) => `${deployment}-${name}`,
   function: (name) => `${deployment}-${name}`,

@@ -123,6 +123,10 @@ const cluster = z.strictObject({
       "Whether the stack installs the CRDs and RBAC. A secretId names an administrator's kubeconfig to do it with.",
     ),
   surge: z.boolean().default(false).describe("Let Joiner change pods' labels, which pools that turn on surge need."),
+  ownStack: z
+    .boolean()
+    .optional()
+    .describe("Keep its roles and access entries in a stack of their own. Default: the deployment's ownStack."),
   settings: settings.optional(),
 });
 
@@ -138,6 +142,15 @@ export const deploymentSchema = z.strictObject({
     ),
   account: account.optional().describe("The hub's account. Default: that of the credentials."),
   region: region.optional().describe("The hub's region. Default: that of the credentials."),
+  organization: text('o-[a-z0-9]{10,32}', 'Write an organization id such as "o-a1b2c3d4e5".')
+    .optional()
+    .describe('Takes notices from the spokes of this AWS organization, so that the hub need not list their accounts.'),
+  ownStack: z
+    .boolean()
+    .optional()
+    .describe(
+      'Give each cluster a stack of its own. Default: only in an account and region whose clusters would not fit in one.',
+    ),
   alarmTopic: text('arn:[\\w-]+:sns:.+', "Write the SNS topic's ARN.").optional().describe('Where alarms go.'),
   network: network.optional().describe('Runs the functions in a VPC, which private endpoints need.'),
   relay: z.boolean().default(true).describe('Off, every loop waits for its schedule and lists the cluster itself.'),

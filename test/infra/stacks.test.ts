@@ -5,7 +5,7 @@ import { addJoinerStacks, Joiner, JoinerSpoke } from '../../infra/index.ts';
 import { readDeployment } from '../../shared/config/file.ts';
 import { clusterConfig } from '../../shared/deployment/cluster-config.ts';
 import { FUNCTION_NAMES } from '../../shared/deployment/functions.ts';
-import { inspect, synthesize } from './synth.ts';
+import { inspect, synthesize, synthesizeAll } from './synth.ts';
 
 const granting = (statements, action) =>
   statements.filter((each) => each.Effect === 'Allow' && [each.Action].flat().includes(action));
@@ -114,6 +114,10 @@ describe("the repository's own config, one EKS cluster", async () => {
 
 describe('a fleet', async () => {
   const { hub, spokes, stacks, findings } = await synthesize(readDeployment('examples/deploy/fleet.yaml'));
+  const { list } = (await synthesizeAll(readDeployment('examples/deploy/fleet.yaml'))).find(
+    ({ name }) => name === 'joiner',
+  );
+  const configOf = (cluster) => list.find(({ name }) => name === cluster) ?? hub.configOf(cluster);
   const spoke = (place) => spokes.find(({ name }) => name === `joiner-${place}`);
 
   it('has a stack for each further account and region, deployed after the hub', () => {
@@ -126,7 +130,7 @@ describe('a fleet', async () => {
     expect(findings).toEqual([]);
   });
 
-  it('lets the functions assume exactly the roles that the stacks make', () => {
+  it('lets the functions assume only roles named as those that the stacks make', () => {
     const made = [[hub, '111111111111'], ...spokes.map((each) => [each, each.name.split('-')[1]])].flatMap(
       ([stack, account]) =>
         stack
@@ -135,7 +139,11 @@ describe('a fleet', async () => {
           .map(({ Properties }) => `arn:aws:iam::${account}:role/${Properties.RoleName}`),
     );
     expect(made).toHaveLength(5);
-    expect(resourcesFor(hub.statementsOf('joiner-function-launch'), 'sts:AssumeRole').sort()).toEqual(made.sort());
+    const patterns = resourcesFor(hub.statementsOf('joiner-function-launch'), 'sts:AssumeRole');
+    expect(patterns).toEqual(['arn:aws:iam::*:role/joiner-cluster-*', 'arn:aws:iam::*:role/joiner-pools-*-*']);
+    expect(
+      made.filter((arn) => !patterns.some((pattern) => new RegExp(pattern.replaceAll('*', '.*')).test(arn))),
+    ).toEqual([]);
   });
 
   it.each([
@@ -161,7 +169,7 @@ describe('a fleet', async () => {
         { Arn: 'arn:aws:events:us-east-1:111111111111:event-bus/joiner-notices', RoleArn: expect.any(String) },
       ]);
     }
-    expect(hub.configOf(cluster).ec2).toMatchObject({
+    expect(configOf(cluster).ec2).toMatchObject({
       clusterName: 'production',
       accountId: place.slice(0, 12),
       region: place.slice(13),
@@ -217,7 +225,7 @@ describe('a fleet', async () => {
       'arn:aws:iam::333333333333:role/joiner-node-research-genomics',
     ]);
     expect(all('AWS::Events::Rule')).toHaveLength(5);
-    expect(hub.configOf('research').ec2.accounts.genomics.roleArn).toBe(
+    expect(configOf('research').ec2.accounts.genomics.roleArn).toBe(
       'arn:aws:iam::333333333333:role/joiner-pools-research-genomics',
     );
     expect(hub.configOf('tools').ec2.accounts).toEqual({});

@@ -10,7 +10,7 @@ import { pollQueue } from '../lambda/sqs-mapping.ts';
 import { createAccessEntries, createRoles } from './access.ts';
 import { callCustomResource, customProperties } from './custom-resources.ts';
 import { startRules } from './rules.ts';
-import { createStorage, type Storage } from './storage.ts';
+import { createStorage, type Storage, uploadFiles } from './storage.ts';
 import { nameInArn, type Resource, type Resources, resourcesOf, type Stack } from './template.ts';
 
 export interface DeployOptions {
@@ -102,6 +102,7 @@ export async function deploy(site: Site, stacks: readonly Stack[], options: Depl
   const timers = createTimers(systemClock);
   const { signal } = timers;
 
+  await uploadFiles(endpoint, stacks);
   createRoles(aws, resources);
   createAccessEntries(aws, resources);
   const storage = await createStorage(endpoint, resources, queueUrl);

@@ -1,10 +1,10 @@
 import { CreateTableCommand, DeleteItemCommand, DynamoDBClient, paginateScan } from '@aws-sdk/client-dynamodb';
-import { CreateBucketCommand, S3Client } from '@aws-sdk/client-s3';
+import { CreateBucketCommand, PutObjectCommand, S3Client } from '@aws-sdk/client-s3';
 import { CreateQueueCommand, GetQueueAttributesCommand, SendMessageCommand } from '@aws-sdk/client-sqs';
 import { z } from 'zod';
 import { QueueClient } from '../../../shared/state/backends/sqs.ts';
 import type { AwsEndpoint } from '../aws-endpoint.ts';
-import type { Resources } from './template.ts';
+import type { Resources, Stack } from './template.ts';
 
 export interface Storage {
   send(queueName: string, body: string): Promise<void>;
@@ -69,4 +69,12 @@ export async function createStorage(
       return deleted;
     },
   };
+}
+
+export async function uploadFiles(endpoint: AwsEndpoint, stacks: readonly Stack[]): Promise<void> {
+  const s3 = new S3Client(endpoint.clientConfig());
+  for (const { bucket: Bucket, key: Key, text: Body } of stacks.flatMap(({ files }) => files)) {
+    await s3.send(new CreateBucketCommand({ Bucket }));
+    await s3.send(new PutObjectCommand({ Bucket, Key, Body }));
+  }
 }

@@ -10,7 +10,7 @@ import {
   writeFileSync,
 } from 'node:fs';
 import { tmpdir } from 'node:os';
-import { join } from 'node:path';
+import { join, resolve } from 'node:path';
 import { z } from 'zod';
 import { buildBundles } from '../../../infra/bundles/build.ts';
 import { PACKAGE_ROOT } from '../../../infra/bundles/location.ts';
@@ -43,6 +43,30 @@ export async function synthesize(config: DeploymentInput): Promise<Stack[]> {
   return z.array(stack).parse(readJson(path));
 }
 
+const assetManifest = z.object({
+  files: z.record(
+    z.string(),
+    z.object({
+      source: z.object({ path: z.string(), packaging: z.string() }),
+      destinations: z.record(z.string(), z.object({ bucketName: z.string(), objectKey: z.string() })),
+    }),
+  ),
+});
+
+function filesOf(outdir: string, stackId: string): Stack['files'] {
+  const { files } = assetManifest.parse(readJson(join(outdir, `${stackId}.assets.json`)));
+  return Object.values(files)
+    .filter(({ source }) => source.packaging === 'file' && !source.path.endsWith('.template.json'))
+    .flatMap(({ source, destinations }) => {
+      const text = readFileSync(resolve(outdir, source.path), 'utf8');
+      return Object.values(destinations).map(({ bucketName, objectKey }) => ({
+        bucket: bucketName,
+        key: objectKey,
+        text,
+      }));
+    });
+}
+
 async function runApp(config: DeploymentInput): Promise<unknown[]> {
   const [{ App }, { addJoinerStacks }] = await Promise.all([import('aws-cdk-lib'), import('../../../infra/stacks.ts')]);
   const cdkJson = z.object({ context: z.record(z.string(), z.unknown()).default({}) });
@@ -51,18 +75,19 @@ async function runApp(config: DeploymentInput): Promise<unknown[]> {
     // Together these make each function say where its bundle is.
     'aws:cdk:enable-asset-metadata': true,
     'aws:cdk:disable-asset-staging': true,
-    // It takes longer than all the rest, and `cdk synth` does it anyway.
-    '@aws-cdk/core:validateAgainstDefaultRules': false,
   };
+  // It takes longer than all the rest, and `cdk synth` does it anyway.
+  process.env.CDK_VALIDATION ??= 'false';
   const outdir = mkdtempSync(join(tmpdir(), 'joiner-synth-'));
   try {
     const app = new App({ outdir, context, treeMetadata: false });
     addJoinerStacks(app, config);
-    return app.synth().stacks.map(({ stackName, environment, template }) => ({
+    return app.synth().stacks.map(({ id, stackName, environment, template }) => ({
       name: stackName,
       accountId: environment.account,
       region: environment.region,
       resources: template.Resources,
+      files: filesOf(outdir, id),
     }));
   } finally {
     rmSync(outdir, { recursive: true, force: true });

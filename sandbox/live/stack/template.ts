@@ -8,6 +8,8 @@ export const stack = z.object({
   accountId: z.string(),
   region: z.string(),
   resources: z.record(z.string(), z.object({ Type: z.string(), Properties: fields, Metadata: fields })),
+  /** What a deploy uploads first, other than the bundles. */
+  files: z.array(z.object({ bucket: z.string(), key: z.string(), text: z.string() })).default([]),
 });
 export type Stack = z.infer<typeof stack>;
 

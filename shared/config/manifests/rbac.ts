@@ -8,6 +8,7 @@ import {
 } from '../../deployment/manifest.ts';
 import type { PolicyRule } from '../../deployment/permissions.ts';
 import { allow, only, READ } from '../../deployment/permissions.ts';
+import { SERVICE_KIND, WEBHOOK_KINDS } from '../../model/capacity/webhook-kinds.ts';
 import { DEVICE_KIND } from '../../model/devices/objects.ts';
 import { KIND } from '../../model/kinds.ts';
 import { POD_GROUP_KINDS } from '../../model/kubernetes/pod-group.ts';
@@ -26,6 +27,9 @@ const NODE_RULES: PolicyRule[] = [
   ]),
   ...allow(['list'], [...new Map(POD_GROUP_KINDS.map((kind) => [kind.group, kind])).values()]),
   ...allow(['list'], Object.values(DEVICE_KIND)),
+  // Sleep looks for admission webhooks that could stop the waking.
+  ...allow(['list'], WEBHOOK_KINDS),
+  ...allow(['get'], [SERVICE_KIND]),
   // To see whether another controller leads here.
   ...allow(['get', 'list'], [KIND.lease]),
   ...allow(['patch', 'delete'], [KIND.node]),
