@@ -6,6 +6,7 @@ const PURE = anyOf(
   'events/',
   'shared/(model|scheduling|deployment|workloads|demand|status|view)/',
   '.*/decide/',
+  'shared/history/(concerning|formats)[.]ts',
   'shared/providers/(definition|registered|registry)[.]ts',
   'shared/providers/[^/]+/(api/|catalog/|user-data/|(definition|entry|permissions|node-class)[.]ts)',
 );
@@ -27,14 +28,15 @@ const LAYERS = [
     'config',
     'demand',
     'status',
+    'history',
     'cluster',
     'runtime',
     'market',
     'nodeclaims',
   ].map((folder) => `shared/${folder}`),
   'functions',
-  'cli',
   'infra',
+  'cli',
   'sandbox',
 ];
 
@@ -82,6 +84,12 @@ module.exports = {
       'The CLI installs without the CDK.',
       { path: '^(cli|functions|shared)/' },
       { path: 'node_modules/(aws-cdk-lib|constructs|cdk-nag)/' },
+    ),
+    forbid(
+      'only-template-synthesizes',
+      'The package has infra/plain built apart, with as much of the CDK as it needs.',
+      { path: '^cli/' },
+      { path: '^infra/', pathNot: '^infra/plain/synthesize[.]ts' },
     ),
     forbid('decisions-are-pure', 'Decisions do no I/O.', { path: PURE }, { pathNot: [PURE, PURE_LIBRARIES] }),
   ],

@@ -10,8 +10,10 @@ export interface CommandModule {
 /** Only the command that is asked for is loaded, so that none pays for another's imports. */
 const COMMANDS: readonly (readonly [name: string, summary: string, load: () => Promise<CommandModule>])[] = [
   ['plan', 'Show what Joiner would buy and remove, for files or a live cluster', () => import('./plan/command.ts')],
-  ['why', 'Explain why a pod waits, or why a node stays or went', () => import('./why/command.ts')],
+  ['why', 'Explain a pod, a workload, a node or a pool, even one that has gone', () => import('./why/command.ts')],
   ['status', 'Show the mode, waiting pods, nodes and price of each cluster', () => import('./status/command.ts')],
+  ['history', 'Search the decisions that a deployment has made', () => import('./history/command.ts')],
+  ['report', 'Draw the bill, idle room and savings of every cluster', () => import('./report/command.ts')],
   ['doctor', 'Find what would keep Joiner from working in a cluster', () => import('./doctor/command.ts')],
   ['snapshot', 'Save a cluster to a file that plan can replay', () => import('./snapshot/command.ts')],
   ['advise', 'Find the commitment that would have cost least, from hourly demand', () => import('./advise/command.ts')],
@@ -19,7 +21,7 @@ const COMMANDS: readonly (readonly [name: string, summary: string, load: () => P
   ['kops', "Print a NodePool and a class for each of a kOps cluster's groups", () => import('./kops/command.ts')],
   ['run', 'Scale clusters from this process, with no Lambda', () => import('./run/command.ts')],
   ['manifests', 'Print the CRDs, RBAC and policies that a cluster needs', () => import('./manifests/command.ts')],
-  ['pause', 'Stop buying and moving nodes in a cluster', () => import('./pause/pause.ts')],
+  ['pause', 'Stop buying and moving nodes in a cluster or a pool', () => import('./pause/pause.ts')],
   ['resume', 'Undo a pause, or go on with a stopped rollout', () => import('./pause/resume.ts')],
   ['adopt', "Take over Karpenter's nodes in place", () => import('./handover/adopt.ts')],
   ['release', 'Hand the nodes back to Karpenter', () => import('./handover/release.ts')],

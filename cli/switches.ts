@@ -1,4 +1,4 @@
-import { CONTROL, type Switches } from '../shared/cluster/control.ts';
+import { CONTROL } from '../shared/cluster/control.ts';
 import type { Kube } from '../shared/kube/kube.ts';
 import { objectMeta } from '../shared/model/api/metadata.ts';
 import { InputError } from '../shared/model/input-error.ts';
@@ -11,8 +11,8 @@ export async function requireInstalled(kube: Kube): Promise<void> {
   throw new InputError({ where: `Namespace/${CONTROL.namespace}`, problem, fix });
 }
 
-/** Every pass reads these first, so a change acts without a deploy. */
-export async function setSwitches(kube: Kube, data: Switches): Promise<void> {
+/** Every pass reads these first, so a change acts without a deploy. Null removes a key that is there. */
+export async function setSwitches(kube: Kube, data: Readonly<Record<string, string | null>>): Promise<void> {
   await requireInstalled(kube);
   for (;;) {
     const present = await kube.get(KIND.configMap, CONTROL);

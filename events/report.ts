@@ -28,6 +28,12 @@ export interface Regarding {
   readonly uid?: string;
 }
 
+/** Whom a report touched, each as `namespace/name`. Only the history has these, for its searches. */
+export interface Concerned {
+  readonly pods: readonly string[];
+  readonly workloads: readonly string[];
+}
+
 /** A decision or a finding, and why. */
 export type Report = {
   [R in Reason]: {
@@ -36,6 +42,7 @@ export type Report = {
     readonly message: string;
     /** Each gets a Kubernetes Event. Empty for a report about the cluster as a whole. */
     readonly regarding: readonly Regarding[];
+    readonly concerns?: Concerned;
     readonly facts: z.input<(typeof REASONS)[R]['facts']>;
   };
 }[Reason];

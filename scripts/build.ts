@@ -1,7 +1,7 @@
 // Builds what the npm package holds: the CLI, the constructs with their types, and the functions' bundles.
 import { execFileSync } from 'node:child_process';
 import { cpSync, rmSync } from 'node:fs';
-import { join } from 'node:path';
+import { basename, join } from 'node:path';
 import { build } from 'esbuild';
 import { buildBundles } from '../infra/bundles/build.ts';
 import { PACKAGE_ROOT } from '../infra/bundles/location.ts';
@@ -22,7 +22,8 @@ await Promise.all([
   build({ ...library, entryPoints: ['infra/index.ts'], outdir: 'dist/lib' }),
   buildBundles(),
 ]);
-cpSync(join(PACKAGE_ROOT, 'cli/plan/report/page'), join(PACKAGE_ROOT, 'dist/cli/page'), { recursive: true });
+for (const assets of ['cli/page/page.css', 'cli/plan/report/page/nodes.js', 'cli/report/page/filter.js'])
+  cpSync(join(PACKAGE_ROOT, assets), join(PACKAGE_ROOT, 'dist/cli/page', basename(assets)));
 
 const tsc = join(PACKAGE_ROOT, 'node_modules/typescript/bin/tsc');
 execFileSync(process.execPath, [tsc, '-p', 'infra/tsconfig.types.json'], { cwd: PACKAGE_ROOT, stdio: 'inherit' });

@@ -1,13 +1,7 @@
-import {
-  CONTROL,
-  isKarpenters,
-  isPaused,
-  karpenterAmong,
-  listLeases,
-  readSwitches,
-} from '../../shared/cluster/control.ts';
+import { CONTROL, isKarpenters, karpenterAmong, listLeases, readSwitches } from '../../shared/cluster/control.ts';
 import { isLive } from '../../shared/kube/lease.ts';
 import { KIND } from '../../shared/model/kinds.ts';
+import { describePause, pausesIn, resumeCommandOf } from '../../shared/model/pauses.ts';
 import { type Check, error, type Finding, warning } from './finding.ts';
 
 const where = 'This cluster';
@@ -52,9 +46,14 @@ export const checkController: Check = async ({ kube, clock, objects, config, isS
       }),
     );
   }
-  if (isPaused(switches)) {
+  for (const pause of pausesIn(switches, clock.now())) {
+    const effect = pause.disruptionOnly ? 'No node is replaced.' : 'Pending pods get no nodes there.';
     findings.push(
-      warning('Paused', { where, problem: 'It is paused, so pending pods get no nodes.', fix: 'Run "joiner resume".' }),
+      warning('Paused', {
+        where,
+        problem: `${describePause(pause)} ${effect}`,
+        fix: `Run "${resumeCommandOf(pause)}".`,
+      }),
     );
   }
   const autoscaler = leases.find((each) => each.metadata.name === 'cluster-autoscaler' && isLive(each, clock.now()));

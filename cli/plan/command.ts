@@ -4,6 +4,7 @@ import { type InputOptions, loadInput, withInputOptions } from '../input/load.ts
 import { outputOption, printData, withExamples } from '../options.ts';
 import { decidePlan } from './decide/plan.ts';
 import { decideSavings } from './decide/savings.ts';
+import { inputNameOf } from './report/input-name.ts';
 import { reportPage } from './report/report.ts';
 import { type PlanReport, planTable } from './table.ts';
 
@@ -50,7 +51,8 @@ async function run(host: Host, options: Options): Promise<void> {
     assumptions: input.assumptions,
   };
   if (options.output === 'json' || options.output === 'yaml') printData(host, options.output, report);
-  else if (options.output === 'html' && ahead) host.stdout.write(reportPage(report, { view, market, now, ...ahead }));
+  else if (options.output === 'html' && ahead)
+    host.stdout.write(reportPage(report, { cluster: inputNameOf(host, options), view, market, now, ...ahead }));
   else {
     host.stdout.write(planTable(report, { paint: painter(host), wide: options.output === 'wide' }));
     for (const sentence of warnings) complain(host, 'Warning', sentence);

@@ -57,6 +57,8 @@ function defineSeries(registry: Registry) {
     unreachable: counter('joiner_cluster_unreachable_total', 'Passes that could not reach the API server.'),
     stalled: counter('joiner_stalled_total', 'Things held for long, counted at each pass that finds them.'),
     waiting: gauge('joiner_pods_waiting_seconds', 'How long the longest-waiting pod has waited.'),
+    cost: gauge('joiner_hourly_cost_dollars', "What the nodes cost in the ledger's last hour."),
+    saved: gauge('joiner_hourly_saving_dollars', "What moves saved in the ledger's last hour."),
     leader: gauge('joiner_leader', '1 while this copy acts on the cluster.'),
   };
 }
@@ -77,6 +79,8 @@ export class PrometheusMeter implements Meter {
   measure(cluster: string, name: MetricName, value: number): void {
     if (name === 'LaunchFailures') this.#series.launchFailures.inc({ cluster }, value);
     if (name === 'ClusterUnreachable') this.#series.unreachable.inc({ cluster }, value);
+    if (name === 'Cost') this.#series.cost.set({ cluster }, value);
+    if (name === 'Saved') this.#series.saved.set({ cluster }, value);
     if (name === 'Stalled') this.#series.stalled.inc({ cluster }, value);
     if (name === 'PodsWaitingSeconds') this.#series.waiting.set({ cluster }, value);
   }

@@ -4,7 +4,10 @@ import type { ClusterSummary } from '../../shared/status/summary.ts';
 export interface ClusterStatus extends Partial<Omit<ClusterSummary, 'stalls'>> {
   readonly cluster: string;
   readonly mode: string;
+  /** The whole cluster is. */
   readonly paused: boolean;
+  /** A sentence for each pause, those of one pool or of disruption alone among them. */
+  readonly pauses?: readonly string[];
   /** Since the relay's mirror was last known to be current. Absent with no relay to ask. */
   readonly relayAgeSeconds?: number;
   /** How old the figures are. */

@@ -2,6 +2,7 @@ import { type Command, Option } from 'commander';
 import { messageOf } from '../../shared/kube/kube.ts';
 import { formatDuration, SECOND_MS } from '../../shared/model/time.ts';
 import { doze, systemClock } from '../../shared/platform/clock.ts';
+import { describeRollout } from '../../shared/status/rollout-progress.ts';
 import type { Host } from '../host.ts';
 import { complain, painter, printable, table } from '../host.ts';
 import { type ClusterOptions, outputOption, printData, withClusterOptions, withExamples } from '../options.ts';
@@ -63,9 +64,10 @@ function printTable(host: Host, { watch }: Options, clusters: readonly ClusterSt
       clusters.map(row),
       paint,
     ),
-    ...clusters.flatMap(({ cluster, problems }) =>
-      problems.map((each) => paint('yellow', printable(`${cluster}: ${each}`))),
-    ),
+    ...clusters.flatMap(({ cluster, pauses = [], rollouts = [], problems }) => [
+      ...rollouts.map((each) => printable(`${cluster}: ${describeRollout(each)}`)),
+      ...[...pauses, ...problems].map((each) => paint('yellow', printable(`${cluster}: ${each}`))),
+    ]),
     ...(footnote ? [paint('dim', footnote)] : []),
   ];
   host.stdout.write(`${watch && host.stdout.isTTY ? CLEAR_SCREEN : ''}${lines.join('\n')}\n`);
@@ -90,7 +92,7 @@ async function run(host: Host, options: Options): Promise<void> {
   // Ages always change, so they count only where the screen is redrawn.
   const redraws = host.stdout.isTTY && options.output === 'table';
   const gist = (all: readonly ClusterStatus[]): string =>
-    JSON.stringify(all, (key, value) => (key.endsWith('geSeconds') ? undefined : value));
+    JSON.stringify(all, (key, value) => (key.endsWith('geSeconds') || key === 'secondsLeft' ? undefined : value));
   const { signal = new AbortController().signal, outside: { clock = systemClock } = {} } = host;
   while (options.watch && (await doze(clock, WATCH_EVERY_MS, signal))) {
     try {

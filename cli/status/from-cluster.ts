@@ -1,8 +1,9 @@
-import { CONTROL, isPaused, readSwitches } from '../../shared/cluster/control.ts';
+import { CONTROL, readSwitches } from '../../shared/cluster/control.ts';
 import type { Kube } from '../../shared/kube/kube.ts';
 import { getLease, isLive } from '../../shared/kube/lease.ts';
 import { KIND } from '../../shared/model/kinds.ts';
 import type { Market } from '../../shared/model/market.ts';
+import { describePause, fullPauseOn, pausesIn } from '../../shared/model/pauses.ts';
 import { DEFAULT_SETTINGS } from '../../shared/model/settings.ts';
 import type { EpochMs } from '../../shared/model/time.ts';
 import { CLASS_KINDS } from '../../shared/providers/registry.ts';
@@ -17,13 +18,22 @@ import type { ClusterStatus } from './cluster-status.ts';
 const KINDS = [KIND.node, KIND.pod, KIND.nodeClaim, KIND.nodePool, KIND.nodeOverlay, ...CLASS_KINDS];
 
 /** A cluster shows only whether a deployment holds it. One that observes writes nothing there. */
-async function standingIn(kube: Kube, now: EpochMs): Promise<Pick<ClusterStatus, 'mode' | 'paused' | 'problems'>> {
+async function standingIn(
+  kube: Kube,
+  now: EpochMs,
+): Promise<Pick<ClusterStatus, 'mode' | 'paused' | 'pauses' | 'problems'>> {
   const [switches, lease] = await Promise.all([readSwitches(kube), getLease(kube, CONTROL)]);
-  const paused = isPaused(switches);
+  const holding = pausesIn(switches, now);
+  const [paused, pauses] = [fullPauseOn(holding) !== undefined, holding.map(describePause)];
   if (switches.ownership === 'released')
-    return { mode: 'observe', paused, problems: ['It was handed back with "joiner release".'] };
-  if (lease && isLive(lease, now)) return { mode: 'managed', paused, problems: [] };
-  return { mode: 'unmanaged', paused, problems: ['No deployment of Joiner holds it. One may still be observing.'] };
+    return { mode: 'observe', paused, pauses, problems: ['It was handed back with "joiner release".'] };
+  if (lease && isLive(lease, now)) return { mode: 'managed', paused, pauses, problems: [] };
+  return {
+    mode: 'unmanaged',
+    paused,
+    pauses,
+    problems: ['No deployment of Joiner holds it. One may still be observing.'],
+  };
 }
 
 /** Reads one cluster itself, which also serves where Joiner runs as a process. */

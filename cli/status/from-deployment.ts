@@ -1,4 +1,3 @@
-import { SSMClient } from '@aws-sdk/client-ssm';
 import pMap from 'p-map';
 import { LOOPS } from '../../events/wake.ts';
 import type { ClusterConfig } from '../../shared/deployment/cluster-config.ts';
@@ -6,19 +5,13 @@ import { namesOf } from '../../shared/deployment/names.ts';
 import { InputError } from '../../shared/model/input-error.ts';
 import { type EpochMs, formatDuration, SECOND_MS } from '../../shared/model/time.ts';
 import { readLastPass } from '../../shared/runtime/last-pass.ts';
-import { createBasePorts } from '../../shared/runtime/ports.ts';
 import { dynamoTable } from '../../shared/state/backends/dynamodb.ts';
 import { ssmDirectory } from '../../shared/state/backends/ssm.ts';
 import { isRelayCurrent, peekLeaseTable } from '../../shared/state/lease-table.ts';
 import { createStore } from '../../shared/state/store.ts';
+import { connectDeployment } from '../deployment.ts';
 import type { Host } from '../host.ts';
 import type { ClusterStatus } from './cluster-status.ts';
-
-/** The SDK knows where a profile keeps its region. */
-const configuredRegion = (): Promise<string> =>
-  new SSMClient().config.region().catch(() => {
-    throw new InputError({ where: 'AWS', problem: 'No region is set.', fix: "Give the deployment's with --region." });
-  });
 
 /** Reads what the deployment's own passes recorded, so it needs AWS credentials and no kubeconfig. */
 export async function deploymentReader(
@@ -26,11 +19,7 @@ export async function deploymentReader(
   deployment: string,
   given?: string,
 ): Promise<() => Promise<ClusterStatus[]>> {
-  const region = given ?? host.env.AWS_REGION ?? (await configuredRegion());
-  const { aws, clock, logger, newId } = createBasePorts(
-    { functionName: 'joiner-status', region },
-    { ...host.outside, logWriter: host.stderr.write.bind(host.stderr) },
-  );
+  const { aws, clock, logger, newId, region } = await connectDeployment(host, given);
   const names = namesOf(deployment);
   const table = dynamoTable(aws, names.table);
   const directory = ssmDirectory(aws, names.clustersPath, clock, logger);

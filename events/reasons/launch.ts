@@ -94,4 +94,16 @@ export const LAUNCH_REASONS = {
     facts: claim,
     sample: CLAIM,
   }),
+  StandbyChanged: defineReason({
+    severity: 'Normal',
+    meaning: 'Standby instances were launched for a pool, or retired from it.',
+    facts: z.object({ nodePool: z.string(), change: z.enum(['launched', 'retired']), machineIds: z.array(z.string()) }),
+    sample: { nodePool: 'general', change: 'launched', machineIds: ['i-0123456789abcdef0'] },
+  }),
+  StandbyFailed: defineReason({
+    severity: 'Warning',
+    meaning: 'A standby instance could not be made or started. Pods get ordinary launches.',
+    facts: z.object({ nodePool: z.string(), code: z.string() }),
+    sample: { nodePool: 'general', code: 'InsufficientInstanceCapacity' },
+  }),
 };

@@ -4,6 +4,7 @@ import { KIND } from '../../shared/model/kinds.ts';
 import { readNode } from '../../shared/model/kubernetes/node.ts';
 import { DO_NOT_DISRUPT, LABEL } from '../../shared/model/labels.ts';
 import type { CapacityType, Shortage } from '../../shared/model/market.ts';
+import { pauseOn } from '../../shared/model/pauses.ts';
 import { isDeleting } from '../../shared/model/records/claims.ts';
 import { MINUTE_MS } from '../../shared/model/time.ts';
 import { type Notice, REPLACE_ON_REBALANCE } from '../../shared/nodeclaims/decide/interruption.ts';
@@ -46,7 +47,7 @@ async function findClaims(
 /** A recommendation is no emergency, so whatever forbids voluntary disruption forbids this too. */
 async function replacesAhead(pass: Pass, { metadata, status }: NodeClaim): Promise<boolean> {
   const name = metadata.labels[LABEL.nodePool];
-  if (name === undefined || pass.paused || pass.mode !== 'active') return false;
+  if (name === undefined || pauseOn(pass.pauses, name) || pass.mode !== 'active') return false;
   const pool = await pass.kube.get(KIND.nodePool, { name });
   if (!pool || readPool(pool).metadata.annotations[REPLACE_ON_REBALANCE] !== 'true') return false;
   const node = status.nodeName === undefined ? undefined : await pass.kube.get(KIND.node, { name: status.nodeName });

@@ -4,7 +4,6 @@ import { SnsAction } from 'aws-cdk-lib/aws-cloudwatch-actions';
 import type { IFunction } from 'aws-cdk-lib/aws-lambda';
 import { Topic } from 'aws-cdk-lib/aws-sns';
 import { Construct } from 'constructs';
-import { LOOPS } from '../../events/wake.ts';
 import type { FunctionName } from '../../shared/deployment/functions.ts';
 import type { Deployment } from '../../shared/deployment/schema.ts';
 import {
@@ -12,6 +11,7 @@ import {
   METRIC_DIMENSION,
   METRIC_NAMESPACE,
   type MetricName,
+  PODS_WAIT_AT_MOST_SECONDS,
 } from '../../shared/platform/telemetry.ts';
 import type { HubQueues } from './queues.ts';
 
@@ -43,12 +43,16 @@ export const joinerMetric = (deployment: string, metricName: MetricName, statist
   });
 
 /** Each cluster that a query groups by is a contributor to its alarm, so one alarm names any number of them. */
-const stallsByCluster = (deployment: string): cloudwatch.MathExpression =>
+const byCluster = (
+  deployment: string,
+  name: MetricName,
+  statistic: 'SUM' | 'MAX',
+  period = PERIOD,
+): cloudwatch.MathExpression =>
   new cloudwatch.MathExpression({
-    label: 'Stalled',
-    expression: `SELECT SUM(Stalled) FROM SCHEMA("${METRIC_NAMESPACE}", "${CLUSTER_DIMENSION}", "${METRIC_DIMENSION}") WHERE "${METRIC_DIMENSION}" = '${deployment}' GROUP BY "${CLUSTER_DIMENSION}" ORDER BY SUM() DESC`,
-    // A quiet cluster gets a pass only about every five minutes, and the alarm must not clear between two.
-    period: Duration.minutes(10),
+    label: name,
+    expression: `SELECT ${statistic}(${name}) FROM SCHEMA("${METRIC_NAMESPACE}", "${CLUSTER_DIMENSION}", "${METRIC_DIMENSION}") WHERE "${METRIC_DIMENSION}" = '${deployment}' GROUP BY "${CLUSTER_DIMENSION}" ORDER BY ${statistic}() DESC`,
+    period,
   });
 
 function total(label: string, metrics: readonly cloudwatch.IMetric[]): cloudwatch.MathExpression {
@@ -58,36 +62,41 @@ function total(label: string, metrics: readonly cloudwatch.IMetric[]): cloudwatc
 }
 
 function symptomsOf({ deployment, queues, functions }: MonitoringProps): Record<string, Symptom> {
-  const own = (name: MetricName, statistic: string) => joinerMetric(deployment.name, name, statistic);
+  const own = (name: MetricName, statistic: 'SUM' | 'MAX', period?: Duration) =>
+    byCluster(deployment.name, name, statistic, period);
   const relaySilent: Symptom = {
-    metric: own('RelaySilent', 'Sum'),
+    metric: own('RelaySilent', 'SUM'),
     above: 0,
     forPeriods: 2,
-    description: "A cluster's relay is silent, so its pods wait for the minute tick. Read the relay function's log.",
+    description:
+      "The relay of the cluster that this alarm names is silent, so its pods wait for the minute tick. Read the relay function's log.",
   };
   return {
     PodsWaiting: {
-      metric: own('PodsWaitingSeconds', 'Maximum'),
-      above: 600,
+      metric: own('PodsWaitingSeconds', 'MAX'),
+      above: PODS_WAIT_AT_MOST_SECONDS,
       forPeriods: 1,
-      description: 'A pod has waited over ten minutes for a node. Run "joiner why pod NAME".',
+      description:
+        'A pod has waited over ten minutes for a node, in the cluster that this alarm names. Run "joiner why pod NAME".',
     },
     ...(deployment.relay && { RelaySilent: relaySilent }),
     ClusterUnreachable: {
-      metric: own('ClusterUnreachable', 'Sum'),
+      metric: own('ClusterUnreachable', 'SUM'),
       above: 0,
       forPeriods: 2,
-      description: 'An API server is not answering, so that cluster is not being scaled. Run "joiner doctor".',
+      description:
+        'The cluster that this alarm names is not answering, so it is not being scaled. Run "joiner doctor".',
     },
     LaunchFailures: {
-      metric: own('LaunchFailures', 'Sum'),
+      metric: own('LaunchFailures', 'SUM'),
       above: 0,
       forPeriods: 3,
       description:
-        'Launches have been failing for fifteen minutes. Run "kubectl get events --field-selector type=Warning".',
+        'Launches have been failing for fifteen minutes, in the cluster that this alarm names. Run "joiner history --cluster NAME --since 1h".',
     },
     Stalled: {
-      metric: stallsByCluster(deployment.name),
+      // A quiet cluster gets a pass only about every five minutes, and the alarm must not clear between two.
+      metric: own('Stalled', 'SUM', Duration.minutes(10)),
       above: 0,
       forPeriods: 1,
       description: 'A drain, a rollout or a pool is held, in the cluster that this alarm names. Run "joiner status".',
@@ -96,24 +105,22 @@ function symptomsOf({ deployment, queues, functions }: MonitoringProps): Record<
       metric: queues.deadLetters.metricApproximateNumberOfMessagesVisible(),
       above: 0,
       forPeriods: 1,
-      description: 'A message failed every delivery. Read it in the dead-letter queue, then purge or redrive it.',
+      description:
+        'A message failed every delivery. Its body, in the dead-letter queue, names its cluster or its instance. Read it, then purge or redrive it.',
     },
     WakeRate: {
-      metric: total(
-        'Wakes',
-        LOOPS.map((loop) => queues.of[loop].metricNumberOfMessagesSent()),
-      ),
-      above: RUNAWAY_WAKES_PER_CLUSTER * deployment.clusters.length,
+      metric: own('RapidWakes', 'SUM'),
+      above: RUNAWAY_WAKES_PER_CLUSTER,
       forPeriods: 3,
       description:
-        'The loops are waking each other without rest. Run "joiner pause" on the busy cluster and read its logs.',
+        'The loops are waking each other without rest, in the cluster that this alarm names. Run "joiner pause" there, and read its logs.',
     },
     Throttled: {
       metric: total('Throttles', [functions.interrupt.metricThrottles(), functions.provision.metricThrottles()]),
       above: 0,
       forPeriods: 1,
       description:
-        'Lambda refused to start a function. Raise "Concurrent executions" in Service Quotas: new accounts have 10.',
+        'Lambda refused to start a function, which delays every cluster. Raise "Concurrent executions" in Service Quotas: new accounts have 10.',
     },
   };
 }
@@ -130,7 +137,7 @@ export class Monitoring extends Construct {
     this.alarms = symptoms.map(([title, symptom]) => {
       const alarm = new cloudwatch.Alarm(this, title, {
         alarmName: `${name}-${title}`,
-        alarmDescription: symptom.description,
+        alarmDescription: `${symptom.description} See docs/troubleshooting.md#${title.toLowerCase()} in Joiner's package.`,
         metric: symptom.metric,
         threshold: symptom.above,
         comparisonOperator: cloudwatch.ComparisonOperator.GREATER_THAN_THRESHOLD,
@@ -155,11 +162,17 @@ export class Monitoring extends Construct {
       ([title, { metric, above }]) =>
         new cloudwatch.GraphWidget({ title, left: [metric], leftAnnotations: [{ value: above }] }),
     );
+    const money = new cloudwatch.GraphWidget({
+      title: 'Dollars an hour',
+      left: (['Cost', 'Saved'] as const).map((metric) =>
+        joinerMetric(name, metric, 'Sum').with({ period: Duration.hours(1) }),
+      ),
+    });
     new cloudwatch.Dashboard(this, 'Dashboard', {
       dashboardName: name,
       widgets: [
         [new cloudwatch.AlarmStatusWidget({ title: 'Alarms', alarms: byName, width: 24 })],
-        [...graphs, byFunction('Errors', (each) => each.metricErrors())],
+        [...graphs, money, byFunction('Errors', (each) => each.metricErrors())],
       ],
     });
   }

@@ -6,6 +6,8 @@ import type { Kube } from '../kube/kube.ts';
 import { holdLease, isLive, type Lease, lease } from '../kube/lease.ts';
 import { nodeClassRef } from '../model/api/node-claim.ts';
 import { KIND, type KubeObject } from '../model/kinds.ts';
+import { fullPauseOn, type Pause, pausesIn } from '../model/pauses.ts';
+import { type ClaimRecord, claimRecord } from '../model/records/claims.ts';
 import { MINUTE_MS, SECOND_MS } from '../model/time.ts';
 import type { CacheType } from '../platform/ports.ts';
 import { classKindOf } from '../providers/registry.ts';
@@ -16,15 +18,20 @@ export const CONTROL = { namespace: 'joiner-system', name: 'joiner' } as const;
 export const KARPENTER_LEASE = 'karpenter-leader-election';
 
 /** The ConfigMap's data. `joiner pause`, `resume`, `adopt` and `release` write it. */
-export const switches = z.object({
-  /** "true" or "false". Any other text pauses too: a slip of the hand must not let disruption go on. */
-  paused: z.string().optional(),
-  /** "adopted" or "released". */
-  ownership: z.string().optional(),
-});
+export const switches = z
+  .object({
+    /** "adopted" or "released". */
+    ownership: z.string().optional(),
+    // The other keys are pauses, which `pausesIn` reads.
+  })
+  .catchall(z.string());
 export type Switches = z.infer<typeof switches>;
 
-export const isPaused = ({ paused = 'false' }: Switches): boolean => !['false', ''].includes(paused.toLowerCase());
+/** On the Lease: where this cluster's history is, so that `joiner why` finds it from a kubeconfig. */
+export const HISTORY_PLACE: ClaimRecord<{ cluster: string; bucket: string; region: string }> = claimRecord(
+  'joiner.sh/history',
+  z.object({ cluster: z.string(), bucket: z.string(), region: z.string() }),
+);
 
 export async function readSwitches(kube: Kube): Promise<Switches> {
   return switches.parse((await kube.get(KIND.configMap, CONTROL))?.data ?? {});
@@ -70,7 +77,12 @@ export function karpenterAmong(leases: readonly Lease[], adopted: boolean, now: 
 }
 
 /** Says who else owns the cluster. If no one does, it takes or renews the Lease that tells others so. */
-async function contest(ports: StatePorts, kube: Kube, adopted: boolean): Promise<OtherController | undefined> {
+async function contest(
+  ports: StatePorts,
+  cluster: string,
+  kube: Kube,
+  adopted: boolean,
+): Promise<OtherController | undefined> {
   const leases = await listLeases(kube);
   const now = ports.clock.now();
   const karpenter = karpenterAmong(leases, adopted, now);
@@ -81,7 +93,14 @@ async function contest(ports: StatePorts, kube: Kube, adopted: boolean): Promise
   if (!adopted && !held && (await listIfServed(kube, KIND.nodeClaim)).some(isKarpenters)) {
     return heldBy('KarpenterClaims', 'It has NodeClaims that Karpenter made. Run "joiner adopt" to take them over.');
   }
-  const holder = await holdLease(kube, own, { ...CONTROL, ...OWN_LEASE, identity: ports.controllerId, now });
+  const annotations = ports.archivedAt && HISTORY_PLACE.write({ cluster, ...ports.archivedAt });
+  const holder = await holdLease(kube, own, {
+    ...CONTROL,
+    ...OWN_LEASE,
+    identity: ports.controllerId,
+    now,
+    annotations,
+  });
   if (holder === ports.controllerId) return undefined;
   const where = `${CONTROL.namespace}/${CONTROL.name}`;
   return heldBy(
@@ -96,6 +115,7 @@ const OTHER_CONTROLLERS: CacheType<OtherController | undefined> = { lifeMs: 10 *
 export interface Control {
   readonly mode: Mode;
   readonly paused: boolean;
+  readonly pauses: readonly Pause[];
   /** Why `mode` is lower than the configured one. */
   readonly otherController?: OtherController;
 }
@@ -107,12 +127,15 @@ export async function controlOf(
   kube: Kube,
   set: Switches,
 ): Promise<Control> {
-  const paused = isPaused(set);
-  if (cluster.mode === 'observe') return { mode: 'observe', paused };
+  const pauses = pausesIn(set, ports.clock.now());
+  const paused = fullPauseOn(pauses) !== undefined;
+  if (cluster.mode === 'observe') return { mode: 'observe', paused, pauses };
   const adopted = set.ownership === 'adopted';
   const found =
     set.ownership === 'released'
       ? heldBy('Released', 'It was handed back with "joiner release". Run "joiner adopt" to take over again.')
-      : await ports.cache(OTHER_CONTROLLERS).get(`${cluster.name} ${adopted}`, () => contest(ports, kube, adopted));
-  return { mode: found ? 'observe' : cluster.mode, paused, otherController: found };
+      : await ports
+          .cache(OTHER_CONTROLLERS)
+          .get(`${cluster.name} ${adopted}`, () => contest(ports, cluster.name, kube, adopted));
+  return { mode: found ? 'observe' : cluster.mode, paused, pauses, otherController: found };
 }

@@ -1,10 +1,16 @@
 import { z } from 'zod';
+import { stringMap } from '../model/api/metadata.ts';
 import { KIND } from '../model/kinds.ts';
 import { type EpochMs, SECOND_MS } from '../model/time.ts';
 import type { Kube, Named } from './kube.ts';
 
 export const lease = z.object({
-  metadata: z.object({ name: z.string(), namespace: z.string(), resourceVersion: z.string() }),
+  metadata: z.object({
+    name: z.string(),
+    namespace: z.string(),
+    resourceVersion: z.string(),
+    annotations: stringMap.default({}),
+  }),
   spec: z
     .object({
       holderIdentity: z.string().nullish(),
@@ -33,11 +39,12 @@ export interface Bid extends Named {
   readonly now: EpochMs;
   readonly durationMs: number;
   readonly renewAfterMs: number;
+  readonly annotations?: Readonly<Record<string, string>>;
 }
 
 /** Takes a Lease that is free, or renews the bidder's own. Gives whoever holds it afterwards. */
 export async function holdLease(kube: Kube, before: Lease | undefined, bid: Bid): Promise<string> {
-  const { name, namespace, identity, now } = bid;
+  const { name, namespace, identity, now, annotations } = bid;
   const holder = before && isLive(before, now) ? before.spec.holderIdentity : undefined;
   if (holder && holder !== identity) return holder;
   if (before && holder && now - renewedAt(before) < bid.renewAfterMs) return identity;
@@ -49,7 +56,7 @@ export async function holdLease(kube: Kube, before: Lease | undefined, bid: Bid)
     ...(!holder && { acquireTime: toMicroTime(now) }),
   };
   const { outcome } = before
-    ? await kube.patch(KIND.lease, before.metadata, { spec })
-    : await kube.create(KIND.lease, { metadata: { name, namespace }, spec });
+    ? await kube.patch(KIND.lease, before.metadata, { metadata: { annotations }, spec })
+    : await kube.create(KIND.lease, { metadata: { name, namespace, annotations }, spec });
   return outcome === 'written' ? identity : holdLease(kube, await getLease(kube, bid), bid);
 }

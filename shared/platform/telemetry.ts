@@ -11,7 +11,7 @@ export type LogWriter = (line: string) => void;
 
 export const METRIC_NAMESPACE = 'Joiner';
 export const METRIC_DIMENSION = 'Deployment';
-/** Only `Stalled` has it, so that its alarm can name the cluster. */
+/** Lets an alarm name the cluster. */
 export const CLUSTER_DIMENSION = 'Cluster';
 
 /** Few, since CloudWatch bills for each. The cluster is in the log line. */
@@ -21,8 +21,21 @@ export const METRIC_UNITS = {
   ClusterUnreachable: 'Count',
   LaunchFailures: 'Count',
   Stalled: 'Count',
+  RapidWakes: 'Count',
+  Cost: 'None',
+  Saved: 'None',
 } as const;
 export type MetricName = keyof typeof METRIC_UNITS;
+
+export const PODS_WAIT_AT_MOST_SECONDS = 600;
+
+/** CloudWatch bills each series for the hours in which it has data, so a cluster has its own only while an alarm may need it. */
+function dimensionsOf(name: MetricName, value: number): string[][] {
+  const [whole, byCluster] = [[METRIC_DIMENSION], [METRIC_DIMENSION, CLUSTER_DIMENSION]];
+  if (name === 'Cost' || name === 'Saved') return [whole];
+  if (name === 'PodsWaitingSeconds' && value <= PODS_WAIT_AT_MOST_SECONDS) return [whole];
+  return name === 'Stalled' || name === 'RapidWakes' ? [byCluster] : [whole, byCluster];
+}
 
 /** Where figures go. A host that can afford more series than CloudWatch takes the optional parts too. */
 export interface Meter {
@@ -67,9 +80,14 @@ export const cloudWatchMeter = (deployment: string, clock: Clock, write: LogWrit
     const metrics = new Metrics({ namespace: METRIC_NAMESPACE });
     // Powertools adds a `service` dimension, which would multiply the series.
     metrics.clearDefaultDimensions();
-    metrics.addDimension(METRIC_DIMENSION, deployment).addMetadata('cluster', cluster);
-    if (name === 'Stalled') metrics.addDimension(CLUSTER_DIMENSION, cluster);
+    metrics
+      .addDimensions({ [METRIC_DIMENSION]: deployment, [CLUSTER_DIMENSION]: cluster })
+      .addMetadata('cluster', cluster);
     const line = metrics.addMetric(name, METRIC_UNITS[name], value).serializeMetrics();
-    write(JSON.stringify({ ...line, _aws: { ...line._aws, Timestamp: clock.now() } }));
+    const CloudWatchMetrics = line._aws.CloudWatchMetrics.map((each) => ({
+      ...each,
+      Dimensions: dimensionsOf(name, value),
+    }));
+    write(JSON.stringify({ ...line, _aws: { Timestamp: clock.now(), CloudWatchMetrics } }));
   },
 });

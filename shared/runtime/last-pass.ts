@@ -1,5 +1,6 @@
 import { z } from 'zod';
 import { MODES } from '../deployment/cluster-config.ts';
+import { describePause } from '../model/pauses.ts';
 import type { Store } from '../state/store.ts';
 import { recordType } from '../state/store.ts';
 import { type ClusterSummary, summary } from '../status/summary.ts';
@@ -9,6 +10,8 @@ const lastPass = summary.extend({
   at: z.number(),
   mode: z.enum(MODES),
   paused: z.boolean(),
+  /** A sentence for each pause that held. */
+  pauses: z.array(z.string()).optional(),
   /** Why `mode` is lower than the configured one. */
   note: z.string().optional(),
 });
@@ -22,10 +25,17 @@ export const readLastPass = (store: Store): Promise<LastPass | undefined> => sto
 
 /** It never throws: no decision rests on it. */
 export async function recordLastPass(
-  { store, clock, logger, mode, paused, otherController }: OpenPass,
+  { store, clock, logger, mode, paused, pauses, otherController }: OpenPass,
   seen: ClusterSummary,
 ): Promise<void> {
   await store
-    .put(LAST_PASS, KEY, { ...seen, at: clock.now(), mode, paused, note: otherController?.message })
+    .put(LAST_PASS, KEY, {
+      ...seen,
+      at: clock.now(),
+      mode,
+      paused,
+      pauses: pauses.map(describePause),
+      note: otherController?.message,
+    })
     .catch((error: unknown) => logger.warn('Could not post the bulletin', { error }));
 }

@@ -7,6 +7,7 @@ import type { Kube, ListOptions } from '../kube/kube.ts';
 import type { NodeClaim } from '../model/api/node-claim.ts';
 import type { ClusterView, ViewEntry } from '../model/cluster-view.ts';
 import type { Kind } from '../model/kinds.ts';
+import type { Pause } from '../model/pauses.ts';
 import type { Moment } from '../model/settings.ts';
 import type { EpochMs } from '../model/time.ts';
 import { SECOND_MS } from '../model/time.ts';
@@ -22,7 +23,10 @@ export interface Pass {
   readonly clusterUid: string;
   /** The configured mode, lowered to `observe` while another controller owns the cluster. */
   readonly mode: Mode;
+  /** The whole cluster is paused. */
   readonly paused: boolean;
+  /** Every pause that holds now, those of one pool or of disruption alone among them. */
+  readonly pauses: readonly Pause[];
   readonly deadline: EpochMs;
   /** When the table was last found empty. Hourly caps count as spent for an hour after a loss. */
   readonly storeLostAt?: EpochMs;
@@ -59,6 +63,8 @@ export interface Loop<Input, Decision extends NextLook> {
   decide(input: Input, at: Moment): Decision;
   /** May ask for an earlier look than the decision did. Never called in `observe` mode. */
   apply(pass: Pass, decision: Decision, input: Input): Promise<NextLook | undefined>;
+  /** Keeps Joiner's own books. It runs last, under the lease and in every mode, and must not throw. */
+  record?(pass: Pass, decision: Decision, input: Input): Promise<void>;
   /** The figures that `joiner status` shows, from a loop that has them at hand. */
   summary?(input: Input): ClusterSummary;
   /** What `observe` mode says in place of applying. */

@@ -80,6 +80,7 @@ export function createPorts(variables: Readonly<Record<string, string | undefine
   const env = environment.parse(variables);
   const base = createBasePorts({ functionName: env.JOINER_FUNCTION, region: env.AWS_REGION }, outside);
   const { aws, clock, logger } = base;
+  const bucket = s3Bucket(aws, env.JOINER_BUCKET);
   const write = outside.logWriter ?? ((line) => process.stdout.write(`${line}\n`));
   return {
     ...base,
@@ -88,7 +89,9 @@ export function createPorts(variables: Readonly<Record<string, string | undefine
     relayOn: env.JOINER_RELAY === 'on',
     meter: cloudWatchMeter(env.JOINER_DEPLOYMENT, clock, write),
     table: dynamoTable(aws, env.JOINER_TABLE),
-    bucket: s3Bucket(aws, env.JOINER_BUCKET),
+    bucket,
+    archive: bucket,
+    archivedAt: { bucket: env.JOINER_BUCKET, region: env.AWS_REGION },
     queues: sqsQueues(aws, env.JOINER_QUEUES),
     bus: eventBridgeBus(aws, env.JOINER_EVENT_BUS),
     clusters: ssmDirectory(aws, env.JOINER_CLUSTERS, clock, logger),

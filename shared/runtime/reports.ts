@@ -5,6 +5,7 @@ import type { Outgoing } from '../../events/outgoing.ts';
 import { REASONS, type Report } from '../../events/report.ts';
 import { recordEvent } from '../cluster/events.ts';
 import type { Servers } from '../cluster/servers.ts';
+import { keepDecisions } from '../history/decisions.ts';
 import type { Kube } from '../kube/kube.ts';
 import { digest } from '../model/digest.ts';
 import { MINUTE_MS } from '../model/time.ts';
@@ -13,7 +14,7 @@ import type { Ports } from './ports.ts';
 
 /** Inside the hour for which the API server keeps an Event, so that a lasting finding stays visible. */
 const REPEAT_AFTER_MINUTES = 30;
-/** One pass says no more than this. What is left over is not marked as said, so a later pass says it. */
+/** One pass says no more than this, but to the history. What is left over is not marked as said, so a later pass says it. */
 const MAX_REPORTS = 500;
 const MAX_KUBERNETES_EVENTS = 100;
 const MAX_REGARDING = 100;
@@ -38,23 +39,23 @@ async function withoutRepeats(ports: Ports, cluster: string, reports: readonly R
   const minute = Math.floor(ports.clock.now() / MINUTE_MS);
   const stored = Object.entries((await store.get(SAID, ports.functionName)) ?? {});
   const said = new Map(stored.filter(([, until]) => until > minute));
-  const fresh: Report[] = [];
-  for (const report of reports) {
-    const key = keyOf(report);
-    if (said.has(key) || fresh.length === MAX_REPORTS) continue;
-    said.set(key, minute + REPEAT_AFTER_MINUTES);
-    fresh.push(report);
-  }
-  if (fresh.length > 0) {
+  const fresh = new Map(reports.map((report) => [keyOf(report), report] as const).filter(([key]) => !said.has(key)));
+  for (const key of [...fresh.keys()].slice(0, MAX_REPORTS)) said.set(key, minute + REPEAT_AFTER_MINUTES);
+  if (fresh.size > 0) {
     const remembered = Object.fromEntries([...said].slice(-MAX_REMEMBERED));
     await store.put(SAID, ports.functionName, remembered, (minute + REPEAT_AFTER_MINUTES) * MINUTE_MS);
   }
-  return fresh;
+  return [...fresh.values()];
 }
 
-const eventOf = (ports: Ports, { cluster, observing }: Audience, report: Report): Outgoing => ({
+const eventOf = (
+  ports: Ports,
+  { cluster, observing }: Audience,
+  time: string,
+  { concerns: _, ...report }: Report,
+): Outgoing => ({
   version: 1,
-  time: new Date(ports.clock.now()).toISOString(),
+  time,
   deployment: ports.deployment,
   cluster,
   function: ports.functionName,
@@ -80,7 +81,7 @@ function count(ports: Ports, cluster: string, reports: readonly Report[]): void 
   }
 }
 
-/** Says each report once: as a log line, an EventBridge event and Kubernetes Events. It never throws. */
+/** Says each report once: as a log line, an EventBridge event, Kubernetes Events and a line of the history. It never throws. */
 export async function sendReports(ports: Ports, audience: Audience, reports: readonly Report[]): Promise<void> {
   if (reports.length === 0) return;
   const { cluster, logger, servers } = audience;
@@ -88,8 +89,11 @@ export async function sendReports(ports: Ports, audience: Audience, reports: rea
   // Alarms need repeats counted too.
   count(ports, cluster, reports);
 
-  const fresh = await withoutRepeats(ports, cluster, reports).catch(shrug('check for repeated reports'));
-  const events = (fresh ?? reports.slice(0, MAX_REPORTS)).map((report) => eventOf(ports, audience, report));
+  const fresh = (await withoutRepeats(ports, cluster, reports).catch(shrug('check for repeated reports'))) ?? reports;
+  const time = new Date(ports.clock.now()).toISOString();
+  const events = fresh.slice(0, MAX_REPORTS).map((report) => eventOf(ports, audience, time, report));
+  const records = fresh.map((report) => ({ ...eventOf(ports, audience, time, report), ...report.concerns }));
+
   for (const event of events) {
     const { severity, message, reason, regarding, facts, observing } = event;
     const fields = { reason, regarding: regarding.slice(0, 10), facts, ...(observing && { observing }) };
@@ -97,6 +101,9 @@ export async function sendReports(ports: Ports, audience: Audience, reports: rea
     ports.meter.reported?.(event);
   }
   await Promise.all([
+    ports.archive &&
+      records.length > 0 &&
+      keepDecisions(ports.archive, records, ports.newId(8)).catch(shrug('keep the history')),
     ports.bus.publish(events).catch(shrug('publish events')),
     servers && recordEvents(ports, servers, events).catch(shrug('record Kubernetes Events')),
   ]);

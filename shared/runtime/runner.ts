@@ -11,6 +11,8 @@ import { beginPass, type OpenPass } from './pass.ts';
 import type { Ports } from './ports.ts';
 import { sendReports } from './reports.ts';
 
+/** A wake this soon after a pass began, or one that finds a pass under way, counts toward the WakeRate alarm. */
+const RAPID_WITHIN_MS = 2 * SECOND_MS;
 const MAX_RETRY_MS = 8 * SECOND_MS;
 /** After this long a fault is no blip, and the schedule's tick is retry enough. */
 const RETRY_FOR_MS = 15 * MINUTE_MS;
@@ -38,12 +40,17 @@ async function look<Input, Decision extends NextLook>(
   const now = pass.clock.now();
   const decision = loop.decide(input, { now, settings: pass.cluster.settings });
   ports.meter.decided?.(pass.cluster.name, loop.loop, pass.clock.now() - now);
-  if (pass.mode !== 'observe') {
-    return earliest([decision.lookAgainAt, (await loop.apply(pass, decision, input))?.lookAgainAt]);
+  const pauseEndsAt = earliest(pass.pauses.map(({ until }) => until));
+  try {
+    if (pass.mode !== 'observe') {
+      return earliest([decision.lookAgainAt, pauseEndsAt, (await loop.apply(pass, decision, input))?.lookAgainAt]);
+    }
+    for (const report of loop.preview?.(decision) ?? []) pass.report(report);
+    // Nothing was done, so what is due now will still be due then.
+    return decision.lookAgainAt && Math.max(decision.lookAgainAt, now + MINUTE_MS);
+  } finally {
+    await loop.record?.(pass, decision, input);
   }
-  for (const report of loop.preview?.(decision) ?? []) pass.report(report);
-  // Nothing was done, so what is due now will still be due then.
-  return decision.lookAgainAt && Math.max(decision.lookAgainAt, now + MINUTE_MS);
 }
 
 /** One pass under the loop's lease. It throws only if the lease or timer could not be kept. */
@@ -54,6 +61,8 @@ export async function runPass<Input, Decision extends NextLook>(
   request: Omit<LeaseRequest, 'loop' | 'cluster'>,
 ): Promise<void> {
   const lease = await takeLoopLease(ports, { ...request, loop: loop.loop, cluster: cluster.name });
+  const sinceLastLookMs = ports.clock.now() - (lease?.leaseTable.lease(loop.loop).lookedAt ?? 0);
+  if (lease ? sinceLastLookMs < RAPID_WITHIN_MS : !request.timers) ports.meter.measure(cluster.name, 'RapidWakes', 1);
   if (!lease) return;
 
   let pass: OpenPass | undefined;

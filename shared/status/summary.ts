@@ -7,6 +7,7 @@ import { isDeleting, removalOf } from '../model/records/claims.ts';
 import { MOVE } from '../model/records/moves.ts';
 import { isServed } from '../providers/registry.ts';
 import { billOf, summed } from './bill.ts';
+import { rolloutProgress, rolloutsIn } from './rollout-progress.ts';
 import { stallsOf } from './stalls.ts';
 
 export const summary = z.object({
@@ -21,6 +22,7 @@ export const summary = z.object({
   moves: z.array(z.object({ stage: z.enum(['replacing', 'draining']), reason: z.string(), nodes: z.int() })),
   /** Sentences on what has been held for long. */
   stalls: z.array(z.string()).optional(),
+  rollouts: z.array(rolloutProgress).optional(),
 });
 export type ClusterSummary = z.infer<typeof summary>;
 
@@ -46,6 +48,7 @@ export function summaryOf(view: ClusterView, market: Market): ClusterSummary {
     starting: claims.filter((claim) => !isTrue(claim, 'Initialized') && !isDeleting(claim)).length,
     pricePerHour,
     unpricedNodes: unpriced.length,
+    rollouts: rolloutsIn(claims, view.takenAt),
     stalls: stallsOf(view, view.takenAt)
       .slice(0, MOST_STALLS)
       .map(({ message }) => message),

@@ -74,7 +74,11 @@ describe.skipIf(!executablePath)('joiner plan -o html, in Chromium', () => {
     expect(held).toMatch(/26% CPU.*finance\/ledger.*do-not-disrupt/);
     expect(rack).toContain(MARKUP);
     expect(await page.locator('section', { hasText: 'Pods with no place' }).textContent()).toContain(MARKUP);
-    expect([await page.locator('img').count(), await page.title(), troubles]).toEqual([0, 'Joiner plan', []]);
+    expect([await page.locator('img').count(), await page.title(), troubles]).toEqual([
+      0,
+      'Joiner plan for standard input',
+      [],
+    ]);
 
     const background = () => page.evaluate(() => getComputedStyle(document.body).backgroundColor);
     expect(await background()).toBe('rgb(246, 245, 241)');

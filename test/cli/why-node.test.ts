@@ -94,12 +94,12 @@ const CASES = {
     'not yet gone',
   ],
   AwaitingPods: [[pool(), a(), pod('new', { createdAt: NOON })], 'Pod/new', 'default/new'],
-  Paused: [[pool(), a()], 'ConfigMap/joiner', 'paused', { standDown: standDownOf({ mode: 'active', paused: true }) }],
+  Paused: [[pool(), a()], 'ConfigMap/joiner', 'paused', { standDown: standDownOf({ mode: 'active', pauses: [{}] }) }],
   ProvisionOnly: [
     [pool(), a()],
     undefined,
     'provision-only',
-    { standDown: standDownOf({ mode: 'provision-only', paused: false }) },
+    { standDown: standDownOf({ mode: 'provision-only', pauses: [] }) },
   ],
   InvalidPolicy: [[annotated({ 'joiner.sh/surge': 'yes' }), a()], 'NodePool/default', 'joiner.sh/surge'],
   AccessDenied: [

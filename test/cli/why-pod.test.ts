@@ -105,7 +105,7 @@ describe('why a pod is where it is', () => {
       market,
       at,
       view.pods.find(({ name }) => name === 'web'),
-      events,
+      { events },
     );
 
     expect([answer.code, `${answer.holder.kind}/${answer.holder.name}`]).toEqual([code, holder]);
@@ -144,7 +144,7 @@ describe('joiner why', () => {
   it.each([
     [['pod', 'job'], 'Add "-n ci"'],
     [['node', 'ip-10-0-0-2'], 'Did you mean "ip-10-0-0-1"?'],
-    [['deployment', 'web'], 'joiner why pod|node|nodeclaim NAME'],
+    [['service', 'web'], 'joiner why pod|deployment|statefulset|job|node|nodeclaim|nodepool NAME'],
     [['node'], "The node's name is missing"],
   ])('fails for %j, with the fix', async (args, fix) => {
     expect(await why(...args)).toMatchObject({ code: 1, stdout: '', stderr: expect.stringContaining(fix) });

@@ -208,7 +208,7 @@ describe('a failure', () => {
     expect(await world.until(() => passes.length > 0)).toBeLessThan(how === 'hangs' ? 25 : 10);
     expect(world.reports('ClusterUnreachable')).not.toEqual([]);
     expect(metrics(world, 'ClusterUnreachable')[0]).toMatchObject({
-      _aws: { CloudWatchMetrics: [{ Namespace: 'Joiner', Dimensions: [['Deployment']] }] },
+      _aws: { CloudWatchMetrics: [{ Namespace: 'Joiner', Dimensions: [['Deployment'], ['Deployment', 'Cluster']] }] },
       Deployment: 'joiner',
       ClusterUnreachable: 1,
     });

@@ -1,9 +1,11 @@
+import { workloadOf } from '../../../shared/history/concerning.ts';
 import type { ClusterView } from '../../../shared/model/cluster-view.ts';
 import { LABEL } from '../../../shared/model/labels.ts';
 import type { Market } from '../../../shared/model/market.ts';
 import { isDaemon, isFinished, type Pod } from '../../../shared/model/pod.ts';
 import { type Resources, sumResources, toResources } from '../../../shared/model/resources.ts';
 import { billOf, capacityTypeOf } from '../../../shared/status/bill.ts';
+import { priceShareOf } from '../../../shared/status/shares.ts';
 
 /** The pods of one owner on one node. */
 export interface DrawnWorkload {
@@ -28,29 +30,12 @@ export interface DrawnNode {
   readonly workloads: readonly DrawnWorkload[];
 }
 
-/** What a node's price pays for. A pod's share is the mean of its shares of those that the node has. */
-const PAID_FOR = ['cpu', 'memory', 'nvidia.com/gpu', 'amd.com/gpu', 'aws.amazon.com/neuron'];
-
-function shareOf(requests: Resources, allocatable: Resources): number {
-  const shares = PAID_FOR.filter((name) => allocatable[name]).map(
-    (name) => (requests[name] ?? 0) / (allocatable[name] ?? 1),
-  );
-  return shares.reduce((sum, share) => sum + share, 0) / (shares.length || 1);
-}
-
-/** A Deployment's pods go by its name, not their ReplicaSet's. */
-function workloadOf({ owner, name, shape }: Pod): string {
-  const hash = shape.labels['pod-template-hash'];
-  if (!owner || owner.kind === 'Node') return name;
-  return hash && owner.name.endsWith(`-${hash}`) ? owner.name.slice(0, -hash.length - 1) : owner.name;
-}
-
 function workloadsOf(pods: readonly Pod[], allocatable: Resources): DrawnWorkload[] {
   const workloads = [...Map.groupBy(pods, (pod) => `${pod.namespace}/${workloadOf(pod)}`).values()].flatMap((alike) => {
     const [first] = alike;
     if (!first) return [];
     const requests = sumResources(alike.map(({ shape }) => shape.requests));
-    const share = shareOf(requests, allocatable);
+    const share = priceShareOf(requests, allocatable);
     const name = workloadOf(first);
     return { namespace: first.namespace, name, daemon: isDaemon(first), count: alike.length, requests, share };
   });

@@ -1,11 +1,11 @@
 import type { Bill } from '../../../shared/status/bill.ts';
 import { counted } from '../../host.ts';
+import { html, type Markup } from '../../page/markup.ts';
 import type { LookAhead } from '../decide/look-ahead.ts';
 import type { Plan } from '../decide/plan.ts';
 import type { Savings } from '../decide/savings.ts';
 import { hourly, monthly } from '../money.ts';
 import type { Cost } from './costs.ts';
-import { html, type Markup } from './markup.ts';
 
 const ROWS_IN_SIGHT = 6;
 

@@ -12,11 +12,13 @@ export interface Answer {
   readonly change?: string;
 }
 
-/** One of Joiner's Kubernetes Events. */
+/** One of Joiner's reports, from its Kubernetes Event or from the history. */
 export interface Recorded {
   readonly at: EpochMs;
   readonly reason: string;
   readonly message: string;
   /** The `code` among its facts, if it has one. */
   readonly code?: string;
+  /** The node that it is about. Only the history knows. */
+  readonly node?: string;
 }

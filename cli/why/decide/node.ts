@@ -9,7 +9,7 @@ import { conditionOf, KEPT_CONDITION } from '../../../shared/model/conditions.ts
 import type { Market } from '../../../shared/model/market.ts';
 import { drainDeadline } from '../../../shared/model/records/drain-deadline.ts';
 import { type EpochMs, toTimestamp } from '../../../shared/model/time.ts';
-import type { Answer, Recorded } from './answer.ts';
+import type { Answer } from './answer.ts';
 
 /** These rest on the deployment's config or its store, which a kubeconfig does not reach. The claim records them. */
 const ONLY_RECORDED: readonly KeptCode[] = [
@@ -37,7 +37,18 @@ export function whyNode(
     return hold.code === 'Terminating' ? draining(inventory, member, hold, at.now) : starting(member, hold);
   }
   const verdict = (member && !member.move && recordedHold(member, hold)) || hold;
-  return verdict ? answerOf(verdict) : move && going(move);
+  const answer = verdict ? answerOf(verdict) : move && going(move);
+  return answer && view.nodes.some((node) => node.name === nodeName && node.cordoned)
+    ? cordoned(answer, nodeName ?? name, !verdict)
+    : answer;
+}
+
+/** Someone else cordoned it, since Joiner only taints. That explains its empty room, and not why it stays. */
+function cordoned(answer: Answer, node: string, isGoing: boolean): Answer {
+  const reason = `It is cordoned, so it takes no new pods. Joiner neither lifts a cordon nor drains a node for one. ${answer.reason}`;
+  if (isGoing || answer.code === 'Unmanaged') return { ...answer, reason };
+  const change = `To use it again, run "kubectl uncordon ${node}". To have it drained and removed, run "kubectl delete node ${node}".`;
+  return { ...answer, reason, change: `${change} Otherwise: ${answer.change}` };
 }
 
 const answerOf = ({ code, reason, holder }: Hold): Answer => ({ code, reason, holder, change: KEPT_CODES[code] });
@@ -74,15 +85,4 @@ function draining(inventory: Inventory, member: Member, hold: Hold, now: EpochMs
   const reason = [hold.reason, detail, end].filter(Boolean).join(' ');
   const change = KEPT_CODES[blocker?.code ?? hold.code];
   return { code: hold.code, reason, holder: blocker?.holder ?? hold.holder, change };
-}
-
-/** Events that tell only how a node was faring, and not what became of it. */
-const INCIDENTAL: ReadonlySet<string> = new Set(['Unconsolidatable', 'DisruptionBlocked']);
-
-/** For a node or claim that has gone. The Event of its end quotes the decision. */
-export function whyGone(events: readonly Recorded[]): Answer | undefined {
-  const last =
-    events.findLast(({ reason }) => reason === 'Terminated') ??
-    events.findLast(({ reason }) => !INCIDENTAL.has(reason));
-  return last && { code: 'Gone', reason: `It has gone. At ${toTimestamp(last.at)}: ${last.message}` };
 }

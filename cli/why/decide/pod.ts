@@ -4,14 +4,23 @@ import type { DisruptionMoment } from '../../../functions/disrupt/decide/decide.
 import { isInitialized, isLeaving, takeInventory } from '../../../functions/disrupt/decide/inventory.ts';
 import { KEPT_CODES, poolNamed } from '../../../functions/disrupt/decide/kept.ts';
 import { dollars } from '../../../functions/disrupt/decide/move.ts';
-import { decideLaunches } from '../../../shared/demand/launch-plan.ts';
+import { pauseHold } from '../../../functions/disrupt/decide/stand-down.ts';
+import { decideLaunches, type LaunchPlan } from '../../../shared/demand/launch-plan.ts';
 import { findByName } from '../../../shared/model/api/metadata.ts';
 import type { ClusterView } from '../../../shared/model/cluster-view.ts';
 import type { Market } from '../../../shared/model/market.ts';
+import { classKey } from '../../../shared/model/market.ts';
+import { fullPauseOn } from '../../../shared/model/pauses.ts';
 import { isDaemon, isFinished, type Pod } from '../../../shared/model/pod.ts';
+import type { Moment } from '../../../shared/model/settings.ts';
+import { formatDuration } from '../../../shared/model/time.ts';
+import { isServed } from '../../../shared/providers/registry.ts';
 import type { Launch, Unplaced, UnplacedCode } from '../../../shared/scheduling/schedule.ts';
 import type { Answer, Recorded } from './answer.ts';
 import { whyNode } from './node.ts';
+import { noPoolOffers, poolsWithDevices } from './resources.ts';
+
+export const DEFAULT_SCHEDULER = 'default-scheduler';
 
 type Holder = 'pool' | 'class' | 'volume' | 'pod';
 
@@ -39,29 +48,69 @@ const REMEDIES: Readonly<Record<UnplacedCode, readonly [Holder, string]>> = {
   NoRoom: ['pod', 'Make room on a node, or let a pool launch one.'],
 };
 
-/** Why a pod waits, or where it is and whether it will stay. `events` are its own. */
+export interface PodCircumstances {
+  /** The pod's own, oldest first. */
+  readonly events?: readonly Recorded[];
+  /** Set for a pod of a real cluster, where Joiner waits for a scheduler's verdict: the name of its scheduler. */
+  readonly scheduler?: string;
+}
+
+/** The plan of the next pass, with the pods that no scheduler has tried yet. */
+export const launchesFor = (view: ClusterView, market: Market, { now, settings }: Moment): LaunchPlan =>
+  decideLaunches(view, market, { now, settings, untried: true });
+
+/** Why a pod waits, or where it is and whether it will stay. */
 export function whyPod(
   view: ClusterView,
   market: Market,
   at: DisruptionMoment,
   pod: Pod,
-  events: readonly Recorded[],
+  { events = [], scheduler }: PodCircumstances = {},
 ): Answer {
   if (isFinished(pod)) return { code: 'Finished', reason: `It has ${pod.phase.toLowerCase()}, and needs no node.` };
   if (pod.nodeName !== undefined) return bound(view, market, at, pod, pod.nodeName);
   if (pod.deletedAt !== undefined) return { code: 'Finished', reason: 'It is being deleted, and needs no node.' };
+  if (scheduler !== undefined && pod.unschedulableSince === undefined && !pod.gated) return untried(pod, scheduler, at);
   if (isDaemon(pod)) {
     const change = 'Give the DaemonSet a higher priority, or annotate the NodePool joiner.sh/daemon-drift=true.';
     const holder = pod.owner && { ...pod.owner, namespace: pod.namespace };
     const reason = 'It can run only on its own node, so no new node would help it.';
     return { code: 'DaemonPod', reason, holder, change };
   }
-  const plan = decideLaunches(view, market, { now: at.now, settings: at.settings, untried: true });
+  const plan = launchesFor(view, market, at);
   const unplaced = plan.unschedulable.find((each) => each.pod === pod);
-  if (unplaced) return refused(view, unplaced);
+  if (unplaced) return withoutDevices(view, market, at, unplaced) ?? refused(view, unplaced);
   const launch = plan.launch.find(({ pods }) => pods.includes(pod));
   if (launch) return unbought(launch, at, events);
   return placed(view, market, at, plan.existing.find(({ pods }) => pods.includes(pod))?.node ?? '');
+}
+
+function untried({ namespace, name, createdAt }: Pod, scheduler: string, { now }: Moment): Answer {
+  const reason = `Its scheduler, ${scheduler}, has neither bound it nor marked it Unschedulable in ${formatDuration(now - createdAt)}. Joiner buys only for pods that a scheduler has turned down.`;
+  const change =
+    scheduler === DEFAULT_SCHEDULER
+      ? 'Wait a few seconds, and then see that kube-scheduler is running.'
+      : `See that ${scheduler} is running and has admitted the pod, or remove spec.schedulerName.`;
+  return { code: 'NotTried', reason, holder: { kind: 'Pod', namespace, name }, change };
+}
+
+function withoutDevices(
+  view: ClusterView,
+  market: Market,
+  at: Moment,
+  { pod, code, nodePool }: Unplaced,
+): Answer | undefined {
+  const found = nodePool !== undefined && code !== 'NodeClassNotReady' && poolsWithDevices(view, market, at, pod);
+  if (!found || found.pools.some(({ metadata }) => metadata.name === nodePool)) return undefined;
+  // A pool whose class is not ready may be the one that was meant for it.
+  const unready = view.pools.filter(({ spec }) => {
+    const offer = market.get(classKey(spec.template.spec.nodeClassRef));
+    return !offer || offer.notReady;
+  });
+  const pools = found.pools.length > 0 ? found.pools : unready.filter(isServed);
+  if (pools.length === 0) return noPoolOffers(market, pod, found.resource);
+  const unplaced = launchesFor({ ...view, pools }, market, at).unschedulable.find((each) => each.pod === pod);
+  return unplaced && refused(view, unplaced);
 }
 
 function bound(view: ClusterView, market: Market, at: DisruptionMoment, pod: Pod, node: string): Answer {
@@ -92,10 +141,11 @@ function refused(view: ClusterView, { pod, code, reason, nodePool, volumeClaim }
   return { code, reason, holder: holders[kind] ?? { kind: 'Pod', namespace: pod.namespace, name: pod.name }, change };
 }
 
-function unbought(launch: Launch, { standDown }: DisruptionMoment, events: readonly Recorded[]): Answer {
+function unbought(launch: Launch, { pauses = [] }: DisruptionMoment, events: readonly Recorded[]): Answer {
   const { nodePool, capacityType, instanceType, zone, pricePerHour } = launch;
   const holder = poolNamed(nodePool);
-  if (standDown?.code === 'Paused') return { ...standDown, change: KEPT_CODES.Paused };
+  const paused = pauseHold(fullPauseOn(pauses, nodePool));
+  if (paused) return { ...paused, change: KEPT_CODES.Paused };
   const last = events.at(-1);
   if (last?.code === 'LaunchesBraked') {
     const change =

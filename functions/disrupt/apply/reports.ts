@@ -1,4 +1,5 @@
 import type { Regarding, Report } from '../../../events/report.ts';
+import { concerning } from '../../../shared/history/concerning.ts';
 import type { MoveRecord } from '../../../shared/model/records/moves.ts';
 import { regardingClaim, regardingNode } from '../../../shared/nodeclaims/claim-writes.ts';
 import type { Stall } from '../../../shared/status/stalls.ts';
@@ -26,18 +27,26 @@ export function plannedReport(reason: 'DisruptionProposed' | 'DisruptionLaunchin
     pricePerHour,
   }));
   const facts = { ...factsOf(move, move.members), replacements };
-  return { reason, message: move.message, regarding: regarding(move.members), facts };
+  return {
+    reason,
+    message: move.message,
+    regarding: regarding(move.members),
+    facts,
+    concerns: concerning(podsOf(move.members)),
+  };
 }
 
 export const terminatingReport = (intent: Intent & { message: string }, members: readonly Member[]): Report => ({
   reason: 'DisruptionTerminating',
   message: intent.message,
+  concerns: concerning(podsOf(members)),
   regarding: regarding(members),
   facts: factsOf(intent, members),
 });
 
 export const undoneReport = (intent: Intent, members: readonly Member[], why: string): Report => ({
   reason: 'DisruptionUndone',
+  concerns: concerning(podsOf(members)),
   message: `The removal of ${namesOf(members).join(', ')} (${intent.reason}) was undone. ${why}`,
   regarding: regarding(members),
   facts: factsOf(intent, members),

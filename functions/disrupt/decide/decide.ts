@@ -1,7 +1,9 @@
 import type { ClusterView } from '../../../shared/model/cluster-view.ts';
 import type { Problem } from '../../../shared/model/input-error.ts';
+import { LABEL } from '../../../shared/model/labels.ts';
 import type { Market } from '../../../shared/model/market.ts';
 import { once } from '../../../shared/model/memo.ts';
+import { type Pause, pauseOn } from '../../../shared/model/pauses.ts';
 import { awaitsMove } from '../../../shared/model/records/claims.ts';
 import type { Backoff } from '../../../shared/model/records/moves.ts';
 import type { Moment } from '../../../shared/model/settings.ts';
@@ -36,12 +38,15 @@ import { type Outdated, replaceOutdated } from './replace.ts';
 import { makeRoomForResizes, type Resize } from './resize.ts';
 import { type Resumed, resumeMoves } from './resume.ts';
 import { type Rollouts, reviewRollouts } from './rollouts.ts';
+import { pauseHold } from './stand-down.ts';
 import { isTainted } from './underway.ts';
 
 export interface DisruptionMoment extends Moment {
   readonly history?: DisruptionHistory;
   /** Set while Joiner may remove no node of its own accord. */
   readonly standDown?: Hold;
+  /** Those of one pool hold only its nodes. */
+  readonly pauses?: readonly Pause[];
   /** For a look ahead: moved pods are taken to be Ready at once, so a rollout need not begin with one node. */
   readonly podsRecover?: boolean;
   /** Bounds the search for consolidations. A step is about one pod in one what-if. */
@@ -75,7 +80,7 @@ export interface Disruption {
 
 /** Each stage takes the nodes that the ones before it left open, so their order is their priority. */
 export function decideDisruption(view: ClusterView, market: Market, at: DisruptionMoment): Disruption {
-  const { now, settings, history = NO_HISTORY, standDown } = at;
+  const { now, settings, history = NO_HISTORY, standDown, pauses = [] } = at;
   const inventory = takeInventory(view, market);
   const driftOf = driftFinder(inventory);
   const changeOf = changeFinder(driftOf);
@@ -97,9 +102,10 @@ export function decideDisruption(view: ClusterView, market: Market, at: Disrupti
     freeRoom,
   });
   const open = (): Candidate[] => inventory.members.filter(plan.isOpen).filter(isCandidate);
+  const pauseOf = ({ labels }: Member) => pauseHold(pauseOn(pauses, labels[LABEL.nodePool]));
   // A pool's deletion is a person's request, which even a cluster that only provisions carries out.
-  const standDownOf = ({ claim }: Member) =>
-    standDown?.code === 'ProvisionOnly' && awaitsMove(claim) ? undefined : standDown;
+  const standDownOf = (member: Member) =>
+    pauseOf(member) ?? (standDown?.code === 'ProvisionOnly' && awaitsMove(member.claim) ? undefined : standDown);
 
   const underway = resumeMoves(plan, { standDownOf, changeOf });
   const minimums = minimumSizeHolds(inventory, now);
@@ -138,7 +144,7 @@ export function decideDisruption(view: ClusterView, market: Market, at: Disrupti
     claimNotes: [...plan.holds].flatMap(([node, hold]) => {
       if (!isCandidate(node) || isLeaving(node) || acting.has(node)) return [];
       const heldFrom = heldFromOf(outdated.get(node), hold, now);
-      const expiry = standDown ? undefined : expiryNote(node, now);
+      const expiry = standDown || pauseOf(node) ? undefined : expiryNote(node, now);
       return claimNote(node, { hold, heldFrom, expiry, drift: driftOf(node), backoff: backoffs.get(node) }, now) ?? [];
     }),
     poolNotes: doubts.flatMap(({ policy, warnings }) => poolNote(policy, warnings) ?? []),
@@ -146,7 +152,7 @@ export function decideDisruption(view: ClusterView, market: Market, at: Disrupti
     imageNotes: standDown ? [] : imageNotes(inventory, rollouts.verdicts, at),
     resizes,
     demand,
-    emptying: standDown ? new Set() : nodesToEmpty(plan, minimums),
+    emptying: standDown ? new Set() : new Set([...nodesToEmpty(plan, minimums)].filter((node) => !pauseOf(node))),
     inventory,
     nextSearchAt,
     lookAgainAt: earliest([nextLook(plan, kept, nextDueAt), ...resizes.map(({ lookAgainAt }) => lookAgainAt)]),

@@ -12,7 +12,7 @@ export const KEPT_CODES = {
   Replacement: 'Wait for the move that launched it to end.',
   AwaitingMove: 'Nothing: it is looked at again when that move has drained.',
   AwaitingPods: 'Wait for those pods to be bound.',
-  Paused: 'Run "joiner resume".',
+  Paused: 'Run "joiner resume", with any --pool or --disruption that the pause was given.',
   ProvisionOnly: 'Set the cluster\'s mode to "active".',
   InvalidPolicy: 'Fix the NodePool.',
   AccessDenied: "Give Joiner's role its access back. The class's conditions say what was refused.",

@@ -1,13 +1,25 @@
 import type { ClusterView } from '../../../shared/model/cluster-view.ts';
+import { describePause, type Pause, pauseOn } from '../../../shared/model/pauses.ts';
 import { type EpochMs, SECOND_MS } from '../../../shared/model/time.ts';
 import type { Hold } from './kept.ts';
 
+export const pauseHold = (pause?: Pause): Hold | undefined =>
+  pause && {
+    code: 'Paused',
+    reason: describePause(pause),
+    holder: { kind: 'ConfigMap', namespace: 'joiner-system', name: 'joiner' },
+  };
+
 /** Why Joiner removes no node from this cluster of its own accord. */
-export function standDownOf({ mode, paused }: { readonly mode: string; readonly paused: boolean }): Hold | undefined {
-  if (paused) {
-    const holder = { kind: 'ConfigMap', namespace: 'joiner-system', name: 'joiner' };
-    return { code: 'Paused', reason: 'Joiner is paused in this cluster.', holder };
-  }
+export function standDownOf({
+  mode,
+  pauses,
+}: {
+  readonly mode: string;
+  readonly pauses: readonly Pause[];
+}): Hold | undefined {
+  const paused = pauseHold(pauseOn(pauses));
+  if (paused) return paused;
   if (mode !== 'provision-only') return undefined;
   return { code: 'ProvisionOnly', reason: 'This cluster is in provision-only mode.' };
 }

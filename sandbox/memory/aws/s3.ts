@@ -3,7 +3,8 @@ import type { AwsRequest, AwsResponse } from '../../aws/wire.ts';
 
 const OPERATIONS: Readonly<Record<string, string>> = { GET: 'GetObject', PUT: 'PutObject' };
 
-export const s3Operation = (method: string): string => OPERATIONS[method] ?? notImplemented(method);
+export const s3Operation = ({ method, query }: AwsRequest): string =>
+  'list-type' in query ? 'ListObjectsV2' : (OPERATIONS[method] ?? notImplemented(method));
 
 /** Objects by path, which is `/<bucket>/<key>`. */
 export class S3 {
@@ -12,7 +13,7 @@ export class S3 {
   readonly service: Service = {
     deniedCode: 'AccessDenied',
     read: (request) => ({
-      operation: s3Operation(request.method),
+      operation: s3Operation(request),
       run: () => ('list-type' in request.query ? this.#list(request) : this.#serve(request)),
     }),
     writeError: ({ code, message, status }) => ({
@@ -22,7 +23,7 @@ export class S3 {
     }),
   };
 
-  /** Two keys a page, since S3 may give fewer than were asked for. */
+  /** Two keys on the first page, since S3 may give fewer than were asked for. */
   #list({ path, query }: AwsRequest): AwsResponse {
     const bucket = path.replace(/\/?$/, '/');
     const keys = [...this.objects.keys()]
@@ -30,9 +31,12 @@ export class S3 {
       .map((each) => each.slice(bucket.length))
       .sort()
       .filter((key) => key > String(query['continuation-token'] ?? ''));
-    const contents = keys.slice(0, 2).map((key) => `<Contents><Key>${key}</Key></Contents>`);
+    const size = 'continuation-token' in query ? 1000 : 2;
+    const contents = keys.slice(0, size).map((key) => `<Contents><Key>${key}</Key></Contents>`);
     const more =
-      keys.length > 2 ? `<IsTruncated>true</IsTruncated><NextContinuationToken>${keys[1]}</NextContinuationToken>` : '';
+      keys.length > size
+        ? `<IsTruncated>true</IsTruncated><NextContinuationToken>${keys[size - 1]}</NextContinuationToken>`
+        : '';
     return {
       status: 200,
       headers: { 'content-type': 'application/xml' },
@@ -40,7 +44,8 @@ export class S3 {
     };
   }
 
-  #serve({ method, path, body }: AwsRequest): AwsResponse {
+  #serve({ method, body, ...request }: AwsRequest): AwsResponse {
+    const path = decodeURIComponent(request.path);
     if (method === 'PUT') this.objects.set(path, Buffer.from(body));
     const bytes = this.objects.get(path);
     if (!bytes) throw new AwsError('NoSuchKey', 'There is no such key.', 404);

@@ -66,7 +66,7 @@ await fromTemporaryCredentials({
 
 function operationOf(service: string, request: AwsRequest): string {
   if (request.command) return request.command.operation;
-  if (service === 's3') return s3Operation(request.method);
+  if (service === 's3') return s3Operation(request);
   if (service === 'arc-zonal-shift') return 'GetManagedResource';
   if (service === 'savingsplans') return request.path.slice(1);
   if (service === 'eks') return 'DescribeCluster';

@@ -129,7 +129,12 @@ export function takeShortcut(access: AwsAccess, side: AwsSide, table: DynamoDb, 
   function clientFor(Client: new (config: never) => unknown): object | undefined {
     if (Object(Client) === EC2Client) return ec2Client();
     const [service] = BOOKKEEPING.find(([, Base]) => Object(Client) === Base || Client.prototype instanceof Base) ?? [];
-    return service === undefined ? undefined : { config, send: (command: Command) => send(service, command) };
+    if (service === undefined) return undefined;
+    const route = (command: Command) =>
+      operationOf(command) === 'ListObjectsV2'
+        ? Object(throughSdk(Object(Client))).send(command)
+        : send(service, command);
+    return { config, send: route };
   }
   access.client = (Client, target) => {
     const isHome = !target?.roleArn && (target?.region ?? REGION) === REGION;

@@ -34,6 +34,12 @@ export interface Bus {
   publish(events: readonly Outgoing[]): Promise<void>;
 }
 
+/** Where decisions and the ledger are kept. Nothing in it is ever deleted, but by its age. */
+export interface Archive extends Blobs {
+  /** Every key that starts with `prefix`, in order. */
+  list(prefix: string): Promise<string[]>;
+}
+
 /** The clusters that a deployment serves. */
 export interface Directory {
   all(): Promise<readonly ClusterConfig[]>;
@@ -45,6 +51,10 @@ export interface Directory {
 export interface StatePorts extends BasePorts {
   readonly table: Table;
   readonly bucket: Blobs;
+  /** Absent where a host keeps no history. */
+  readonly archive?: Archive;
+  /** Where `archive` is, for a command that starts from the cluster. */
+  readonly archivedAt?: { readonly bucket: string; readonly region: string };
   readonly queues: Queues;
   readonly bus: Bus;
   readonly clusters: Directory;

@@ -1,6 +1,6 @@
-import { GetObjectCommand, PutObjectCommand, S3Client } from '@aws-sdk/client-s3';
+import { GetObjectCommand, ListObjectsV2Command, PutObjectCommand, S3Client } from '@aws-sdk/client-s3';
 import type { AwsAccess, AwsClientConfig } from '../../platform/aws.ts';
-import type { Blobs } from '../store.ts';
+import type { Archive } from './backends.ts';
 
 /** A bucket's name cannot be put in front of an endpoint that was given outright. */
 class BucketClient extends S3Client {
@@ -9,7 +9,7 @@ class BucketClient extends S3Client {
   }
 }
 
-export const s3Bucket = (aws: AwsAccess, Bucket: string): Blobs => ({
+export const s3Bucket = (aws: AwsAccess, Bucket: string): Archive => ({
   async get(Key) {
     try {
       const { Body } = await aws.client(BucketClient).send(new GetObjectCommand({ Bucket, Key }));
@@ -22,5 +22,16 @@ export const s3Bucket = (aws: AwsAccess, Bucket: string): Blobs => ({
 
   async put(Key, Body) {
     await aws.client(BucketClient).send(new PutObjectCommand({ Bucket, Key, Body }));
+  },
+
+  async list(Prefix) {
+    const keys: string[] = [];
+    let ContinuationToken: string | undefined;
+    do {
+      const page = await aws.client(BucketClient).send(new ListObjectsV2Command({ Bucket, Prefix, ContinuationToken }));
+      keys.push(...(page.Contents ?? []).flatMap(({ Key }) => Key ?? []));
+      ContinuationToken = page.NextContinuationToken;
+    } while (ContinuationToken);
+    return keys;
   },
 });

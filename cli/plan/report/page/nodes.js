@@ -26,10 +26,25 @@ function element(tag, className, ...children) {
   return made;
 }
 
+/** The workloads that ask for most CPU. Each has a colour of its own, and a place in the key. */
+const keyed = largestWorkloads().slice(0, COLOURS);
+
+function largestWorkloads() {
+  const millicores = data.workloads.map(() => 0);
+  for (const node of [...data.before, ...data.after]) {
+    for (const [workload, , cpu] of node.workloads) millicores[workload] = (millicores[workload] ?? 0) + cpu;
+  }
+  const others = [...data.workloads.keys()].filter((workload) => !data.workloads[workload]?.[1]);
+  return others.sort((a, b) => (millicores[b] ?? 0) - (millicores[a] ?? 0));
+}
+
 /** @type {(workload: number) => string} */
 const nameOf = (workload) => data.workloads[workload]?.[0] ?? '';
 /** @type {(workload: number) => string} */
-const colourOf = (workload) => (data.workloads[workload]?.[1] ? 'daemon' : `colour-${workload % COLOURS}`);
+function colourOf(workload) {
+  if (data.workloads[workload]?.[1]) return 'daemon';
+  return keyed.includes(workload) ? `colour-${keyed.indexOf(workload)}` : 'other';
+}
 /** @type {(node: PageNode, column: 2 | 3) => number} */
 const used = (node, column) => node.workloads.reduce((sum, workload) => sum + workload[column], 0);
 
@@ -115,5 +130,7 @@ function drawBoth() {
   draw('after');
 }
 
+for (const workload of keyed) find('#key').append(element('i', colourOf(workload)), `${nameOf(workload)}, `);
+find('#key').append(element('i', 'other'), 'other workloads.');
 find('.controls').addEventListener('input', drawBoth);
 drawBoth();
