@@ -1,6 +1,9 @@
 import { z } from 'zod';
+import type { NodeClaim } from './api/node-claim.ts';
 import type { ClusterView } from './cluster-view.ts';
-import { recordedTime } from './records/claims.ts';
+import { LABEL } from './labels.ts';
+import { isInterrupted, isUninstalled, recordedTime, removalOf } from './records/claims.ts';
+import { MOVE } from './records/moves.ts';
 import { type EpochMs, toTimestamp } from './time.ts';
 
 export interface PauseScope {
@@ -75,4 +78,12 @@ export function withPausedPoolsClosed(view: ClusterView, pauses: readonly Pause[
       : pool,
   );
   return { ...view, pools };
+}
+
+/** A pause of disruption holds only the drains that a move began. No pause holds that of a machine that is going anyway. */
+export function holdsDrain(pauses: readonly Pause[], claim: NodeClaim | undefined): boolean {
+  if (claim && (isInterrupted(claim) || isUninstalled(claim))) return false;
+  const pool = claim?.metadata.labels[LABEL.nodePool];
+  const isMoved = claim !== undefined && MOVE.read(claim)?.reason === (removalOf(claim)?.reason ?? '');
+  return (isMoved ? pauseOn(pauses, pool) : fullPauseOn(pauses, pool)) !== undefined;
 }
