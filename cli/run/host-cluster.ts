@@ -29,7 +29,7 @@ const LONGEST_LEASE_MS = Math.max(...WOKEN.map((loop) => FUNCTIONS[loop].timeout
 const STOP_WITHIN_MS = 15 * SECOND_MS;
 const RELAY_HEAD_START_MS = 5 * SECOND_MS;
 
-export interface Hosting extends Pick<Ports, 'deployment' | 'relayOn' | 'bucket'> {
+export interface Hosting extends Pick<Ports, 'deployment' | 'relayOn' | 'bucket' | 'archive'> {
   readonly cluster: ClusterConfig;
   readonly region: string;
   readonly interruptionQueue?: string;
@@ -54,6 +54,7 @@ export async function hostCluster(hosting: Hosting, signal: AbortSignal, mayWrit
   const shared = {
     ...{ deployment, controllerId: `${deployment}/run`, relayOn, mayWrite, meter, bucket, queues },
     table: memoryTable(clock),
+    archive: hosting.archive,
     bus: { publish: async () => {} },
     clusters: {
       all: async () => [cluster],

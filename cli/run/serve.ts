@@ -2,6 +2,7 @@ import { hostname } from 'node:os';
 import { createKube } from '../../shared/kube/client.ts';
 import { systemClock } from '../../shared/platform/clock.ts';
 import { createBasePorts, type Outside } from '../../shared/runtime/ports.ts';
+import type { Archive } from '../../shared/state/backends/backends.ts';
 import { memoryBucket } from '../../shared/state/backends/memory.ts';
 import { standForElection } from './election.ts';
 import { type Address, serveEndpoints } from './endpoints.ts';
@@ -11,12 +12,13 @@ import type { RunConfig } from './run-config.ts';
 
 export interface ServeOptions {
   readonly listen?: Address;
+  readonly archive?: Archive;
   readonly outside: Outside;
   readonly signal: AbortSignal;
 }
 
 /** Serves every cluster of the config until the signal aborts, then stops in good order. */
-export async function serve(config: RunConfig, { listen, signal, ...options }: ServeOptions): Promise<void> {
+export async function serve(config: RunConfig, { listen, signal, archive, ...options }: ServeOptions): Promise<void> {
   const outside = { ...options.outside, clock: options.outside.clock ?? systemClock };
   const { deployment, relayOn, region } = config;
   const { clock, logger, connections, newId } = createBasePorts({ functionName: 'run', region }, outside);
@@ -26,7 +28,17 @@ export async function serve(config: RunConfig, { listen, signal, ...options }: S
 
   async function serveCluster({ cluster, interruptionQueue }: RunConfig['clusters'][number]): Promise<void> {
     // The bucket outlasts a term of leadership, and with it the cluster's pinned identity.
-    const hosting = { cluster, interruptionQueue, deployment, relayOn, region, meter, outside, bucket: memoryBucket() };
+    const hosting = {
+      cluster,
+      interruptionQueue,
+      deployment,
+      relayOn,
+      region,
+      meter,
+      outside,
+      archive,
+      bucket: memoryBucket(),
+    };
     if (cluster.mode === 'observe') {
       answered = true;
       return hostCluster(hosting, signal, () => false);

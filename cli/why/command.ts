@@ -105,7 +105,13 @@ function explain(
     const pool = findByName(view.pools, name);
     return pool && whyPool(view, market, at, pool, ofPod);
   }
-  const workload = view.workloads.find((each) => each.kind === kind && isSubject(each));
+  const namesakes = view.workloads.filter((each) => each.kind !== 'ReplicaSet' && isSubject(each));
+  const workload = namesakes.find((each) => each.kind === kind);
+  // The history knows a workload by its name alone, and would say that this one had been deleted.
+  if (!workload && namesakes[0]) {
+    const fix = `Write "joiner why ${namesakes[0].kind.toLowerCase()} ${name}".`;
+    throw new InputError({ where: nameOf(subject), problem: `It is a ${namesakes[0].kind}.`, fix });
+  }
   // The input also has the pods that controllers are expected to make, and in a real cluster those are what is missing.
   const pods = input.whole ? view.pods.filter(({ uid }) => uid !== undefined) : view.pods;
   return workload && whyWorkload({ ...view, pods }, market, at, workload, ofPod);

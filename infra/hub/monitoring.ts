@@ -137,7 +137,7 @@ export class Monitoring extends Construct {
     this.alarms = symptoms.map(([title, symptom]) => {
       const alarm = new cloudwatch.Alarm(this, title, {
         alarmName: `${name}-${title}`,
-        alarmDescription: `${symptom.description} See docs/troubleshooting.md#${title.toLowerCase()} in Joiner's package.`,
+        alarmDescription: `${symptom.description} See docs/troubleshooting.md#${title.toLowerCase()} in Joiner's manual.`,
         metric: symptom.metric,
         threshold: symptom.above,
         comparisonOperator: cloudwatch.ComparisonOperator.GREATER_THAN_THRESHOLD,

@@ -23,6 +23,9 @@ export type RolloutProgress = z.infer<typeof rolloutProgress>;
 /** What nodes wait for between two moves of a rollout that is going well. */
 const BETWEEN_MOVES = ['AwaitingRecovery', 'AwaitingMove', 'AwaitingPods', 'Settling'];
 
+/** A budget that has let a node go this lately sets the rollout's pace, and does not hold it. */
+const BUDGET_PACES_FOR_MS = 15 * MINUTE_MS;
+
 function progressOf(pool: string, claims: readonly NodeClaim[], now: EpochMs): RolloutProgress[] {
   const drifted = claims.filter((claim) => isTrue(claim, 'Drifted'));
   const left = drifted.filter((claim) => !isDeleting(claim));
@@ -42,8 +45,9 @@ function progressOf(pool: string, claims: readonly NodeClaim[], now: EpochMs): R
       Map.groupBy(codes, (code) => code),
       ([, alike]) => -alike.length,
     ) ?? [];
-  const isBetweenMoves =
-    codes.some((code) => BETWEEN_MOVES.includes(code)) || (commonest === 'Budget' && drifted.some(isDeleting));
+  const hasJustMoved =
+    drifted.some(isDeleting) || replacements.some((claim) => createdAtOf(claim) > now - BUDGET_PACES_FOR_MS);
+  const isBetweenMoves = codes.some((code) => BETWEEN_MOVES.includes(code)) || (commonest === 'Budget' && hasJustMoved);
   const heldBy = underWay.size > 0 || isBetweenMoves ? undefined : commonest;
   const firstAt = earliest(replacements.map(createdAtOf));
   const secondsLeft =

@@ -1,17 +1,12 @@
-import { existsSync } from 'node:fs';
-import { delimiter, join } from 'node:path';
 import { type Browser, chromium } from 'playwright-core';
 import { afterAll, beforeAll, describe, expect, it } from 'vitest';
 import { ec2NodeClass, managedNode, node, nodePool, pod } from '../builders/index.ts';
+import { executablePath } from './chromium.ts';
 import { runJoiner } from './run-joiner.ts';
 
 const NOW = Date.parse('2026-07-20T12:00:00Z');
 const createdAt = NOW - 3_600_000;
 const MARKUP = '</script><img src=x onerror=document.title=1>';
-
-const executablePath = ['chromium', 'chromium-browser', 'google-chrome']
-  .flatMap((name) => (process.env.PATH ?? '').split(delimiter).map((folder) => join(folder, name)))
-  .find((path) => existsSync(path));
 
 const running = (name, nodeName, options = {}) =>
   pod(name, { nodeName, cpu: '500m', memory: '1Gi', createdAt, ...options });
@@ -79,6 +74,18 @@ describe.skipIf(!executablePath)('joiner plan -o html, in Chromium', () => {
       'Joiner plan for standard input',
       [],
     ]);
+
+    expect(await page.locator('#key').textContent()).toContain('finance/ledger');
+    const colourOf = (where) =>
+      page
+        .locator(where)
+        .first()
+        .evaluate((each) => getComputedStyle(each).backgroundColor);
+    expect(await colourOf('.bar [title^="finance/ledger"]')).toBe(await colourOf('#key i'));
+    for (const width of [360, 1280]) {
+      await page.setViewportSize({ width, height: 800 });
+      expect(await page.evaluate(() => document.documentElement.scrollWidth)).toBe(width);
+    }
 
     const background = () => page.evaluate(() => getComputedStyle(document.body).backgroundColor);
     expect(await background()).toBe('rgb(246, 245, 241)');

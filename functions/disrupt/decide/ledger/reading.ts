@@ -4,6 +4,7 @@ import type { NodeClaim } from '../../../../shared/model/api/node-claim.ts';
 import { trueSince } from '../../../../shared/model/conditions.ts';
 import { LABEL } from '../../../../shared/model/labels.ts';
 import type { Node } from '../../../../shared/model/node.ts';
+import { isDisrupted } from '../../../../shared/model/node.ts';
 import { isFinished, type Pod } from '../../../../shared/model/pod.ts';
 import { sumBy } from '../../../../shared/model/ranking.ts';
 import { CLAIM_ANNOTATION, hasMachine, launchedAtOf, removalOf } from '../../../../shared/model/records/claims.ts';
@@ -49,7 +50,9 @@ const endOf = (claim: NodeClaim): EpochMs | undefined => trueSince(claim, 'Insta
 
 /** How much of the list price of the nodes that are being consolidated would really come off the bill. */
 function uncoveredShare({ pricing, members }: Inventory): number {
-  const running = members.filter(({ claim }) => hasMachine(claim) && endOf(claim) === undefined);
+  const running = members.filter(
+    (member) => isConsolidated(member) || (hasMachine(member.claim) && endOf(member.claim) === undefined),
+  );
   if (!pricing || !running.some(isConsolidated)) return 1;
   const billFor = (some: readonly Member[]) => pricing.billOf(some.map(({ claim }) => boughtBy(claim)));
   const [before, after] = [billFor(running), billFor(running.filter((member) => !isConsolidated(member)))];
@@ -109,7 +112,9 @@ export function ledgerReadingOf(inventory: Inventory, kept: readonly Kept[], at:
     };
     return { name, node, machine };
   }
-  const all = [...members.filter(({ claim }) => claim.status.providerID).map(ofMember), ...unmanaged.map(ofNode)];
+  // Claims are read live and Nodes from a snapshot, so a drained Node may seem to outlast its claim and its machine.
+  const others = unmanaged.filter((node) => !isDisrupted(node));
+  const all = [...members.filter(({ claim }) => claim.status.providerID).map(ofMember), ...others.map(ofNode)];
 
   const used: LedgerAmount[] = [];
   const idle: LedgerAmount[] = [];
