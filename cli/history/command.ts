@@ -62,6 +62,12 @@ function searchOf({ reason: reasons, ...options }: Options): HistorySearch {
   return { ...options, reasons, namespace, workload: workload?.[0], pod: pod?.[0] };
 }
 
+/** Some messages say only "it". */
+function objectOf(regarding: HistoryRecord['regarding']): string {
+  const object = regarding.find(({ kind }) => kind === 'Node') ?? regarding[0];
+  return object ? `${object.kind.toLowerCase()}/${object.name}` : '-';
+}
+
 async function run(host: Host, options: Options): Promise<void> {
   const { cluster, limit, output } = options;
   const span = spanOf(options, clockOf(host).now());
@@ -78,13 +84,14 @@ async function run(host: Host, options: Options): Promise<void> {
   if (output !== 'table') printData(host, output, { records });
   else if (records.length > 0) {
     const paint = painter(host);
-    const rows = records.map(({ time, cluster, severity, reason, message }) => [
+    const rows = records.map(({ time, cluster, severity, reason, regarding, message }) => [
       toTimestamp(Date.parse(time)),
       printable(cluster),
       severity === 'Warning' ? paint('yellow', printable(reason)) : printable(reason),
+      printable(objectOf(regarding)),
       printable(message).replaceAll('\n', ' '),
     ]);
-    host.stdout.write(`${table(['TIME', 'CLUSTER', 'REASON', 'MESSAGE'], rows, paint).join('\n')}\n`);
+    host.stdout.write(`${table(['TIME', 'CLUSTER', 'REASON', 'OBJECT', 'MESSAGE'], rows, paint).join('\n')}\n`);
   }
   if (found.length > limit)
     complain(host, 'Warning', `These are the latest ${limit}. Narrow the search, or raise --limit.`);

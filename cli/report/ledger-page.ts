@@ -14,6 +14,7 @@ const DOLLARS = new Intl.NumberFormat('en-US', { style: 'currency', currency: 'U
 const WHOLE = new Intl.NumberFormat('en-US', { maximumFractionDigits: 0 });
 const money = (amount: number): string => DOLLARS.format(Math.abs(amount) < 0.005 ? 0 : amount);
 const whole = (amount: number): string => WHOLE.format(amount);
+const toMinute = (timestamp: string): string => timestamp.slice(0, 16).replace('T', ' ');
 const share = (part: number, of: number): string => `${Math.round((100 * part) / (of || 1))}%`;
 
 function headline({
@@ -88,7 +89,7 @@ const BREAKDOWNS: readonly Breakdown[] = [
     ],
   },
   { title: 'Namespace', by: 'name', columns: [['Bill', 'namespace']] },
-  { title: 'What holds idle room', by: 'name', columns: [['Idle', 'held']] },
+  { title: 'Idle room held by', by: 'name', columns: [['Idle', 'held']] },
   { title: 'Idlest nodes', by: 'name', columns: [['At least', 'idle-node']] },
   {
     title: 'Why nodes went',
@@ -105,6 +106,7 @@ function breakdown(amounts: readonly LedgerAmount[], { title, by, columns }: Bre
   const sums = (some: readonly LedgerAmount[]) => columns.map(([, measure]) => totalIn(some, measure));
   const groups = [...Map.groupBy(own, (each) => each[by])]
     .map(([name, some]) => ({ name: name || '(no pool)', some, values: sums(some) }))
+    .filter(({ values }) => values.some((value) => Math.abs(value) >= 0.005))
     .sort((a, b) => (b.values[0] ?? 0) - (a.values[0] ?? 0));
   const rest = groups.length > ROWS_SHOWN + 1 ? groups.splice(ROWS_SHOWN) : [];
   const rows =
@@ -134,7 +136,7 @@ function remedies({ amounts }: LedgerFigures): Markup | false {
 /** The fleet first, and then each cluster, the dearest first. */
 export function ledgerPage(span: ReportSpan, byName: ReadonlyMap<string, LedgerFigures>): string {
   const periods = periodsOf(span);
-  const labels = periods.map((period) => period.slice(0, span.step === 'day' ? 10 : 16).replace('T', ' '));
+  const labels = periods.map((period) => (span.step === 'day' ? period.slice(0, 10) : toMinute(period)));
   const clusters = [...byName].sort(([, a], [, b]) => b.totals.cost - a.totals.cost);
   const fleet = fleetFiguresOf([...byName.values()], periods);
   const dearest = clusters[0]?.[1].totals.cost || 1;
@@ -161,7 +163,7 @@ ${clusters.map(clusterCard)}`
 <li>A move saves the price of the nodes that it removed, less their replacements, until as much is bought again and for a day at most.</li></ul></footer></div>`;
   return pageOf({
     title: `Joiner report for ${only?.[0] ?? counted(clusters.length, 'cluster')}`,
-    time: `${toTimestamp(span.since)} to ${toTimestamp(span.until)}`,
+    time: `${[span.since, span.until].map((at) => toMinute(toTimestamp(at))).join(' to ')} UTC`,
     body,
     script: only ? '' : readAsset(new URL('./page/filter.js', import.meta.url)),
   });

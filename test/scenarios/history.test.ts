@@ -4,6 +4,7 @@ import { beforeAll, describe, expect, it } from 'vitest';
 import type { LedgerRow } from '../../cli/report/decide/figures.ts';
 import { simulate } from '../../sandbox/memory/world.ts';
 import { sumBy } from '../../shared/model/ranking.ts';
+import { toResources } from '../../shared/model/resources.ts';
 import { HOUR_MS } from '../../shared/model/time.ts';
 import { deployment, nodePool } from '../builders/index.ts';
 import { FEW_TYPES, nameOf } from './disruption-world.ts';
@@ -97,6 +98,17 @@ describe('a busy hour, an emptied table and a quiet hour', () => {
     expect(total(rows, 'namespace', { name: 'jobs', pool: 'batch' })).toBeGreaterThan(0);
     expect(total(rows, 'namespace', { name: 'jobs', pool: 'general' })).toBe(0);
     expect(world.errors).toEqual([]);
+  });
+
+  it("charges a namespace for its pod's share from when the pod runs", () => {
+    const { allocatable } = world.nodes.find(
+      ({ metadata }) => metadata.labels['karpenter.sh/nodepool'] === 'batch',
+    ).status;
+    const asked = world.pods.find((pod) => nameOf(pod).startsWith('crunch-')).spec.containers[0].resources.requests;
+    const [whole, part] = [allocatable, asked].map((each) => toResources(each));
+    const { rows } = report.clusters[0];
+    const share = total(rows, 'namespace', { name: 'jobs' }) / total(rows, 'cost', { pool: 'batch' });
+    expect(Math.abs(share / ((part.cpu / whole.cpu + (part.memory ?? 0) / whole.memory) / 2) - 1)).toBeLessThan(0.02);
   });
 
   it('credits the move with what keeping the old node would have cost more, and counts its eviction', () => {

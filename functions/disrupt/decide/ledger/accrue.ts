@@ -2,6 +2,7 @@ import { z } from 'zod';
 import { addedUp, hourOf, type LedgerAmount, ledgerAmount, type Measure } from '../../../../shared/history/formats.ts';
 import { canonicalJson } from '../../../../shared/model/digest.ts';
 import { memo } from '../../../../shared/model/memo.ts';
+import { sumBy } from '../../../../shared/model/ranking.ts';
 import { DAY_MS, type EpochMs, HOUR_MS, MINUTE_MS } from '../../../../shared/model/time.ts';
 import { type LedgerReading, type PaidMachine, paidMachine } from './reading.ts';
 import { creditsAfter, type MachineChange, moveCredit } from './savings.ts';
@@ -22,8 +23,9 @@ export type OpenLedger = z.infer<typeof openLedger>;
 
 /** A reading with no news is stored this often, to show that the cluster was in sight. */
 const STORED_EVERY_MS = 20 * MINUTE_MS;
-/** Pods come and go at every pass of a busy cluster. */
+/** Pods come and go at every pass of a busy cluster, so a small change of rates waits this long. */
 const RATES_STORED_EVERY_MS = 2 * MINUTE_MS;
+const LARGE_CHANGE = 0.1;
 /** With longer between two readings, the cluster was out of sight. */
 const GAP_AFTER_MS = 2 * STORED_EVERY_MS;
 const GAP_FILLED_FOR_MS = 7 * DAY_MS;
@@ -35,15 +37,23 @@ export const isOver = ({ start }: OpenHour, now: EpochMs): boolean => now >= sta
 const runningIn = ({ machines }: LedgerReading): PaidMachine[] =>
   machines.filter(({ endedAt }) => endedAt === undefined).map(({ startedAt: _, endedAt: __, ...machine }) => machine);
 
+/** How much of the bill has moved between namespaces, codes and pools, from 0 to about 2. */
+function changeOf(before: readonly LedgerAmount[], after: readonly LedgerAmount[]): number {
+  const difference = addedUp([...after, ...before.map((rate) => ({ ...rate, amount: -rate.amount }))]);
+  const sizeOf = (rates: readonly LedgerAmount[]) =>
+    sumBy(rates, ({ measure, amount }) => (measure === 'idle-node' ? 0 : Math.abs(amount)));
+  return sizeOf(difference) / (sizeOf(before) || 1);
+}
+
 /** A reading that is not stored changes nothing: the next one covers its time at the same rates. */
 export function isWorthStoring(before: OpenLedger, reading: LedgerReading): boolean {
   const ageMs = reading.at - before.at;
-  const differ = (a: unknown, b: unknown) => canonicalJson(a) !== canonicalJson(b);
+
   return (
     ageMs >= STORED_EVERY_MS ||
     before.hours.some((hour) => isOver(hour, reading.at)) ||
-    differ(before.machines, runningIn(reading)) ||
-    (ageMs >= RATES_STORED_EVERY_MS && differ(before.rates, reading.rates))
+    changeOf(before.rates, reading.rates) > (ageMs < RATES_STORED_EVERY_MS ? LARGE_CHANGE : 1e-6) ||
+    canonicalJson(before.machines) !== canonicalJson(runningIn(reading))
   );
 }
 
