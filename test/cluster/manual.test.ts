@@ -43,6 +43,14 @@ describe("the manual's commands, on a deployment", () => {
     },
     ({ entry }) => entry,
   );
+  it("finds the first launch in the bucket's history, from the deployment's name and from its Lease", async () => {
+    const listed = await reader.shell.start('joiner history --reason Nominated -o json').ended;
+    expect(JSON.parse(listed.stdout).records).toMatchObject([{ cluster: 'production', facts: { pods: 1 } }]);
+    const { stderr } = await reader.shell.start('joiner why node never-was --since 1h').ended;
+    expect(stderr).toContain('the history since 1h does not tell of it');
+    expect(reader.world.logs.filter((line) => /ledger|keep the history/.test(line))).toEqual([]);
+  });
+
   // Last, because that page ends by uninstalling.
   const pages = [...PAGES.filter((page) => page !== DEPLOYING && page !== RUNNING), DEPLOYING];
 

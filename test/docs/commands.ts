@@ -4,8 +4,8 @@ import { commandsOf, PAGES } from './pages.ts';
 const PLACES = {
   /** These need a registry, a container runtime, or another tool's real cluster. */
   nowhere: /^(npm install --global|docker|kops|aws|helm) /,
-  /** These need a deployment's bucket, and the in-memory world has the tests of them. */
-  bucket: /^joiner (history|report) /,
+  /** It needs a whole hour in the ledger, which only the in-memory world can wait for. */
+  afterAnHour: /^joiner report /,
   benchmarks: /^npm run bench\b/,
   /** By test/cluster/demo.test.ts, by the tests against moto, and by this very run. */
   elsewhere: /^npm (start|test|run test:all|run cdk -- (bootstrap|deploy|destroy))\b/,
