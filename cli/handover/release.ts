@@ -8,6 +8,7 @@ import { type ClusterOptions, withClusterOptions, withExamples } from '../option
 import { setSwitches } from '../switches.ts';
 import { type HandoverObjects, namesOf } from './decide/edit.ts';
 import { lostSettings, planRelease, releaseRefusals, unfinishedClaims } from './decide/release.ts';
+import { standbyRefusals } from './decide/standby.ts';
 import { carryOut, readServed } from './handover.ts';
 
 interface Options extends ClusterOptions {
@@ -16,7 +17,7 @@ interface Options extends ClusterOptions {
 }
 
 function check(served: HandoverObjects, { force }: Options): void {
-  const problems = releaseRefusals(served);
+  const problems = [...releaseRefusals(served), ...(force ? [] : standbyRefusals(served.pools))];
   const unfinished = force ? [] : unfinishedClaims(served);
   if (unfinished.length > 0) {
     const fix = 'Run "joiner pause", and try again when it has ended. If Joiner is not running, add --force.';

@@ -19,6 +19,7 @@ import { type ClusterOptions, withClusterOptions, withExamples } from '../option
 import { requireInstalled, setSwitches } from '../switches.ts';
 import { namesOf } from './decide/edit.ts';
 import { planSettingFree } from './decide/set-free.ts';
+import { standbyRefusals } from './decide/standby.ts';
 import { carryOut, readServed, requireKarpenterStopped } from './handover.ts';
 
 interface Options extends ClusterOptions {
@@ -81,7 +82,9 @@ export function define(command: Command, host: Host): void {
     const kube = connectCluster(host, options);
     await requireInstalled(kube);
     await requireKarpenterStopped(host, kube);
-    const { claims } = await readServed(host, kube);
+    const { claims, pools } = await readServed(host, kube);
+    const refusals = standbyRefusals(pools);
+    if (refusals.length > 0) throw new AggregateError(refusals.map((problem) => new InputError(problem)));
     const nodes = counted(claims.length, 'node');
     if (options.nodes === 'drain') {
       await confirm(host, `Drain and terminate ${nodes}, with no replacements?`, options);

@@ -10,6 +10,7 @@ import { isFinished, isWorkloadPod } from '../../shared/model/pod.ts';
 import { DEFAULT_SETTINGS, type Settings, settings as settingsSchema } from '../../shared/model/settings.ts';
 import type { EpochMs } from '../../shared/model/time.ts';
 import { utcTimeOf } from '../../shared/model/time.ts';
+import { parseYaml } from '../../shared/model/yaml-annotation.ts';
 import { isRegionName, knownRegions } from '../../shared/providers/ec2/catalog/regions.ts';
 import { devicesOfType } from '../../shared/providers/registry.ts';
 import { listed } from '../../shared/scheduling/filters/describe.ts';
@@ -69,7 +70,7 @@ function parseSetting(text: string, earlier: Readonly<Record<string, unknown>> =
   const names = Object.keys(settingsSchema.shape);
   if (!names.includes(name))
     throw new InvalidArgumentError(didYouMean(name, names).trim() || `The settings are ${names.join(', ')}.`);
-  const value: unknown = /^(true|false|(0|[1-9]\d*)(\.\d+)?)$/.test(written) ? JSON.parse(written) : written;
+  const value = /^(true|false|(0|[1-9]\d*)(\.\d+)?|\[.*\])$/s.test(written) ? parseYaml(written) : written;
   const issue = settingsSchema.safeParse({ [name]: value }).error?.issues[0];
   if (issue) throw new InvalidArgumentError(issue.message);
   return { ...earlier, [name]: value };

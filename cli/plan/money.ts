@@ -1,6 +1,6 @@
-const HOURS_A_MONTH = 730;
+import { HOURS_A_MONTH } from '../../shared/model/time.ts';
 
-const dollars = (amount: number, digits: number): string =>
+export const dollars = (amount: number, digits: number): string =>
   `$${amount.toLocaleString('en-US', { minimumFractionDigits: digits, maximumFractionDigits: digits })}`;
 
 export const hourly = (pricePerHour: number): string => dollars(pricePerHour, pricePerHour < 100 ? 4 : 2);

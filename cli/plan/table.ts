@@ -3,7 +3,7 @@ import { totalOf } from '../../shared/status/bill.ts';
 import { counted, type Paint, printable, table } from '../host.ts';
 import type { Plan, PlannedLaunch, PlannedMove } from './decide/plan.ts';
 import type { Savings, SettledBill } from './decide/savings.ts';
-import { hourly, monthly } from './money.ts';
+import { dollars, hourly, monthly } from './money.ts';
 
 export interface PlanReport extends Plan {
   readonly savings?: Savings;
@@ -171,6 +171,26 @@ function commitments({ commitments: now, savings }: PlanReport, style: Style): s
     : [];
 }
 
+function capacity({ capacity: { notes, sleep, standby } }: Plan, style: Style): string[] {
+  const lines = [
+    ...notes.map(printable),
+    ...sleep.flatMap(({ nodePools, hoursAMonth, savingPerMonth, awake }) => [
+      `Sleep saves ${dollars(savingPerMonth, 2)} a month in ${some(nodePools, style)}, over ${counted(hoursAMonth, 'hour')}.`,
+      ...causes(
+        awake.map((each) => ({ ...each, name: `${each.node} would stay awake` })),
+        'yellow',
+        style,
+      ).map((line) => `  ${line}`),
+    ]),
+    ...standby.map(({ nodePool, nodes, instanceType, costPerMonth }) =>
+      printable(
+        `Standby costs ${dollars(costPerMonth, 2)} a month in ${nodePool}, for the disks of ${nodes} stopped ${instanceType}.`,
+      ),
+    ),
+  ];
+  return lines.length > 0 ? section('Capacity', lines, style) : [];
+}
+
 function blockers({ blockers: all }: Savings, style: Style): string[] {
   const lines = all.flatMap(({ code, nodes, pricePerHour, reason, fix }) => [
     `${style.paint('yellow', code)}  ${counted(nodes.length, 'node')}, ${hourly(pricePerHour)} an hour`,
@@ -189,6 +209,7 @@ export function planTable(plan: PlanReport, style: Style): string {
     ...parts.flatMap((part) => part(plan, style)),
     ...(savings ? [...bills(savings, style), ...blockers(savings, style)] : []),
     ...commitments(plan, style),
+    ...capacity(plan, style),
   ];
   if (lines.length === 0) lines.push('Nothing to do: no pod is waiting, and there are no nodes.', '');
   const assumed =

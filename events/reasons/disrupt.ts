@@ -4,7 +4,17 @@ import { defineReason } from '../reason.ts';
 const replacement = z.object({ instanceType: z.string(), capacityType: z.string(), pricePerHour: z.number() });
 
 const move = z.object({
-  reason: z.enum(['Empty', 'Underutilized', 'Drifted', 'Expired', 'Unhealthy', 'Uninitialized', 'PoolDeleted']),
+  reason: z.enum([
+    'Empty',
+    'Underutilized',
+    'Drifted',
+    'Expired',
+    'Unhealthy',
+    'Uninitialized',
+    'PoolDeleted',
+    'Asleep',
+    'OnDemandShare',
+  ]),
   nodes: z.array(z.string()),
   nodePools: z.array(z.string()),
   savingPerHour: z.number(),

@@ -18,10 +18,13 @@ import { eachAlone } from '../../shared/runtime/loop.ts';
 import { adopt, bind, handOut, launchRecordOf } from './apply/bind.ts';
 import { giveUpClaims } from './apply/give-up-claims.ts';
 import { join } from './apply/join.ts';
+import { keepStandby } from './apply/keep-standby.ts';
 import { placeOrders } from './apply/place-order.ts';
 import { unreadableClaimReports } from './apply/reports.ts';
+import { startStandby } from './apply/start-standby.ts';
 import { decideLaunch, isBooting, isHalfRecorded, type LaunchDecision, type LaunchInput } from './decide/decide.ts';
 import type { LaunchLookup } from './decide/orders.ts';
+import { readStandby, type StandbyReading } from './read-standby.ts';
 
 /** Tags can wait, and the provider's rate limit for them is shared with the whole account. */
 const TAGGING = { perPass: 20, everyMs: 2 * SECOND_MS, retryMs: 30 * SECOND_MS };
@@ -73,7 +76,7 @@ function hasUnclaimedNode({ nodes, claims }: LaunchInput['view'], now: EpochMs):
 }
 
 /** A NodeClaim gets a machine, then a Node, and is Initialized; or it is given up. */
-export const launch: Loop<LaunchInput, LaunchDecision> = {
+export const launch: Loop<LaunchInput & { readonly standby?: StandbyReading }, LaunchDecision> = {
   loop: 'launch',
 
   async read(pass) {
@@ -81,12 +84,13 @@ export const launch: Loop<LaunchInput, LaunchDecision> = {
     const claims = view.claims.filter(isServed);
     // EC2 sends a notice when a booting machine dies. A provider whose reads never lag can simply be asked.
     const watched = claims.filter((claim) => isBooting(claim) && pass.providers.forClaim(claim)?.lagMs === 0);
-    const [lookups, machines] = await Promise.all([
+    const [standby, lookups, machines] = await Promise.all([
+      readStandby(pass, view),
       lookByLaunchId(pass, claims),
       findMachines(pass, [...new Set([...claims.filter(isHalfRecorded), ...watched])]),
     ]);
     const vanished = new Set(watched.filter(({ metadata }) => machines.get(metadata.name) === 'absent'));
-    return { view: { ...view, claims }, market, lookups, machines, vanished, paused: pass.paused };
+    return { view: { ...view, claims }, market, lookups, machines, vanished, standby, paused: pass.paused };
   },
 
   decide: decideLaunch,
@@ -96,6 +100,7 @@ export const launch: Loop<LaunchInput, LaunchDecision> = {
     const rewrite = (claim: NodeClaim, change: Partial<LaunchRecord>) =>
       patchClaim(pass, claim, { annotations: LAUNCH.write({ ...launchRecordOf(claim), ...change }) });
     const times = await Promise.all([
+      startStandby(pass, decision.starts, input.standby, input.market),
       placeOrders(pass, decision.orders, input.market),
       eachAlone(pass, decision.found, (each) => handOut(pass, { ...each, resumed: true }, input.market)),
       eachAlone(pass, decision.complete, ({ claim, machine }) => bind(pass, claim, machine, input.market)),
@@ -112,6 +117,7 @@ export const launch: Loop<LaunchInput, LaunchDecision> = {
       await eachAlone(pass, decision.adopt, ({ claim, machine }) => adopt(pass, claim, machine, input.market)),
     );
     times.push(await tagSome(pass, decision.tag));
+    if (input.standby) times.push(await keepStandby(pass, decision.upkeeps, input.standby));
     return { lookAgainAt: earliest(times) };
   },
 };

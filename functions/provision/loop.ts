@@ -1,5 +1,6 @@
 import { withForeseenPods } from '../../shared/demand/foreseen-pods.ts';
 import { viewWithMarket } from '../../shared/market/market.ts';
+import { readStandbyStock } from '../../shared/market/standby-stock.ts';
 import { KIND } from '../../shared/model/kinds.ts';
 import { type EpochMs, earliest, SECOND_MS } from '../../shared/model/time.ts';
 import { createClaims } from '../../shared/nodeclaims/create-claims.ts';
@@ -36,7 +37,8 @@ export const provision: Loop<PurchaseInput, Purchases> = {
       pass.store.list(STREAK),
       pass.paused ? readDisplaced(pass) : undefined,
     ]);
-    return { view: withForeseenPods(view, pass.clock.now()), streaks, displaced, market };
+    const standby = await readStandbyStock(pass, view);
+    return { view: withForeseenPods(view, pass.clock.now()), streaks, displaced, market, standby };
   },
 
   decide: decidePurchases,

@@ -1,4 +1,5 @@
 import { z } from 'zod';
+import { readWebhooks } from '../../shared/cluster/webhooks.ts';
 import { viewWithMarket } from '../../shared/market/market.ts';
 import { objectMeta } from '../../shared/model/api/metadata.ts';
 import type { NodeClaim } from '../../shared/model/api/node-claim.ts';
@@ -19,6 +20,7 @@ import { createPodRules, type PodRules } from '../../shared/workloads/pod-rules.
 import type { LeavingNode, TerminationInput } from './decide/decide.ts';
 import { type WorkloadAtRisk, workloadsAtRisk } from './decide/last-ready.ts';
 import { findLeavingNodes, hasLostPool, mayHaveLostPool } from './decide/leaving-nodes.ts';
+import { isFallingAsleep } from './decide/sleep.ts';
 
 const volumeAttachment = z.object({
   spec: z.object({ nodeName: z.string(), source: z.object({ persistentVolumeName: z.string().optional() }) }),
@@ -112,5 +114,7 @@ export async function readTermination(pass: Pass): Promise<TerminationInput> {
   const atRisk = await readAtRisk(pass, pods.length > 0 ? workloadsAtRisk(pods, view, rules.replicas) : [], rules);
   const needsMarket = atRisk.size > 0 && leavingNodes.some(({ claim }) => !claim || isRequested(claim));
   const market = needsMarket ? (await viewWithMarket({ ...pass, view: async () => view })).market : undefined;
-  return { view, rules, found, leavingNodes, poolless, atRisk, market, attachments, paused: pass.paused };
+  const isSleeping = leavingNodes.some(({ claim, pods }) => isFallingAsleep(claim) && pods?.some(isWorkloadPod));
+  const webhooks = isSleeping ? await readWebhooks(pass.kube, pass.logger) : undefined;
+  return { view, rules, webhooks, found, leavingNodes, poolless, atRisk, market, attachments, paused: pass.paused };
 }

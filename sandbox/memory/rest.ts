@@ -17,7 +17,9 @@ export function unrest(cluster: Cluster, allowPending = false): string[] {
       nodes.filter(({ spec }) => spec?.taints?.some(({ key }) => key === DISRUPTED_TAINT.key)),
     ),
     'claims are in a move': names(claims.filter(({ metadata }) => metadata.annotations?.[MOVE_ANNOTATION.move])),
-    'instances have no claim': instances.filter(({ id }) => !claimed.has(id)).map(({ id }) => id),
+    'instances have no claim': instances
+      .filter(({ id, state, poweredOff }) => !claimed.has(id) && !(state === 'stopped' && poweredOff))
+      .map(({ id }) => id),
     'claims have no running instance': names(
       claims.filter(
         ({ status: { providerID = '' } = {} }) =>

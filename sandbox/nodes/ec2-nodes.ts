@@ -4,7 +4,7 @@ import type { Ec2 } from '../aws/ec2/ec2.ts';
 import type { Instance } from '../aws/ec2/state.ts';
 import { nodeFactsOf, realMemoryMib } from './ec2-node.ts';
 import { type Kubelet, type KubeletsOptions, startKubelets } from './kubelets.ts';
-import { readUserData } from './user-data.ts';
+import { readFirstBoot, readUserData } from './user-data.ts';
 
 /** How one machine differs from a healthy one. */
 export interface Quirks {
@@ -24,6 +24,8 @@ export interface NodeBehaviour extends Pick<KubeletsOptions, 'lifts'> {
   readonly registerMs?: number;
   /** From a Node to Ready. @default 500 */
   readonly readyMs?: number;
+  /** How long the pulls of a pod's images take, or those of a script. @default 0 */
+  readonly pullMs?: number;
   readonly quirks?: (instance: Instance) => Quirks | undefined;
 }
 
@@ -44,16 +46,24 @@ export interface Nodes {
 
 /** Boots a simulated kubelet on each instance that starts running, and ends it with the instance. */
 export function startNodes(options: NodesOptions): Nodes {
-  const { cluster, registerMs = 1000, readyMs = 500 } = options;
+  const { cluster, registerMs = 1000, readyMs = 500, pullMs = 0 } = options;
   const host = startKubelets(options);
   const kubelets = new Map<string, Kubelet>();
   const failures = new Map<string, string>();
 
-  const boot = (instance: Instance): void => {
+  const boot = (instance: Instance, ec2: Ec2): void => {
     const { neverRegisters, neverReady, noDevices, podsCrash, memoryMib, ebsVolumes } =
       options.quirks?.(instance) ?? {};
     if (instance.state !== 'running' || neverRegisters) return;
-    const learned = readUserData(Buffer.from(instance.launchedWith.UserData ?? '', 'base64').toString());
+    const userData = Buffer.from(instance.launchedWith.UserData ?? '', 'base64').toString();
+    const learned = readUserData(userData);
+    const { pulled, powersOff } = readFirstBoot(userData);
+    if (powersOff && instance.restartedAt === undefined) {
+      host.timers.after(pulled.length > 0 ? pullMs : 0, () => ec2.powerOff(instance.id));
+      return;
+    }
+    if (powersOff && !userData.includes('application/node.eks.aws'))
+      throw new Error('Only nodeadm runs again on a second boot.');
     const { clusterName = cluster.name, endpoint = cluster.endpoint } = learned;
     if (clusterName !== cluster.name || endpoint !== cluster.endpoint) {
       throw new Error(`Its user data names the cluster ${clusterName} at ${endpoint}.`);
@@ -62,6 +72,7 @@ export function startNodes(options: NodesOptions): Nodes {
     const kubelet = host.boot({
       ...facts,
       podsCrash,
+      images: { pulled, pullMs },
       ...(noDevices && { devices: {} }),
       ...(ebsVolumes && { volumeLimits: { [EBS_DRIVER]: ebsVolumes } }),
     });
@@ -69,11 +80,11 @@ export function startNodes(options: NodesOptions): Nodes {
     if (!neverReady) host.timers.after(readyMs, () => kubelet.setReady(true));
   };
 
-  const onChange = (instance: Instance): void => {
+  const onChange = (instance: Instance, ec2: Ec2): void => {
     if (instance.state === 'running') {
       host.timers.after(registerMs, () => {
         try {
-          boot(instance);
+          boot(instance, ec2);
         } catch (error) {
           failures.set(instance.id, messageOf(error));
         }
@@ -83,7 +94,7 @@ export function startNodes(options: NodesOptions): Nodes {
     kubelets.get(instance.id)?.die();
     if (instance.state === 'terminated') kubelets.get(instance.id)?.machineGone();
   };
-  const subscriptions = [options.ec2].flat().map((ec2) => ec2.onChange(onChange));
+  const subscriptions = [options.ec2].flat().map((ec2) => ec2.onChange((instance) => onChange(instance, ec2)));
 
   return {
     kubelets,

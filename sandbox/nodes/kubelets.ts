@@ -10,7 +10,7 @@ import type { Clock } from '../../shared/platform/clock.ts';
 import { follow } from '../follow.ts';
 import { createTimers, type Timers } from '../timers.ts';
 import { workQueue } from '../work-queue.ts';
-import { runPods } from './pod-runner.ts';
+import { type NodeImages, runPods } from './pod-runner.ts';
 
 /** What a kubelet registers. */
 export interface NodeFacts {
@@ -24,6 +24,7 @@ export interface NodeFacts {
   readonly devices?: Resources;
   /** By CSI driver. */
   readonly volumeLimits?: Readonly<Record<string, number>>;
+  readonly images?: NodeImages;
   /** No pod here ever becomes Ready. */
   readonly podsCrash?: boolean;
 }
@@ -135,7 +136,9 @@ export function startKubelets(options: KubeletsOptions): Kubelets {
   const nodes = follow(source, KIND.node, (name) => look(name));
   const lookAtPodsOn = runPods(source, kube, timers, (name) => {
     const state = states.get(name);
-    return state?.alive ? { isReady: state.reported === 'True', podsCrash: state.facts.podsCrash } : undefined;
+    return state?.alive
+      ? { isReady: state.reported === 'True', podsCrash: state.facts.podsCrash, images: state.facts.images }
+      : undefined;
   });
 
   return {

@@ -46,8 +46,24 @@ const CRASH_LOOP = { imageID: '', ready: false, restartCount: 1, state: { waitin
 
 const isUnready = ({ type, status }: Pod['status']['conditions'][number]) => type === 'Ready' && status !== 'True';
 
+/** The images that a node booted with, and how long a pod waits for any other. */
+export interface NodeImages {
+  readonly pulled: readonly string[];
+  readonly pullMs: number;
+}
+
+/** A runtime takes `nginx` to mean `docker.io/library/nginx:latest`. */
+const spellingsOf = (image: string): string[] =>
+  ['', 'docker.io/', 'docker.io/library/'].flatMap((registry) => [registry + image, `${registry}${image}:latest`]);
+
+function pullMsOf({ spec }: Pod, { pulled, pullMs }: NodeImages = { pulled: [], pullMs: 0 }): number {
+  return spec.containers.every(({ image }) => spellingsOf(image).some((each) => pulled.includes(each))) ? 0 : pullMs;
+}
+
 /** The node of this name, while its kubelet is alive. */
-type LivingNode = (name: string) => { readonly isReady: boolean; readonly podsCrash?: boolean } | undefined;
+type LivingNode = (
+  name: string,
+) => { readonly isReady: boolean; readonly podsCrash?: boolean; readonly images?: NodeImages } | undefined;
 
 /** Starts, finishes and removes the pods of each node whose kubelet is alive. Gives what to call when a node turns Ready. */
 export function runPods(source: Following, kube: Kube, timers: Timers, livingNode: LivingNode): (node: string) => void {
@@ -57,10 +73,10 @@ export function runPods(source: Following, kube: Kube, timers: Timers, livingNod
   /** Whether the wait is over. If not, the pod is looked at again when it is. */
   const hasWaited = (key: string, pod: Pod, step: keyof typeof POD_ANNOTATION, limitMs = Number.POSITIVE_INFINITY) => {
     const written = parseDurationMs(pod.metadata.annotations[POD_ANNOTATION[step]] ?? '');
-    const waitMs = Math.min(
-      limitMs,
-      written ?? (step === 'startAfter' || step === 'stopAfter' ? 0 : Number.POSITIVE_INFINITY),
-    );
+    const pullMs = step === 'startAfter' ? pullMsOf(pod, livingNode(pod.spec.nodeName)?.images) : 0;
+    const waitMs =
+      pullMs +
+      Math.min(limitMs, written ?? (step === 'startAfter' || step === 'stopAfter' ? 0 : Number.POSITIVE_INFINITY));
     if (waitMs === 0 || !Number.isFinite(waitMs)) return waitMs === 0;
     const wait = `${pod.metadata.uid}/${step}`;
     const since = waitingSince.get(wait) ?? clock.now();

@@ -29,6 +29,27 @@ function readAnyFamily(text: string): Boot {
   throw new Error('Nothing in the user data starts a kubelet.');
 }
 
+/** What the scripts do that cloud-init runs on an instance's first boot, and on no later one. */
+export interface FirstBoot {
+  /** As ctr was given them. It refuses a name that lacks its registry or its tag. */
+  readonly pulled: readonly string[];
+  /** On AL2023 the kubelet is started after the scripts, and so never on a boot that they end. */
+  readonly powersOff: boolean;
+}
+
+export function readFirstBoot(text: string): FirstBoot {
+  const scripts = mimeParts(text).filter(({ body }) => body.startsWith('#!'));
+  const lines = scripts.flatMap(({ body }) => body.split('\n'));
+  const end = lines.findIndex((line) => /^\s*(systemctl poweroff|poweroff|shutdown -h now)\b/.test(line));
+  const pulls = lines
+    .slice(0, end < 0 ? undefined : end)
+    .filter((line) => /\bctr (-n|--namespace) k8s\.io images? pull /.test(line));
+  const pulled = pulls.flatMap((line) =>
+    commandWords(line, 'ctr').words.filter((word) => /^[\w-]+[.:][\w.:-]+\/\S+[:@]\S+$/.test(word)),
+  );
+  return { pulled, powersOff: end >= 0 };
+}
+
 function mimeParts(text: string): { type: string; body: string }[] {
   const boundary = /^Content-Type: multipart\/mixed; boundary="?([^"\s]+)/im.exec(text)?.[1];
   if (!boundary) return [{ type: /^kind: NodeConfig$/m.test(text) ? 'application/node.eks.aws' : '', body: text }];

@@ -1,6 +1,7 @@
 import { LABEL } from '../../shared/model/labels.ts';
 import { SECOND_MS } from '../../shared/model/time.ts';
 import { simulate } from '../memory/world.ts';
+import { CAPACITY_TERMS } from './capacity-terms.ts';
 import { holdToInvariants } from './invariants/index.ts';
 import { consolidateEagerly, PRELUDES, repairing, runWeb } from './preludes.ts';
 import type { Happening, Prelude, Story } from './story.ts';
@@ -74,6 +75,7 @@ export const EC2_STORY: Story = {
     'a dead instance': [kill, 4],
     'a shortage': [runShort, 4],
   },
+  terms: CAPACITY_TERMS,
   preludes: {
     ...PRELUDES,
     repair: repairing((world, id) => world.machines.kubelets.get(id)),

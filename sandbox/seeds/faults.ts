@@ -17,7 +17,10 @@ const isRead = ({ action }: Call): boolean => /:(get|list|watch|Get|Query|Descri
 
 /** The few calls that start and end machines are where a fault can do most harm, so they get far more than their share. */
 function exposure(call: Call): number {
-  if (/CreateFleet|TerminateInstances|create nodeclaims|machinedeployments/.test(call.action) && !isRead(call))
+  if (
+    /CreateFleet|StartInstances|TerminateInstances|create nodeclaims|machinedeployments/.test(call.action) &&
+    !isRead(call)
+  )
     return 0.35;
   if (isRead(call)) return 0.003;
   return call.action.startsWith('kube:') ? 0.03 : 0.008;

@@ -14,6 +14,8 @@ export const STORIES = { ec2: EC2_STORY, 'cluster-api': CLUSTER_API_STORY };
 const LONG_ENOUGH_TO_COLLECT_MS = 8 * MINUTE_MS;
 /** The share of seeds whose storm breaks over a move. The others' breaks over a cluster that is starting from nothing. */
 const MOVE_SHARE = 0.3;
+/** The share of seeds that have each of a story's terms. */
+const TERM_SHARE = 0.08;
 
 /** Users stop protecting, and mend what they broke by hand, since Joiner rightly waits for both. */
 function tidyUp(world: World): void {
@@ -75,9 +77,19 @@ export async function runSeed(seed: number, options: SeedOptions = {}): Promise<
   const prelude =
     preludes.find((name) => forced.includes(name)) ?? (random.chance(MOVE_SHARE) ? random.pick(preludes) : undefined);
   say(`the relay is ${world.hub.relayOn ? 'on' : 'off'}${prelude ? `, and the stage is set for ${prelude}` : ''}`);
+  const chance = new Random(seed).fork().fork().fork();
+  const drawn = Object.entries(story.terms ?? {}).filter(
+    ([name]) => chance.chance(TERM_SHARE) || forced.includes(name),
+  );
+  const terms = drawn.map(([, term]) => term);
+  if (drawn.length > 0) say(`its owner asks for ${drawn.map(([name]) => name).join(', ')}`);
   if (sabotage) SABOTAGE[sabotage](world);
   try {
+    for (const term of terms) await term.begin?.(world, chance);
     await story.preludes[prelude ?? '']?.(world, random);
+    for (const { inStorm } of terms) {
+      if (inStorm) world.hub.clock.after(chance.between(0, 10) * SECOND_MS, () => say(inStorm(world, chance) ?? ''));
+    }
     const { seconds, faults } = brewStorm(world, story, random, forced, say);
     await world.advance({ seconds });
     say('the storm is over');
@@ -85,7 +97,11 @@ export async function runSeed(seed: number, options: SeedOptions = {}): Promise<
     story.tidyUp?.(world);
     // An emptied table holds orphans for an hour.
     const withinMinutes = faults.includes('an emptied table') ? 80 : 20;
-    await world.settle({ withinMinutes, quietSeconds: 3, also: () => unrest(world, story) });
+    await world.settle({
+      withinMinutes,
+      quietSeconds: 3,
+      also: () => [...unrest(world, story), ...terms.flatMap((term) => term.unrest?.(world) ?? [])],
+    });
     return { world, failure: leftovers(world)[0] };
   } catch (error) {
     return { world, failure: messageOf(error) };

@@ -1,4 +1,5 @@
 import pMap from 'p-map';
+import { sleepingPodCheck } from '../demand/sleeping-pods.ts';
 import type { ClusterConfig } from '../deployment/cluster-config.ts';
 import { createKube } from '../kube/client.ts';
 import type { KubeTransport, ListOptions } from '../kube/kube.ts';
@@ -86,10 +87,17 @@ async function withNodesCaughtUp(reading: Reading, view: ClusterView): Promise<C
   return { ...view, nodes: [...nodes.values()] };
 }
 
-function measureWaiting({ meter, clock }: StatePorts, cluster: string, { pods }: ClusterView): void {
-  const waiting = pods.filter((pod) => !pod.nodeName && !pod.gated && !pod.deletedAt && !isDaemon(pod));
+function measureWaiting(
+  { meter, clock }: StatePorts,
+  { name, settings }: ClusterConfig,
+  { pods, pools }: ClusterView,
+): void {
+  const isAsleep = sleepingPodCheck(pools, { now: clock.now(), settings });
+  const waiting = pods.filter(
+    (pod) => !pod.nodeName && !pod.gated && !pod.deletedAt && !isDaemon(pod) && !isAsleep(pod),
+  );
   const since = earliest(waiting.map((pod) => pod.unschedulableSince));
-  meter.measure(cluster, 'PodsWaitingSeconds', Math.round((clock.now() - (since ?? clock.now())) / SECOND_MS));
+  meter.measure(name, 'PodsWaitingSeconds', Math.round((clock.now() - (since ?? clock.now())) / SECOND_MS));
 }
 
 /** The relay's snapshot, or lists when it has none that is current. Claims are always live: loops write them. */
@@ -106,7 +114,7 @@ export async function readView(ports: StatePorts, source: ViewSource): Promise<C
 
   const [claims, { lists, takenAt }] = await Promise.all([liveClaims(ports, source), readAllButClaims()]);
   const view = await withNodesCaughtUp(reading, viewOfEntries(claims.concat(...lists), takenAt));
-  measureWaiting(ports, source.cluster.name, view);
+  measureWaiting(ports, source.cluster, view);
   ports.meter.viewed?.(source.cluster.name, view);
   return view;
 }

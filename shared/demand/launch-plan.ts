@@ -1,4 +1,5 @@
 import { findByName } from '../model/api/metadata.ts';
+import { nextCapacityChange } from '../model/capacity/sleep.ts';
 import type { ClusterView } from '../model/cluster-view.ts';
 import { conditionOf, REGISTRATION_CONDITION, trueSince } from '../model/conditions.ts';
 import { LABEL } from '../model/labels.ts';
@@ -15,13 +16,17 @@ import type { StateNode } from '../scheduling/snapshot/state-nodes.ts';
 import { PROVISIONING } from '../scheduling/tuning.ts';
 import { placeWholeGangs } from './gangs.ts';
 import { displacedPods, unboundPods } from './pending-pods.ts';
+import { createTermsKeeper, lastingClaims } from './pool-terms.ts';
 import { type BufferUpdate, decideSpareCapacity } from './spare-capacity.ts';
+import { type StandbyStock, splitForStandby } from './standby-split.ts';
 import { withinCommitments } from './within-commitments.ts';
 
 export interface ProvisionMoment extends Moment {
   readonly maxSteps?: number;
   /** Also plan for unbound pods that kube-scheduler has not turned down yet, as a plan from files must. */
   readonly untried?: boolean;
+  /** The stopped instances that no claim has spoken for. */
+  readonly standby?: readonly StandbyStock[];
 }
 
 export interface LaunchPlan extends Schedule {
@@ -105,7 +110,9 @@ function withNominated(existing: readonly NodeAssignment[], nominated: readonly 
 /** Which pods need a place, where they fit, and what to buy for the rest. Equal input gives an equal answer. */
 export function decideLaunches(view: ClusterView, market: Market, at: ProvisionMoment): LaunchPlan {
   const { now, settings, maxSteps, untried = false } = at;
-  const planner = createPlanner(view, atTheMargin(market, view), settings);
+  const priced = atTheMargin(market, view);
+  const planner = createPlanner(view, priced, settings, now);
+  const terms = createTermsKeeper(planner, view, priced, at);
   const byName = new Map<string | undefined, StateNode>(planner.stateNodes.map((each) => [each.name, each]));
   const unbound = Map.groupBy(unboundPods(view, untried), (pod) =>
     nominationHolds(pod, byName.get(pod.nominatedNodeName), now),
@@ -124,15 +131,22 @@ export function decideLaunches(view: ClusterView, market: Market, at: ProvisionM
           landing.has(stateNode) && !!stateNode.claim && wasWaitingAt(pod, createdAtOf(stateNode.claim)),
       }),
     });
-  const schedule = withinCommitments(placeWholeGangs(pods, view, place), view, market, settings);
+  const cheapest = withinCommitments(placeWholeGangs(pods, view, place), view, market, at);
+  const planned = splitForStandby(cheapest, at.standby ?? [], () => createPlanner(view, priced, settings, now));
+  const schedule = { ...planned, launch: terms.steer(terms.count(lastingClaims(view)), planned.launch) };
   const isWaiting =
     schedule.existing.length > 0 ||
     unbound.has(true) ||
     schedule.unschedulable.some(({ code }) => code === 'CapacityUnavailable' || code === 'GangIncomplete');
   const nextLookMs = landing.size > 0 ? LANDING_LOOK_MS : isWaiting ? WAITING_LOOK_MS : Infinity;
-  const spare = decideSpareCapacity(planner, view, schedule, now);
+  const spare = decideSpareCapacity({ planner, terms }, view, schedule, at);
   const launch = [...schedule.launch, ...spare.launch];
   const existing = withNominated(schedule.existing, unbound.get(true) ?? []);
-  const lookAgainAt = earliest([now + nextLookMs, displaced.nextFreedAt, spare.lookAgainAt]);
+  const lookAgainAt = earliest([
+    now + nextLookMs,
+    displaced.nextFreedAt,
+    spare.lookAgainAt,
+    nextCapacityChange(view.pools, at),
+  ]);
   return { ...schedule, launch, bufferUpdates: spare.bufferUpdates, existing, lookAgainAt };
 }

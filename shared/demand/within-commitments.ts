@@ -1,6 +1,6 @@
 import type { ClusterView } from '../model/cluster-view.ts';
 import type { Market } from '../model/market.ts';
-import type { Settings } from '../model/settings.ts';
+import type { Moment } from '../model/settings.ts';
 import { boughtIn, boughtSoFar, pricingOf } from '../scheduling/cost/margin.ts';
 import { createPlanner } from '../scheduling/planner.ts';
 import type { Launch, Schedule, Unplaced } from '../scheduling/schedule.ts';
@@ -14,7 +14,12 @@ const TOLERANCE = 0.15;
  * A plan prices every node as if it were the next one, so it may count on a commitment many times over. This keeps the
  * launches that hold up when they are bought in turn, and plans the pods of the rest again at the prices that are then true.
  */
-export function withinCommitments(first: Schedule, view: ClusterView, market: Market, settings: Settings): Schedule {
+export function withinCommitments(
+  first: Schedule,
+  view: ClusterView,
+  market: Market,
+  { now, settings }: Moment,
+): Schedule {
   const pricing = pricingOf(market);
   if (!pricing) return first;
   const bought = boughtSoFar(view);
@@ -38,7 +43,7 @@ export function withinCommitments(first: Schedule, view: ClusterView, market: Ma
     }
     unschedulable.push(...plan.unschedulable);
     if (over.length === 0) return { launch, existing: first.existing, unschedulable };
-    const planner = createPlanner(view, round < MOST_ROUNDS ? pricing.marketAfter(bought) : market, settings);
+    const planner = createPlanner(view, round < MOST_ROUNDS ? pricing.marketAfter(bought) : market, settings, now);
     planner.commit({ launch, existing: first.existing, unschedulable: [] });
     plan = planner.place({ pods: over.flatMap(({ pods }) => pods), existing: false });
   }

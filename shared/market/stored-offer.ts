@@ -34,6 +34,7 @@ const type = z.object({
   allocatable: amounts,
   volumeLimits: amounts,
   generation: z.int().optional(),
+  disk: z.object({ leastBytes: z.number(), pricePerHour: z.number(), pricePerGib: z.number().optional() }).optional(),
   burst: z.object({ baselineCpu: z.number(), pricePerCore: z.number() }).optional(),
   offerings: z.array(offering),
   taints: z
@@ -56,6 +57,7 @@ const stored = z.object({
     accepts,
     shiftedZones: z.array(z.string()).readonly().optional(),
     commitments: commitments.optional(),
+    standby: z.union([z.object({ refusal: z.string() }), z.object({ pricePerHour: z.number() })]).optional(),
   }),
 });
 

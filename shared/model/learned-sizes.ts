@@ -1,5 +1,6 @@
 import { z } from 'zod';
 import type { NodeClaim } from './api/node-claim.ts';
+import { EPHEMERAL_STORAGE } from './capacity/disk.ts';
 import type { ClusterView } from './cluster-view.ts';
 import { typeNameOf } from './labels.ts';
 import {
@@ -122,8 +123,16 @@ export function withLearned(offer: ClassOffer, sizes: LearnedSizes | undefined):
   const types = offer.types.map((type) => {
     const size = sizes[type.name];
     if (!size || size.setup !== setupOf(acceptsOf(offer, type))) return type;
-    const allocatable = laidOver(type.allocatable, size.allocatable);
-    return { ...type, capacity: laidOver(type.capacity, size.capacity), allocatable };
+    // One node's disk says nothing of the next one's, where each is sized for its pods.
+    const learned = (estimate: Resources, seen: Resources): Resources => ({
+      ...laidOver(estimate, seen),
+      ...(type.disk?.pricePerGib !== undefined && { [EPHEMERAL_STORAGE]: estimate[EPHEMERAL_STORAGE] ?? 0 }),
+    });
+    return {
+      ...type,
+      capacity: learned(type.capacity, size.capacity),
+      allocatable: learned(type.allocatable, size.allocatable),
+    };
   });
   return { ...offer, types };
 }

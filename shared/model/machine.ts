@@ -24,6 +24,11 @@ export interface Machine {
   /** Labels for its Node beyond those of its type and offering. */
   readonly labels: Labels;
   readonly traits: Traits;
+  /** Set from its launch as a standby instance until it is marked with a claim. */
+  readonly standby?: StandbyMark & {
+    readonly pool: string /** It has finished stopping. */;
+    readonly isReady: boolean;
+  };
 }
 
 export interface MachineFault {
@@ -32,4 +37,11 @@ export interface MachineFault {
   /** When the checks began to fail, or when the maintenance starts. */
   readonly at: EpochMs;
   readonly message: string;
+}
+
+/** What a standby instance was prepared for, as digests. */
+export interface StandbyMark {
+  /** A claim must match this to start it. */
+  readonly setup: string;
+  readonly images: string;
 }

@@ -47,6 +47,13 @@ export interface FailingPlace {
   readonly until: EpochMs;
 }
 
+export interface SizedDisk {
+  readonly leastBytes: number;
+  readonly pricePerHour: number;
+  /** Set if it grows with the ephemeral storage of a claim's pods, up to the type's capacity. Dollars an hour. */
+  readonly pricePerGib?: number;
+}
+
 export interface InstanceType {
   readonly name: string;
   /** Every label that its nodes get from the type and the class. */
@@ -55,6 +62,8 @@ export interface InstanceType {
   readonly allocatable: Resources;
   /** Its price covers only `baselineCpu` millicores. Each core that is used beyond them costs more for every hour. */
   readonly burst?: { readonly baselineCpu: number; readonly pricePerCore: number };
+  /** Set where the disk for pods is sized for each node. Its offerings' prices then include it, at its least. */
+  readonly disk?: SizedDisk;
   /** Of its hardware. Higher is newer. */
   readonly generation?: number;
   /** How many volumes each CSI driver can attach. */
@@ -80,6 +89,8 @@ export interface ClassOffer {
   /** Zones that the cloud has moved the cluster's traffic away from. */
   readonly shiftedZones?: readonly string[];
   readonly commitments?: Commitments;
+  /** Why its machines cannot wait stopped, or else what one costs meanwhile, besides any `InstanceType.disk`. */
+  readonly standby?: { readonly refusal: string } | { readonly pricePerHour: number };
   readonly failingPlaces?: readonly FailingPlace[];
   /** Names of claims that should have joined by now. */
   readonly lateClaims?: readonly string[];
@@ -141,6 +152,8 @@ export interface LaunchChoice {
   readonly instanceType: string;
   readonly zone: string;
   readonly capacityType: CapacityType;
+  /** Set where the claim's pods make the disk larger than its least. */
+  readonly diskBytes?: number;
   /** The offering's, which tell two reservations in one zone apart. */
   readonly labels?: Labels;
 }

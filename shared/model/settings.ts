@@ -1,4 +1,6 @@
 import { z } from 'zod';
+import { quantity } from './api/metadata.ts';
+import { sleepPeriod } from './capacity/periods.ts';
 import type { EpochMs } from './time.ts';
 import { parseDurationMs } from './time.ts';
 
@@ -21,6 +23,12 @@ const statedCommitment = z.discriminatedUnion('type', [
     discount: plan.discount,
   }),
 ]);
+
+const ceiling = (what: string) =>
+  quantity
+    .refine((amount) => !String(amount).startsWith('-'), 'Write zero or more.')
+    .optional()
+    .describe(`No node is bought that would take the cluster past this much ${what}.`);
 
 /** What can be tuned for each cluster. Durations are written as text and read as milliseconds. */
 export const settings = z.strictObject({
@@ -62,6 +70,19 @@ export const settings = z.strictObject({
     .default([])
     .describe("Commitments that Joiner cannot read, such as a payer's."),
   isolatedVpc: z.boolean().default(false).describe('Use bundled on-demand prices instead of the Pricing API.'),
+  maxCpu: ceiling('CPU'),
+  maxMemory: ceiling('memory'),
+  maxGpus: z.int().min(0).optional().describe('No node is bought that would take the cluster past this many GPUs.'),
+  maxNodes: z.int().min(0).optional().describe('No node is bought that would take the cluster past this many nodes.'),
+  maxPricePerHour: z
+    .number()
+    .min(0)
+    .optional()
+    .describe('No node is bought that would take the cluster past these dollars an hour.'),
+  sleep: z.array(sleepPeriod).max(20).default([]).describe('When every pool sleeps.'),
+  scheduleLead: durationMs('10m')
+    .refine(Number.isFinite, 'Write a duration such as "10m".')
+    .describe('How long before a schedule wants nodes they are bought.'),
 });
 export type Settings = z.infer<typeof settings>;
 

@@ -1,6 +1,7 @@
 import { hasStatus, messageOf } from '../kube/kube.ts';
 import type { NodeClaim } from '../model/api/node-claim.ts';
 import type { NodePool } from '../model/api/node-pool.ts';
+import { sleepOf } from '../model/capacity/sleep.ts';
 import type { ClusterView } from '../model/cluster-view.ts';
 import { KIND } from '../model/kinds.ts';
 import type { Labels } from '../model/labels.ts';
@@ -11,14 +12,14 @@ import { isServed } from '../providers/registry.ts';
 import type { Pass } from '../runtime/loop.ts';
 import { eachAlone } from '../runtime/loop.ts';
 import type { Launch } from '../scheduling/schedule.ts';
-import { withinLimits } from '../scheduling/snapshot/limits.ts';
+import { headroomOf, withinLimits } from '../scheduling/snapshot/limits.ts';
 import { nodeClaim, nodePool } from '../view/karpenter.ts';
 import { claimFor } from './decide/claim-for.ts';
 import { listClaims } from './list-claims.ts';
 
 export interface ClaimOptions {
   /** What the launches were planned from. */
-  readonly view: Pick<ClusterView, 'claims' | 'pools'> & Partial<Pick<ClusterView, 'rejected'>>;
+  readonly view: Pick<ClusterView, 'claims' | 'pools' | 'nodes'> & Partial<Pick<ClusterView, 'rejected'>>;
   readonly market: Market;
   readonly annotations?: Labels;
   /** Names of claims that these replace, which do not count against limits. */
@@ -38,7 +39,8 @@ async function unchangedPools(pass: Pass, view: ClaimOptions['view']): Promise<N
   const planned = new Set(view.pools.map(revision));
   return (await pass.kube.list(KIND.nodePool))
     .flatMap((object) => nodePool.safeParse(object).data ?? [])
-    .filter((pool) => planned.has(revision(pool)) && pool.metadata.deletionTimestamp === undefined);
+    .filter((pool) => planned.has(revision(pool)) && pool.metadata.deletionTimestamp === undefined)
+    .filter((pool) => !sleepOf(pool, { now: pass.clock.now(), settings: pass.cluster.settings }));
 }
 
 /** A claim that the plan did not see may have been bought for the very same pods. */
@@ -83,7 +85,8 @@ export async function createClaims(
     const poolOf = new Map(pools.map((pool) => [pool.metadata.name, pool]));
     const current = notOvertaken(launches, view.claims, claims).filter((launch) => poolOf.has(launch.nodePool));
     const counted = [...claims, ...unreadableClaims(view)];
-    const { allowed } = withinLimits(current, { pools, claims: counted }, market, leaving);
+    const headroom = headroomOf({ pools, claims: counted, nodes: view.nodes }, market, pass.cluster.settings, leaving);
+    const { allowed } = withinLimits(current, pools, market, headroom);
     if (allOrNone && allowed.length < launches.length) return { created: [], heldBack: launches };
 
     const created: CreatedClaims['created'][number][] = [];

@@ -1,6 +1,6 @@
 import type { NodeClaim } from '../model/api/node-claim.ts';
-import { isDeleting, MAINTENANCE } from '../model/records/claims.ts';
-import { toTimestamp } from '../model/time.ts';
+import { isDeleting, MACHINE, MAINTENANCE } from '../model/records/claims.ts';
+import { type EpochMs, MINUTE_MS, toTimestamp } from '../model/time.ts';
 import type { Pass } from '../runtime/loop.ts';
 import { factsOfClaim, patchClaim, regardingClaim, removeClaim } from './claim-writes.ts';
 import type { Interruption } from './decide/interruption.ts';
@@ -20,6 +20,15 @@ export function reportInterruption(
   });
 }
 
+/** How late a notice or a read can be. Collect sees a machine that is still stopped after this. */
+const STALE_STOP_MS = 5 * MINUTE_MS;
+
+/** A standby instance was stopped until a moment ago, and word of that may only now be arriving. */
+function mayBeEarlierStop(claim: NodeClaim, { reason }: Interruption, now: EpochMs): boolean {
+  const machine = MACHINE.read(claim);
+  return reason === 'InstanceStopping' && machine?.standby === true && now < machine.launchedAt + STALE_STOP_MS;
+}
+
 /** Removes the claim, or notes distant maintenance on it for collect to act on. The caller wakes the loops. */
 export async function interruptClaim(
   pass: Pass,
@@ -27,6 +36,7 @@ export async function interruptClaim(
   interruption: Interruption,
 ): Promise<'going' | 'noted' | 'conflict'> {
   const { reason, message, deadline, startsAt } = interruption;
+  if (mayBeEarlierStop(claim, interruption, pass.clock.now())) return 'noted';
   if (startsAt === undefined) {
     const outcome = await removeClaim(pass, claim, { reason, message, deadline });
     if (outcome === 'removed') reportInterruption(pass, claim, interruption, true);

@@ -5,7 +5,7 @@ import type { NodeClaim } from '../model/api/node-claim.ts';
 import type { ConditionChange } from '../model/conditions.ts';
 import type { KubeObject } from '../model/kinds.ts';
 import type { Labels } from '../model/labels.ts';
-import type { Machine, MachineFault } from '../model/machine.ts';
+import type { Machine, MachineFault, StandbyMark } from '../model/machine.ts';
 import type { ClassOffer, FailingPlace, LaunchChoice, Shortage } from '../model/market.ts';
 import type { Resources } from '../model/resources.ts';
 import type { Taint } from '../model/taints.ts';
@@ -44,6 +44,8 @@ export interface LaunchRequest {
   /** What the kubelet registers with. */
   readonly labels: Labels;
   readonly taints: readonly Taint[];
+  /** Each machine is to pull these images and stop, and to join only when it is started again. */
+  readonly standby?: { readonly mark: StandbyMark; readonly images: readonly string[] };
 }
 
 export interface LaunchFailure {
@@ -87,6 +89,13 @@ export interface Provider {
   /** Removes what was made for a class that is being deleted. */
   release(nodeClass: KubeObject): Promise<void>;
   launch(request: LaunchRequest): Promise<LaunchOutcome>;
+  /** For a provider whose machines can wait stopped. */
+  readonly standby?: {
+    /** Every machine that was launched as one, whatever has become of it since. */
+    list(): Promise<Machine[]>;
+    /** Safe to repeat. After a failure that is `unknown`, it may have started. */
+    start(machine: Machine): Promise<LaunchFailure | undefined>;
+  };
   /** For a provider whose groups also make machines by themselves. */
   readonly adoption?: {
     /** All in the groups of this class that a claim could be given, whether or not one has them. */

@@ -28,6 +28,7 @@ const guardProvider = (provider: Provider, check: WriteCheck): Provider => ({
   terminate: guard(check, provider.terminate),
   release: guard(check, provider.release),
   sweep: guard(check, provider.sweep),
+  standby: provider.standby && { ...provider.standby, start: guard(check, provider.standby.start) },
 });
 
 export function guardProviders(providers: Providers, check: WriteCheck): Providers {

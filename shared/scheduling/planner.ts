@@ -1,5 +1,6 @@
 import { findByName } from '../model/api/metadata.ts';
 import type { NodePool } from '../model/api/node-pool.ts';
+import { termsOf } from '../model/capacity/terms.ts';
 import type { ClusterView } from '../model/cluster-view.ts';
 import { leastFailing } from '../model/failing-places.ts';
 import type { Market } from '../model/market.ts';
@@ -47,8 +48,8 @@ export interface Planner {
   commit(schedule: Schedule, leaving?: Iterable<string>): void;
   /** Cheapest first, unavailable ones included. */
   offersOf(poolName: string): readonly (TypeOffering & { readonly pool: NodePool })[];
-  /** The cheapest node of a pool that holds its daemons, within the pool's limits. */
-  emptyLaunch(poolName: string): Launch | undefined;
+  /** The cheapest node of a pool that holds its daemons, within the pool's limits. None while the pool is asleep. */
+  emptyLaunch(poolName: string, narrowed?: Pick<WhatIf, 'allow' | 'leaving'>): Launch | undefined;
 }
 
 /** Hands out each group's pods in order. */
@@ -107,12 +108,17 @@ function poolOffers({ view, catalog }: Snapshot, poolName: string) {
   return (pool && catalog.templatesOf(pool)[0]?.offers) ?? [];
 }
 
-function emptyLaunch(snapshot: Snapshot, poolName: string): Launch | undefined {
-  const headroom = snapshot.headroomWithout([]);
+function emptyLaunch(
+  snapshot: Snapshot,
+  poolName: string,
+  { allow = () => true, leaving = [] }: Pick<WhatIf, 'allow' | 'leaving'> = {},
+): Launch | undefined {
+  if (snapshot.asleep.has(poolName)) return undefined;
+  const headroom = snapshot.headroomWithout(snapshot.stateNodesNamed(leaving));
   const offers = poolOffers(snapshot, poolName);
   const roomy = leastFailing(
     offers.filter(({ room, offering }) => !offering.unavailable && Object.values(room).every((left) => left >= 0)),
-  );
+  ).filter(({ template, type, offering }) => allow(template.pool, type, offering));
   const first = roomy.find(
     (offer) =>
       headroom.inStock(offer.offering) && !headroom.limitPassedBy({ pool: poolNameOf(offer), choices: [offer] }),
@@ -120,14 +126,16 @@ function emptyLaunch(snapshot: Snapshot, poolName: string): Launch | undefined {
   if (!first) return undefined;
   const footprint = { pool: poolName, choices: [first] };
   headroom.charge(footprint);
-  const good = new Set(roomy.filter(limitCheck(headroom, footprint, first.template.pool.spec.replicas ?? 1)));
+  const { pool } = first.template;
+  const sharers = pool.spec.replicas ?? Math.max(1, ...termsOf(pool).minNodes.map(({ nodes }) => nodes));
+  const good = new Set(roomy.filter(limitCheck(headroom, footprint, sharers)));
   const bad = offers.filter((offer) => !good.has(offer) && !offer.offering.unavailable);
   return launchOf(first, { good: [...good], bad });
 }
 
 /** Indexes the view once. Neither the view nor the market is ever changed. */
-export function createPlanner(view: ClusterView, market: Market, settings: Settings): Planner {
-  const snapshot = new Snapshot(view, market, settings);
+export function createPlanner(view: ClusterView, market: Market, settings: Settings, now = view.takenAt): Planner {
+  const snapshot = new Snapshot(view, market, { now, settings });
   const cache = new SolverCache();
   return {
     stateNodes: snapshot.stateNodes,
@@ -136,6 +144,6 @@ export function createPlanner(view: ClusterView, market: Market, settings: Setti
     commit: (schedule, leaving = []) => snapshot.commit(schedule, leaving),
     offersOf: (poolName) =>
       poolOffers(snapshot, poolName).map(({ template, type, offering }) => ({ pool: template.pool, type, offering })),
-    emptyLaunch: (poolName) => emptyLaunch(snapshot, poolName),
+    emptyLaunch: (poolName, narrowed) => emptyLaunch(snapshot, poolName, narrowed),
   };
 }

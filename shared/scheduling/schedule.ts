@@ -18,6 +18,8 @@ export const UNPLACED_CODES = {
   MinValuesUnmet: "Too few instance types fit the pod to meet the pool's minValues.",
   LimitReached: "A node for the pod would pass one of the pool's limits.",
   PriceCapReached: "A node for the pod would pass the pool's joiner.sh/max-price-per-hour.",
+  CeilingReached: "A node for the pod would pass one of the cluster's ceilings.",
+  Asleep: 'Only a pool that is asleep could take the pod.',
   TopologySpreadUnmet: 'A topology spread constraint allows no domain in which a node can be had.',
   PodAffinityUnmet: 'Required pod affinity allows no domain in which a node can be had.',
   PodAntiAffinityUnmet: "Required pod anti-affinity, its own or another pod's, rules out every domain.",
@@ -46,6 +48,7 @@ const PASSING: readonly UnplacedCode[] = [
   'CapacityUnavailable',
   'LimitReached',
   'PriceCapReached',
+  'CeilingReached',
 ];
 
 /** No pool could ever take the pod as things are written, however long one waited for capacity or a class. */

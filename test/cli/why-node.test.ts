@@ -47,6 +47,8 @@ const drifted = { instanceTypes: ['c6i.large'] };
 const zoned = (zone) => ({ nodeSelector: { 'topology.kubernetes.io/zone': zone } });
 const stays = { annotations: { 'karpenter.sh/do-not-disrupt': 'true' } };
 
+const asleep = annotated({ 'joiner.sh/sleep': '{ schedule: "0 11 * * *", duration: 8h }' });
+
 /** A node that is dear and well used, and so sets the pool's averages. */
 const ballast = [
   machine('ballast', 'c6i.8xlarge', { zone: 'us-east-1b' }),
@@ -56,6 +58,38 @@ const ballast = [
 /** For each code: a cluster in which node `a` has it, the object that holds it, and what the sentence must name. */
 const CASES = {
   Unmanaged: [[pool(), node('a')], undefined, 'no NodeClaim'],
+  Floor: [[annotated({ 'joiner.sh/min-nodes': '1' }), a({}, 'c6i.large')], 'NodePool/default', 'floor of 1'],
+  OnDemandShare: [
+    [
+      pool({ annotations: { 'joiner.sh/min-on-demand': '50%' }, capacityTypes: ['spot', 'on-demand'] }),
+      a({}, 'c6i.large'),
+      web(),
+    ],
+    'NodePool/default',
+    '50%',
+  ],
+  BudgetKeepsAwake: [
+    [asleep, a(), web(), pdb('web', { minAvailable: 1, disruptionsAllowed: 0 })],
+    'PodDisruptionBudget/web',
+    /asleep until.*18:50/,
+  ],
+  Webhook: [
+    [asleep, a(), web()],
+    'ValidatingWebhookConfiguration/policy',
+    'Nodes',
+    {
+      webhooks: [
+        {
+          configuration: { kind: 'ValidatingWebhookConfiguration', name: 'policy' },
+          service: { namespace: 'default', name: 'web' },
+          rules: [{ apiGroups: ['*'], operations: ['*'], resources: ['*'] }],
+          namespaceSelector: [],
+          objectSelector: [],
+          podSelector: [{ key: 'app', operator: 'In', values: ['web'] }],
+        },
+      ],
+    },
+  ],
   NoPool: [[a()], 'NodePool/default', 'default'],
   Unreadable: [[pool(), a(), web({ cpu: 'lots' })], 'Pod/web-a-0', 'lots'],
   NotInitialized: [[pool(), a({ stage: 'Registered' })], 'NodeClaim/a', 'not Initialized'],

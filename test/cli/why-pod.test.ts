@@ -82,6 +82,11 @@ const CASES = {
       ],
     },
   ],
+  CeilingReached: [[pool(), web()], 'Pod/web', { settings: { maxNodes: 0 } }],
+  Asleep: [
+    [pool({ annotations: { 'joiner.sh/sleep': '{ schedule: "0 11 * * *", duration: 8h }' } }), web()],
+    'NodePool/default',
+  ],
   WouldLaunch: [[pool(), web()], 'NodePool/default'],
   NodeStarting: [[pool(), machine('a', 'm6i.large', { stage: 'Launched' })[1], web()], 'NodeClaim/a'],
   FitsOnNode: [[pool(), machine('a'), web()], 'Node/a'],

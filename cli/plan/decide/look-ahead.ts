@@ -3,12 +3,13 @@ import { type Round, roundOf } from '../../../functions/disrupt/decide/history.t
 import type { Kept } from '../../../functions/disrupt/decide/kept.ts';
 import type { Move } from '../../../functions/disrupt/decide/move.ts';
 import { decideLaunches } from '../../../shared/demand/launch-plan.ts';
+import { SLEEP_ORDER, type Sleep, sleepingPools } from '../../../shared/model/capacity/sleep.ts';
 import type { ClusterView } from '../../../shared/model/cluster-view.ts';
 import type { Market } from '../../../shared/model/market.ts';
 import { isDaemon, type Pod } from '../../../shared/model/pod.ts';
 import { MOVE_ANNOTATION } from '../../../shared/model/records/moves.ts';
 import type { Moment, Settings } from '../../../shared/model/settings.ts';
-import { DAY_MS, earliest, MINUTE_MS } from '../../../shared/model/time.ts';
+import { DAY_MS, type EpochMs, earliest, MINUTE_MS } from '../../../shared/model/time.ts';
 import { createPlanner } from '../../../shared/scheduling/planner.ts';
 import type { Unplaced } from '../../../shared/scheduling/schedule.ts';
 import { inEvictionOrder } from '../../../shared/workloads/eviction-order.ts';
@@ -38,6 +39,19 @@ const PROVISION_PASSES = 6;
 /** Seeds for the order in which kube-scheduler meets pods: a drain's, and that of a scale-up. */
 const [AS_EVICTED, AS_CREATED] = [0, 1];
 
+/** The cluster with these pools asleep and the rest awake, for as far as a look ahead goes. */
+export function withSleepFixed(view: ClusterView, asleep: ReadonlyMap<string, Sleep>, now: EpochMs): ClusterView {
+  const pools = view.pools.map((pool) => {
+    const sleep = asleep.get(pool.metadata.name);
+    const order = sleep ? { sleep: { graceMs: sleep.graceMs } } : { wake: { at: now, until: now + 2 * HORIZON_MS } };
+    return {
+      ...pool,
+      metadata: { ...pool.metadata, annotations: { ...pool.metadata.annotations, ...SLEEP_ORDER.write(order) } },
+    };
+  });
+  return { ...view, pools };
+}
+
 /** Runs provisioning and disruption in turn, with the workload held still, until neither has anything left to do. */
 export function lookAhead(start: ClusterView, market: Market, options: LookAheadOptions): LookAhead {
   const { settings, maxPasses = DEFAULT_MAX_PASSES } = options;
@@ -45,7 +59,8 @@ export function lookAhead(start: ClusterView, market: Market, options: LookAhead
   const rounds: Round[] = [];
   const nameIn = namer(start);
   let now = options.now;
-  let { view, unschedulable } = provision(withNothingUnderway(start, market, now), { market, now, nameIn }, settings);
+  const still = withSleepFixed(start, sleepingPools(start.pools, options), now);
+  let { view, unschedulable } = provision(withNothingUnderway(still, market, now), { market, now, nameIn }, settings);
 
   for (let pass = 1; ; pass++) {
     const decision = decideDisruption(view, market, { now, settings, history: { rounds }, podsRecover: true });

@@ -1,5 +1,6 @@
 import { findByName } from '../../../shared/model/api/metadata.ts';
 import type { NodeClaim } from '../../../shared/model/api/node-claim.ts';
+import { sizeWithDisk } from '../../../shared/model/capacity/disk.ts';
 import type { ClusterView } from '../../../shared/model/cluster-view.ts';
 import { withConditions } from '../../../shared/model/conditions.ts';
 import { LABEL, type Labels } from '../../../shared/model/labels.ts';
@@ -58,7 +59,7 @@ function start(view: ClusterView, launch: Launch, { market, now, nameIn }: Simul
   const { metadata, spec } = readClaim(claimFor(launch, pool, { name, annotations }));
   const labels = { ...type.labels, ...offering.labels, ...metadata.labels };
   const providerId = `planned://${name}`;
-  const { capacity, allocatable } = type;
+  const { capacity, allocatable } = sizeWithDisk(type, launch.requests);
   const resources = { capacity: toResourceList(capacity), allocatable: toResourceList(allocatable) };
   const claim = {
     metadata: { ...metadata, labels, uid: name, creationTimestamp: toTimestamp(now) },

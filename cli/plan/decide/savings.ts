@@ -50,7 +50,7 @@ export interface Savings {
   readonly blockers: readonly SavingBlocker[];
 }
 
-function wholeBill(view: ClusterView, market: Market): Bill {
+export function wholeBill(view: ClusterView, market: Market): Bill {
   const [bill, commitments] = [summed(billOf(view, market)), paidBillOf(view, market)];
   if (!commitments) return bill;
   return {

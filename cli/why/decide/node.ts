@@ -18,6 +18,7 @@ const ONLY_RECORDED: readonly KeptCode[] = [
   'RepairBraked',
   'TooFewSpotTypes',
   'AwaitingRecovery',
+  'Webhook',
 ];
 
 /** Why a node stays, or is about to go. Undefined if there is no such Node or NodeClaim. */

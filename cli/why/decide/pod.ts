@@ -38,6 +38,8 @@ const REMEDIES: Readonly<Record<UnplacedCode, readonly [Holder, string]>> = {
   MinValuesUnmet: ['pool', "Lower the pool's minValues, or let it use more types."],
   LimitReached: ['pool', "Raise the pool's spec.limits."],
   PriceCapReached: ['pool', "Raise the pool's joiner.sh/max-price-per-hour."],
+  CeilingReached: ['pod', "Raise that ceiling in the cluster's settings."],
+  Asleep: ['pool', 'Wait, or run "joiner wake".'],
   TopologySpreadUnmet: ['pod', 'Let a pool launch in the domain that is short, or loosen the constraint.'],
   PodAffinityUnmet: ['pod', 'Start the pods that it must be near, or loosen its affinity.'],
   PodAntiAffinityUnmet: ['pod', 'Let a pool launch in more domains, or loosen the anti-affinity.'],
@@ -152,6 +154,9 @@ function unbought(launch: Launch, { pauses = [] }: DisruptionMoment, events: rea
       "Fix what stopped the pool's last claims, which their Events name. Editing the pool or its class lifts the brake.";
     return { code: 'LaunchesBraked', reason: last.message, holder, change };
   }
+  // Ceilings and a whole cluster's sleep are the deployment's settings, which a kubeconfig does not reach.
+  if (last?.code === 'CeilingReached' || last?.code === 'Asleep')
+    return { code: last.code, reason: last.message, holder, change: REMEDIES[last.code][1] };
   const node = `${capacityType} ${instanceType} in ${zone} (${dollars(pricePerHour)} an hour)`;
   // Shortages and refused launches are known only to the running Joiner.
   const said = last?.reason === 'FailedScheduling' ? ` When it last looked, it said: ${last.message}` : '';

@@ -1,5 +1,6 @@
 import { z } from 'zod';
 import type { NodeClaim } from '../../../shared/model/api/node-claim.ts';
+import { keepsStandby } from '../../../shared/model/capacity/standby.ts';
 import type { ClusterView } from '../../../shared/model/cluster-view.ts';
 import { isTrue } from '../../../shared/model/conditions.ts';
 import type { Machine, MachineFault } from '../../../shared/model/machine.ts';
@@ -81,10 +82,22 @@ function sortUnclaimed(
     const node = nodeOf(machine.providerId);
     if (machine.clusterUid !== clusterUid) return 'NotLaunchedHere';
     if (node && isReady(node)) return 'NodeReady';
+    // A standby instance that has stopped holds nothing, and would otherwise outlive the cluster's last pool.
+    if (machine.standby?.isReady) return undefined;
     return view.pools.length + view.claims.length === 0 ? 'ClusterLooksEmpty' : undefined;
   }
+  const withStandby = new Set([
+    ...view.pools.filter(keepsStandby).map(({ metadata }) => metadata.name),
+    ...view.rejected.filter(({ kind }) => kind === 'NodePool').map(({ name }) => name),
+  ]);
+  const isOnStandby = (machine: Machine) =>
+    machine.standby &&
+    withStandby.has(machine.standby.pool) &&
+    machine.clusterUid === clusterUid &&
+    !nodeOf(machine.providerId);
+
   for (const machine of provided.machines) {
-    if (machine.state.startsWith('terminat') || isOwned(machine)) continue;
+    if (machine.state.startsWith('terminat') || isOwned(machine) || isOnStandby(machine)) continue;
     const lasting = reasonToKeep(machine);
     if (!suspect(`${lasting ?? 'orphan'}/${machine.id}`)) continue;
     const code = lasting ?? (paused ? 'Paused' : orphans.length >= allowance ? 'HourlyCap' : undefined);

@@ -1,6 +1,6 @@
 import type { ClusterView } from '../../../shared/model/cluster-view.ts';
 import type { Machine } from '../../../shared/model/machine.ts';
-import { createdAtOf, MACHINE, openLaunches } from '../../../shared/model/records/claims.ts';
+import { awaitedStandbyOf, createdAtOf, MACHINE, openLaunches } from '../../../shared/model/records/claims.ts';
 import { MINUTE_MS } from '../../../shared/model/time.ts';
 
 /** Whether a machine belongs to any claim, even an unreadable one or one that is still waiting to learn of it. */
@@ -13,6 +13,7 @@ export function ownershipIn({
     ...claims.flatMap((claim) => [claim.metadata.name, claim.status.providerID, MACHINE.read(claim)?.id]),
     ...unreadable.flatMap(({ name, providerId }) => [name, providerId]),
     ...openLaunches(claims).keys(),
+    ...claims.map(awaitedStandbyOf),
   ]);
   marks.delete(undefined);
   // Only its records tie a claim to a machine that it has yet to name, so any later one without a name may be its own.

@@ -65,7 +65,7 @@ export async function launchReplacements(
       continue;
     }
     const outcome = await createWhenFree(pass, plan, {
-      view: { pools: view.pools, claims },
+      view: { pools: view.pools, nodes: view.nodes, claims },
       market,
       annotations: { [MOVE_ANNOTATION.replacementFor]: underway.record.id },
       leaving: plan.members.some(({ policy }) => policy?.isStatic) ? [] : underway.record.claims,

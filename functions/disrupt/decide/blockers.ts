@@ -13,7 +13,13 @@ import { isReady } from '../../../shared/model/node.ts';
 import { isFinished, type Pod, podKey } from '../../../shared/model/pod.ts';
 import type { MoveReason } from '../../../shared/model/records/moves.ts';
 import type { EpochMs } from '../../../shared/model/time.ts';
-import { type Blocker, createPodRules, type PodRules, podNamed } from '../../../shared/workloads/pod-rules.ts';
+import {
+  type Blocker,
+  createPodRules,
+  doNotDisruptBlocker,
+  type PodRules,
+  podNamed,
+} from '../../../shared/workloads/pod-rules.ts';
 import { expiryOf } from './expiry.ts';
 import type { Candidate, Inventory, Member } from './inventory.ts';
 import { type Hold, poolNamed } from './kept.ts';
@@ -75,11 +81,17 @@ export function createBlockers({ view, replicas }: Inventory, now: EpochMs): Blo
     );
   }
 
+  /** A sleep judges PDBs over all of its nodes together, and is to lose no pod for good. */
+  function abandonedBlocker(pod: Pod, reason: MoveReason): Blocker | undefined {
+    if (reason !== 'Asleep') return rules.protectionOf(pod);
+    return doNotDisruptBlocker(pod, now) ?? (pod.owner ? undefined : rules.riskOf(pod));
+  }
+
   function podsBlocker(node: Candidate, reason: MoveReason, abandoned: readonly string[]): Hold | undefined {
     const blockerOf = reason === 'Unhealthy' ? repairBlocker : blockerOn;
     let passing: Hold | undefined;
     for (const pod of node.pods) {
-      const blocker = abandoned.includes(pod.shape.id) ? rules.protectionOf(pod) : blockerOf(node, pod);
+      const blocker = abandoned.includes(pod.shape.id) ? abandonedBlocker(pod, reason) : blockerOf(node, pod);
       if (blocker?.lasting) return holdOf(blocker);
       if (blocker) passing ??= holdOf(blocker);
     }
@@ -153,7 +165,8 @@ function nodeBlocker(node: Candidate, reason: MoveReason): Hold | undefined {
 
 /** A grace period is the owner's word that a node which must go may wait for its pods only so long. */
 function outlastsPods(node: Candidate, reason: MoveReason, now: EpochMs): boolean {
-  if (node.claim.spec.terminationGracePeriod === undefined || isConsolidation(reason)) return false;
+  const canWait = isConsolidation(reason) || reason === 'Asleep' || reason === 'OnDemandShare';
+  if (node.claim.spec.terminationGracePeriod === undefined || canWait) return false;
   // Expiry begins early, and must not shorten the time that a protected pod was promised.
   return reason !== 'Expired' || now >= (expiryOf(node)?.at ?? 0);
 }

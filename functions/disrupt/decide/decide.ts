@@ -1,3 +1,4 @@
+import { nextCapacityChange, sleepingPools } from '../../../shared/model/capacity/sleep.ts';
 import type { ClusterView } from '../../../shared/model/cluster-view.ts';
 import type { Problem } from '../../../shared/model/input-error.ts';
 import { LABEL } from '../../../shared/model/labels.ts';
@@ -36,8 +37,10 @@ import { startLookAt } from './recovery.ts';
 import { earlyRepairAt } from './repair.ts';
 import { type Outdated, replaceOutdated } from './replace.ts';
 import { makeRoomForResizes, type Resize } from './resize.ts';
+import { restoreShares } from './restore-share.ts';
 import { type Resumed, resumeMoves } from './resume.ts';
 import { type Rollouts, reviewRollouts } from './rollouts.ts';
+import { type KnownWebhooks, removeAsleep } from './sleep.ts';
 import { pauseHold } from './stand-down.ts';
 import { isTainted } from './underway.ts';
 
@@ -45,6 +48,7 @@ export interface DisruptionMoment extends Moment {
   readonly history?: DisruptionHistory;
   /** Set while Joiner may remove no node of its own accord. */
   readonly standDown?: Hold;
+  readonly webhooks?: KnownWebhooks;
   /** Those of one pool hold only its nodes. */
   readonly pauses?: readonly Pause[];
   /** For a look ahead: moved pods are taken to be Ready at once, so a rollout need not begin with one node. */
@@ -93,6 +97,7 @@ export function decideDisruption(view: ClusterView, market: Market, at: Disrupti
   const plan = createDisruptionPlan({
     trendOf: (pool) => trends.get(pool),
     rounds: history.rounds,
+    asleep: sleepingPools(view.pools, at),
     inventory,
     now,
     settings,
@@ -111,6 +116,7 @@ export function decideDisruption(view: ClusterView, market: Market, at: Disrupti
   const minimums = minimumSizeHolds(inventory, now);
   keepBusy(plan, standDownOf, minimums);
   removeForced(plan);
+  removeAsleep(plan, at.webhooks);
   const { outdated, nextDueAt } = findOutdated(plan, open(), driftOf);
   const repairs = [...outdated.values()].filter(({ reason }) => reason === 'Unhealthy');
   replaceOutdated(plan, repairs);
@@ -123,6 +129,7 @@ export function decideDisruption(view: ClusterView, market: Market, at: Disrupti
   removeEmpty(plan, open(), (node) => outdated.has(node));
   const stillOutdated = open().flatMap((node) => outdated.get(node) ?? []);
   replaceOutdated(plan, stillOutdated);
+  restoreShares(plan, open());
   // A search that found nothing says nothing of other demand.
   const nextSearchAt = consolidate(plan, open(), {
     nextSearchAt: demand !== history.demand && [...trends.values()].some(Boolean) ? undefined : history.nextSearchAt,
@@ -155,7 +162,11 @@ export function decideDisruption(view: ClusterView, market: Market, at: Disrupti
     emptying: standDown ? new Set() : new Set([...nodesToEmpty(plan, minimums)].filter((node) => !pauseOf(node))),
     inventory,
     nextSearchAt,
-    lookAgainAt: earliest([nextLook(plan, kept, nextDueAt), ...resizes.map(({ lookAgainAt }) => lookAgainAt)]),
+    lookAgainAt: earliest([
+      nextLook(plan, kept, nextDueAt),
+      nextCapacityChange(view.pools, at),
+      ...resizes.map(({ lookAgainAt }) => lookAgainAt),
+    ]),
   };
 }
 

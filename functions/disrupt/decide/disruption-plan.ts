@@ -1,3 +1,4 @@
+import type { Sleep } from '../../../shared/model/capacity/sleep.ts';
 import { memo } from '../../../shared/model/memo.ts';
 import type { Pod } from '../../../shared/model/pod.ts';
 import type { MoveReason } from '../../../shared/model/records/moves.ts';
@@ -25,6 +26,8 @@ export interface DisruptionContext {
   /** Undefined for a pool whose demand is steady. */
   trendOf(pool: string): Trend | undefined;
   readonly rounds: readonly Round[];
+  /** By pool name. */
+  readonly asleep: ReadonlyMap<string, Sleep>;
   /** Measured on first use, since a pass with nothing to move has no need of it. */
   readonly freeRoom: () => FreeRoom;
 }

@@ -19,16 +19,20 @@ const NEW_POOL_WITHIN_MS = MINUTE_MS;
 export const abandonsAt = ({ claim }: Member): EpochMs | undefined =>
   awaitsMove(claim) ? (deletedAtOf(claim) ?? 0) + NEW_POOL_WITHIN_MS : undefined;
 
-/** Of a node whose pool was deleted, the pods that no other pool could ever take. */
-export function abandonedPods({ freeRoom, now }: DisruptionPlan, node: Member): Pod[] {
-  if (node.movable.length === 0 || now < (abandonsAt(node) ?? Infinity)) return [];
+/** Of a node whose pool was deleted or is asleep, the pods that no other pool could take. */
+export function abandonedPods({ inventory, asleep, freeRoom, now }: DisruptionPlan, node: Member): Pod[] {
+  const isAsleep = asleep.has(node.policy?.name ?? '');
+  if (isAsleep && asleep.size === inventory.view.pools.length) return [...node.movable];
+  if (node.movable.length === 0 || (!isAsleep && now < (abandonsAt(node) ?? Infinity))) return [];
   const refused = (where: Pick<PlaceRequest, 'avoid' | 'existing'>) =>
     freeRoom()
       .planner.place({ pods: node.movable, leaving: [node.name], maxSteps: 0, ...where })
       .unschedulable.filter(isPermanent)
       .map(({ pod }) => pod);
+  // Spare room is soon taken by the pods of other sleeping nodes, so only an awake pool can promise a place.
+  if (isAsleep) return refused({ existing: false });
   // The pool's other nodes are going too, so their room does not count.
-  const unplaced = refused({ avoid: freeRoom().poolless });
+  const unplaced = refused({ avoid: freeRoom().doomed });
   // Pods that must be together can be split by a gap that holds only one, and still fit on a new node.
   const onNewNodes = new Set(unplaced.length > 0 ? refused({ existing: false }).map(({ shape }) => shape.id) : []);
   return unplaced.filter(({ shape }) => onNewNodes.has(shape.id));

@@ -1,6 +1,8 @@
 import { isBufferPod, reservesOf } from '../../../shared/demand/buffers.ts';
 import { decideLaunches } from '../../../shared/demand/launch-plan.ts';
+import { createTermsKeeper, type TermsKeeper } from '../../../shared/demand/pool-terms.ts';
 import { withoutSpareCapacity } from '../../../shared/demand/spare-capacity.ts';
+import { sleepingPools } from '../../../shared/model/capacity/sleep.ts';
 import { memo, once } from '../../../shared/model/memo.ts';
 import { type Pod, podKey } from '../../../shared/model/pod.ts';
 import { awaitsMove } from '../../../shared/model/records/claims.ts';
@@ -20,10 +22,11 @@ import type { Departure } from './rehome.ts';
 /** The cluster's room, less all that is spoken for: by waiting pods, by buffers, and by moves. */
 export interface FreeRoom {
   readonly planner: Planner;
+  readonly terms: TermsKeeper;
   /** Nodes inside their pool's `consolidateAfter`. They may be short-lived, so consolidation sends no pod there. */
   unsettled(): ReadonlySet<string>;
-  /** Nodes that are waiting to go with their deleted pool. */
-  readonly poolless: ReadonlySet<string>;
+  /** Nodes that are waiting to go, with a pool that was deleted or is asleep. */
+  readonly doomed: ReadonlySet<string>;
   /** Why a node must stay for pods that are on their way to it. */
   awaits(node: Member): Hold | undefined;
   /** What would need a place if these nodes went: their pods, and any that this pass has put there on paper. */
@@ -43,7 +46,7 @@ const isIgnored = ({ nodeName, unschedulableSince, createdAt }: Pod, now: EpochM
 export function measureFreeRoom(inventory: Inventory, at: Moment): FreeRoom {
   const { view } = inventory;
   const market = atTheMargin(inventory.market, view);
-  const planner = createPlanner(view, market, at.settings);
+  const planner = createPlanner(view, market, at.settings, at.now);
   const awaited = new Map<string, Pod>();
   const incoming = new Map<string, Pod[]>();
 
@@ -75,16 +78,20 @@ export function measureFreeRoom(inventory: Inventory, at: Moment): FreeRoom {
   const reserved = reservesOf(view).flatMap(({ pods }) => pods);
   if (reserved.length > 0) vacate([], planner.place({ pods: reserved, launch: false }));
 
+  const asleep = sleepingPools(view.pools, at);
   const isUnsettled = (node: Candidate) => consolidateAfterHold(node, at.now)?.code === 'ConsolidateAfter';
   return {
     planner,
     vacate,
     unsettled: once(() => new Set(namesOf(inventory.members.filter(isCandidate).filter(isUnsettled)))),
-    poolless: new Set(namesOf(inventory.members.filter(({ claim }) => awaitsMove(claim)))),
+    terms: createTermsKeeper(planner, view, market, at),
+    doomed: new Set(
+      namesOf(inventory.members.filter(({ claim, policy }) => awaitsMove(claim) || asleep.has(policy?.name ?? ''))),
+    ),
     freeze() {
       const made = [...commits];
       return once(() => {
-        const frozen = createPlanner(view, market, at.settings);
+        const frozen = createPlanner(view, market, at.settings, at.now);
         for (const [schedule, leaving] of made) frozen.commit(schedule, leaving);
         return frozen;
       });

@@ -34,6 +34,8 @@ export const VERDICTS: readonly (string | undefined)[] = [
   'TooFewSpotTypes',
   'NotWorthDisruption',
   'WouldStrandPods',
+  'Floor',
+  'OnDemandShare',
 ] satisfies KeptCode[];
 
 /** What a claim should say and does not yet. */

@@ -1,18 +1,18 @@
 import type { NodeClaim } from '../../../shared/model/api/node-claim.ts';
 import type { Budget, NodePool } from '../../../shared/model/api/node-pool.ts';
+import { termsOf } from '../../../shared/model/capacity/terms.ts';
 import type { Problem } from '../../../shared/model/input-error.ts';
 import { parseDurationMs } from '../../../shared/model/time.ts';
+import { readWindow, type Window } from '../../../shared/model/window.ts';
+import { annotationField, type FieldProblem } from '../../../shared/model/yaml-annotation.ts';
 import {
   ANNOTATIONS,
-  annotationField,
   BUDGET_REASONS,
   type BudgetReason,
-  type FieldProblem,
   misplacedAnnotations,
   misspeltAnnotations,
   readAnnotations,
 } from './pool-annotations.ts';
-import { readWindow, type Window } from './window.ts';
 
 export interface BudgetRule {
   readonly field: string;
@@ -97,7 +97,7 @@ export function readPolicy(pool: NodePool): Policy {
     replacesBeforeExpiry: values.expiry !== 'Immediate',
     surge: values.surge ?? false,
     daemonDrift: values.daemonDrift ?? false,
-    errors: invalid.map((problem) => locate(pool, problem, FROZEN)),
+    errors: [...invalid, ...termsOf(pool).invalid].map((problem) => locate(pool, problem, FROZEN)),
   };
 }
 

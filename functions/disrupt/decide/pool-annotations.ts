@@ -1,8 +1,9 @@
-import { parse } from 'yaml';
 import { z } from 'zod';
-import type { Problem } from '../../../shared/model/input-error.ts';
+import { CAPACITY_ANNOTATIONS } from '../../../shared/model/capacity/terms.ts';
 import { nearest } from '../../../shared/model/input-error.ts';
 import type { Labels } from '../../../shared/model/labels.ts';
+import { isTimeZone } from '../../../shared/model/window.ts';
+import { annotationField, type FieldProblem, parseYaml } from '../../../shared/model/yaml-annotation.ts';
 
 export const BUDGET_REASONS = ['Empty', 'Underutilized', 'Drifted', 'Unhealthy'] as const;
 export type BudgetReason = (typeof BUDGET_REASONS)[number];
@@ -15,22 +16,6 @@ const windows = z
   )
   .min(1)
   .max(50);
-
-function parseYaml(text: string): unknown {
-  try {
-    return parse(text, { logLevel: 'error', maxAliasCount: 0 });
-  } catch {
-    return undefined;
-  }
-}
-
-function isTimeZone(timeZone: string): boolean {
-  try {
-    return Boolean(new Intl.DateTimeFormat('en', { timeZone }));
-  } catch {
-    return false;
-  }
-}
 
 /** Every NodePool annotation that bears on disruption. */
 export const ANNOTATIONS = {
@@ -69,11 +54,6 @@ export const ANNOTATIONS = {
 type Name = keyof typeof ANNOTATIONS;
 export type PoolAnnotations = { readonly [N in Name]?: z.output<(typeof ANNOTATIONS)[N]['schema']> };
 
-/** A problem whose `where` is still only the field. */
-export type FieldProblem = Omit<Problem, 'where' | 'effect'> & { readonly field: string };
-
-export const annotationField = (key: string): string => `metadata.annotations["${key}"]`;
-
 export function readAnnotations(annotations: Labels): { values: PoolAnnotations; invalid: FieldProblem[] } {
   const invalid: FieldProblem[] = [];
   function read({ key, schema, fix }: { key: string; schema: z.ZodType; fix: string }) {
@@ -86,7 +66,9 @@ export function readAnnotations(annotations: Labels): { values: PoolAnnotations;
   return { values: Object.fromEntries(Object.entries(ANNOTATIONS).map(([name, each]) => [name, read(each)])), invalid };
 }
 
-const KEYS: readonly string[] = Object.values(ANNOTATIONS).map(({ key }) => key);
+const KEYS: readonly string[] = [...Object.values(ANNOTATIONS), ...Object.values(CAPACITY_ANNOTATIONS)].map(
+  ({ key }) => key,
+);
 
 export function misspeltAnnotations(annotations: Labels): FieldProblem[] {
   return Object.keys(annotations).flatMap((key) => {

@@ -8,6 +8,7 @@ import { type DisruptionPlan, NOTHING_TO_PLACE } from './disruption-plan.ts';
 import { abandonedPods } from './forced.ts';
 import { type Candidate, serves } from './inventory.ts';
 import { type Hold, isHold, poolNamed } from './kept.ts';
+import { keepingTerms } from './kept-terms.ts';
 import { moveOf } from './move.ts';
 import { pack, rehearse } from './rehome.ts';
 import { spreadDeadlock } from './spread-deadlock.ts';
@@ -34,20 +35,35 @@ const inTurn = ({ node: a, reason: whyA }: Outdated, { node: b, reason: whyB }: 
 
 export function replaceOutdated(plan: DisruptionPlan, outdated: readonly Outdated[]): void {
   for (const each of outdated.toSorted(inTurn)) {
-    const { node, reason, message } = each;
-    const abandoned = once(() => [...new Set(abandonedPods(plan, node).map(({ shape }) => shape.id))]);
-    const blocker = plan.blockers.blockerOf(node, reason) && plan.blockers.blockerOf(node, reason, abandoned());
-    const outcome = each.hold ?? blocker ?? plan.conflict([node], reason) ?? replacementFor(plan, each, abandoned());
-    if (isHold(outcome)) plan.keep(node, { ...outcome, reason: `${message} ${outcome.reason}` });
-    else
-      plan.accept(
-        {
-          ...moveOf(reason, [node], message, outcome.launch),
-          ...(abandoned().length > 0 && { abandoned: abandoned() }),
-        },
-        outcome,
-      );
+    const hold = tryReplacing(plan, each);
+    if (hold) plan.keep(each.node, { ...hold, reason: `${each.message} ${hold.reason}` });
   }
+}
+
+/** Adds the move to the plan, or says what stands in its way. */
+export function tryReplacing(plan: DisruptionPlan, outdated: Outdated): Hold | undefined {
+  const { node, reason, message } = outdated;
+  const abandoned = once(() => [...new Set(abandonedPods(plan, node).map(({ shape }) => shape.id))]);
+  const blocker = plan.blockers.blockerOf(node, reason) && plan.blockers.blockerOf(node, reason, abandoned());
+  const outcome =
+    outdated.hold ?? blocker ?? plan.conflict([node], reason) ?? replacementFor(plan, outdated, abandoned());
+  if (isHold(outcome)) return outcome;
+  const move = moveOf(reason, [node], message, outcome.launch);
+  plan.accept({ ...move, ...(abandoned().length > 0 && { abandoned: abandoned() }) }, outcome);
+  return undefined;
+}
+
+/** The node must go even if a term cannot be kept, unless it goes for that very term. */
+function withTerms(
+  plan: DisruptionPlan,
+  node: Candidate,
+  reason: MoveReason,
+  placed: Schedule | Hold,
+): Schedule | Hold {
+  if (isHold(placed)) return placed;
+  const { launch, broken, shareGained } = keepingTerms(plan, [node], placed.launch);
+  if (reason !== 'OnDemandShare' || (shareGained > 0 && !broken)) return { ...placed, launch };
+  return broken ?? { code: 'OnDemandShare', reason: 'No on-demand node can take its pods.' };
 }
 
 function replacementFor(
@@ -60,7 +76,8 @@ function replacementFor(
     !abandoned.includes(shape.id) && (deletedAt === undefined || isReady(node.node));
   const backoff = backoffOf(node, reason);
   const placed =
-    backoffHold({ ...node, movable: node.movable.filter(canMove) }, plan.now, backoff) ?? planFor(plan, node, canMove);
+    backoffHold({ ...node, movable: node.movable.filter(canMove) }, plan.now, backoff) ??
+    withTerms(plan, node, reason, planFor(plan, node, canMove));
   const outcome = (!isHold(placed) && placed.launch.length > 0 && plan.poolBackoff(node.policy.name, reason)) || placed;
   const isStaticAndDown = node.policy.isStatic && reason === 'Unhealthy' && !isReady(node.node);
   return isHold(outcome) && (servesNothing || (isStaticAndDown && !node.movable.some(canMove)))
@@ -69,8 +86,8 @@ function replacementFor(
 }
 
 function planFor(plan: DisruptionPlan, node: Candidate, canMove: (pod: Pod) => boolean): Schedule | Hold {
-  const { planner, departureOf, poolless } = plan.freeRoom();
-  if (node.policy.isStatic) {
+  const { planner, departureOf, doomed } = plan.freeRoom();
+  if (node.policy.isStatic && !plan.asleep.has(node.policy.name)) {
     const { name } = node.policy;
     const launch = planner.emptyLaunch(name);
     const reason = `NodePool ${name} cannot launch a replacement: it is at its limits, or has nothing to launch.`;
@@ -79,7 +96,7 @@ function planFor(plan: DisruptionPlan, node: Candidate, canMove: (pod: Pod) => b
       : { code: 'NoReplacement', reason, holder: poolNamed(name) };
   }
   const departure = departureOf([node]);
-  const all = { ...departure, pods: departure.pods.filter(canMove), avoid: poolless };
+  const all = { ...departure, pods: departure.pods.filter(canMove), avoid: doomed };
   if (all.pods.length === 0) return NOTHING_TO_PLACE;
   const whole = pack(planner, all);
   if (isHold(whole)) return whole;

@@ -22,7 +22,7 @@ export function resumeMoves(plan: DisruptionPlan, { standDownOf, changeOf }: Cir
   return movesUnderway(plan.inventory).map((move) => {
     const nodes = move.members.filter(isCandidate);
     const hold = move.members.map(standDownOf).find((each) => each) ?? plan.rollouts.stopOn(nodes, move.record.reason);
-    const why = hold?.reason ?? noLongerWanted(move, changeOf);
+    const why = hold?.reason ?? noLongerWanted(plan, move, changeOf);
     const next = why === undefined ? nextStep(move, plan.now) : undo(why);
     const step = next.action === 'undo' ? next : takeRoom(plan, move, next);
     if (step.action !== 'undo') {
@@ -33,12 +33,18 @@ export function resumeMoves(plan: DisruptionPlan, { standDownOf, changeOf }: Cir
   });
 }
 
-function noLongerWanted({ record, members }: Underway, changeOf: Circumstances['changeOf']): string | undefined {
+function noLongerWanted(
+  { asleep }: DisruptionPlan,
+  { record, members }: Underway,
+  changeOf: Circumstances['changeOf'],
+): string | undefined {
   for (const node of members.filter(isCandidate)) {
     const { name, consolidateAfterMs, consolidation } = node.policy;
     if ((record.reason === 'Drifted' || record.rollback) && !changeOf(node)) return 'The node is no longer drifted.';
     if (record.reason === 'Unhealthy' && !record.rollback && !isUnhealthy(node)) return 'The node is healthy again.';
     if (record.reason === 'Uninitialized' && isInitialized(node)) return 'The node is Initialized after all.';
+    if ((record.reason === 'Asleep') !== asleep.has(name))
+      return `NodePool ${name} has ${asleep.has(name) ? 'fallen asleep' : 'woken'}.`;
     const off = !Number.isFinite(consolidateAfterMs) || (consolidation === 'WhenEmpty' && record.reason !== 'Empty');
     if (isConsolidation(record.reason) && off) return `NodePool ${name} no longer allows it.`;
   }

@@ -1,5 +1,6 @@
 import pMap from 'p-map';
 import type { NodeClaim } from '../../../shared/model/api/node-claim.ts';
+import { sizeWithDisk } from '../../../shared/model/capacity/disk.ts';
 import { LABEL, type Labels, TENANCY } from '../../../shared/model/labels.ts';
 import type { Machine } from '../../../shared/model/machine.ts';
 import { classKeyOf, type Market, type Offering, type Traits } from '../../../shared/model/market.ts';
@@ -10,7 +11,7 @@ import {
   type LaunchRecord,
   MACHINE,
 } from '../../../shared/model/records/claims.ts';
-import { toResourceList } from '../../../shared/model/resources.ts';
+import { toResourceList, toResources } from '../../../shared/model/resources.ts';
 import { factsOfClaim, patchClaim, patchClaimStatus, regardingClaim } from '../../../shared/nodeclaims/claim-writes.ts';
 import type { Pass } from '../../../shared/runtime/loop.ts';
 import { eachAlone } from '../../../shared/runtime/loop.ts';
@@ -50,7 +51,7 @@ export async function bind(pass: Pass, claim: NodeClaim, machine: Machine, marke
     },
     annotations: {
       ...LAUNCH.write({ id: LAUNCH.read(claim)?.id, failures: 0 }),
-      ...MACHINE.write({ id, launchedAt, traits }),
+      ...MACHINE.write({ id, launchedAt, traits, standby: machine.standby && true }),
       ...descriptionOf(machine, offering),
     },
   });
@@ -61,16 +62,17 @@ export async function bind(pass: Pass, claim: NodeClaim, machine: Machine, marke
     (condition) =>
       ({ type: condition, status: 'Unknown', reason: 'NodeNotFound', message: 'It has no Node yet.' }) as const,
   );
+  const size = type && sizeWithDisk(type, toResources(claim.spec.resources?.requests));
   const launched = await patchClaimStatus(pass, bound, [{ type: 'Launched', status: 'True' }, ...awaiting], {
     providerID: providerId,
     imageID: machine.imageId,
-    capacity: type && toResourceList(type.capacity),
-    allocatable: type && toResourceList(type.allocatable),
+    capacity: size && toResourceList(size.capacity),
+    allocatable: size && toResourceList(size.allocatable),
   });
   if (!launched) return pass.wake('launch');
   pass.report({
     reason: 'Launched',
-    message: `Launched ${id} (${instanceType}, ${capacityType}${zone && `, ${zone}`}) for NodeClaim ${claim.metadata.name}.`,
+    message: `${machine.standby ? 'Started standby instance' : 'Launched'} ${id} (${instanceType}, ${capacityType}${zone && `, ${zone}`}) for NodeClaim ${claim.metadata.name}.`,
     regarding: [regardingClaim(claim)],
     facts: {
       ...factsOfClaim(claim),

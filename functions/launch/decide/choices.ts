@@ -1,5 +1,6 @@
 import type { NodeClaim } from '../../../shared/model/api/node-claim.ts';
 import type { NodePool } from '../../../shared/model/api/node-pool.ts';
+import { grownDiskOf } from '../../../shared/model/capacity/disk.ts';
 import { leastFailing } from '../../../shared/model/failing-places.ts';
 import { LABEL, LABEL_ALIASES, type Labels, TENANCY } from '../../../shared/model/labels.ts';
 import type { LaunchChoice } from '../../../shared/model/market.ts';
@@ -8,6 +9,7 @@ import { allows, type Requirement, type Selector } from '../../../shared/model/r
 import { fitsIn, toResources } from '../../../shared/model/resources.ts';
 import { isAccelerator } from '../../../shared/model/waves.ts';
 import { rankedPrice, surchargeOf } from '../../../shared/scheduling/cost/offering-cost.ts';
+import type { TypeOffering } from '../../../shared/scheduling/snapshot/claim-choices.ts';
 import { PROVISIONING } from '../../../shared/scheduling/tuning.ts';
 
 export interface Choices {
@@ -40,7 +42,13 @@ function testOf(requirement: Requirement): (option: Option) => boolean {
 }
 
 /** A claim written by hand may ask for a label of its own without carrying it. */
-export function labelsOfClaim({ metadata, spec }: NodeClaim): Labels {
+export function labelsOfClaim({
+  metadata,
+  spec,
+}: {
+  metadata: { labels: Labels };
+  spec: Pick<NodeClaim['spec'], 'requirements'>;
+}): Labels {
   const asked = spec.requirements.flatMap(({ key, operator, values: [value] = [] }) =>
     operator === 'In' &&
     value !== undefined &&
@@ -117,6 +125,21 @@ function shortlist(options: readonly Option[], requirements: Selector): Option[]
   return options.filter((option) => listed.has(option));
 }
 
+const requirementsOf = (claim: NodeClaim, pool: NodePool | undefined): Selector => [
+  ...claim.spec.requirements,
+  ...(pool?.spec.template.spec.requirements ?? []),
+];
+
+/** All that a claim may become and that is for sale, with what each would cost. */
+export function pricedChoicesFor(
+  claim: NodeClaim,
+  pool: NodePool,
+  offer: ClassOffer,
+): (TypeOffering & { readonly price: number })[] {
+  const options = optionsFor(claim, requirementsOf(claim, pool), offer);
+  return leastFailing(options.filter(({ offering }) => offering.unavailable === undefined));
+}
+
 /**
  * What to ask the provider for: one capacity type, cheapest first. The pool's requirements count as they stand now,
  * so that an edit takes effect on a claim that has not launched. With nothing to ask for, it says why.
@@ -126,7 +149,8 @@ export function choicesFor(
   pool: NodePool | undefined,
   offer: ClassOffer,
 ): Choices | { readonly choices?: undefined; readonly unavailable?: string } {
-  const requirements = [...claim.spec.requirements, ...(pool?.spec.template.spec.requirements ?? [])];
+  const requirements = requirementsOf(claim, pool);
+  const requests = toResources(claim.spec.resources?.requests);
   const options = optionsFor(claim, requirements, offer);
   const available = options.filter(({ offering }) => offering.unavailable === undefined);
   if (available.length === 0) return { unavailable: options[0]?.offering.unavailable };
@@ -137,6 +161,7 @@ export function choicesFor(
       zone,
       capacityType,
       labels,
+      ...(type.disk && { diskBytes: grownDiskOf(type, requests) }),
     })),
     ranked: listed.some(({ offering }) => offering.adjusted),
   };

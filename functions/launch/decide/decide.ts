@@ -15,17 +15,20 @@ import type { Moment } from '../../../shared/model/settings.ts';
 import { type EpochMs, earliest, SECOND_MS } from '../../../shared/model/time.ts';
 import type { GiveUp } from './give-up.ts';
 import { dueTag, hasNews, joinDeadline } from './joining.ts';
-import { decideOrders, type OrderInput, type Orders } from './orders.ts';
+import { decideOrders, type Order, type OrderInput, type Orders } from './orders.ts';
 import { awaitsFirstPod, isJustInitialized, isTaintedLate, type NodePods, nodePodsFinder } from './readiness.ts';
 import { heldForRegistration } from './registration-window.ts';
+import { decideStarts, type Starts } from './standby/starts.ts';
+import { decideUpkeep, type Upkeep, type UpkeepInput } from './standby/upkeep.ts';
 
 export interface LaunchInput extends OrderInput {
   /** Holds only claims of a class kind that Joiner serves. */
-  readonly view: Pick<ClusterView, 'claims' | 'pools' | 'nodes' | 'nodeClasses' | 'pods' | 'rejected'>;
+  readonly view: ClusterView;
   /** By claim name, for those that are half recorded. */
   readonly machines: ReadonlyMap<string, Machine | 'absent'>;
   /** Claims whose machine has certainly gone before it had a Node. */
   readonly vanished: ReadonlySet<NodeClaim>;
+  readonly standby?: Omit<UpkeepInput, 'view' | 'market'>;
   readonly paused: boolean;
 }
 
@@ -37,6 +40,8 @@ interface Binding {
 export interface LaunchDecision extends Omit<Orders, 'times'> {
   /** Claims that have their machine and can now be given its provider id. */
   readonly complete: readonly Binding[];
+  readonly starts: Starts;
+  readonly upkeeps: readonly Upkeep[];
   /** Claims that Karpenter launched. */
   readonly adopt: readonly Binding[];
   readonly join: readonly { readonly claim: NodeClaim; readonly node: Node; readonly pods: NodePods }[];
@@ -58,9 +63,26 @@ const pollAt = (claim: NodeClaim, now: EpochMs): EpochMs =>
 /** The relay does not wake launch for an Initialized Node. This is well inside the time that disrupt gives a new one. */
 const FIRST_POD_LOOK_MS = 5 * SECOND_MS;
 
+/** Takes out of the orders the claims that a standby instance serves. */
+function decideStandby(
+  input: LaunchInput,
+  all: readonly Order[],
+  at: Moment,
+): Pick<LaunchDecision, 'orders' | 'starts' | 'upkeeps'> {
+  const { view, market, standby } = input;
+  const fresh = all.flatMap(({ claims, replay }) => (replay ? [] : claims));
+  const starts = decideStarts({ view, market, machines: standby?.machines }, fresh, at);
+  const served = new Map(starts.start.map(({ claim, machine }) => [claim, machine]));
+  const orders = all.map((order) => ({ ...order, claims: order.claims.filter((claim) => !served.has(claim)) }));
+  const upkeeps = standby ? decideUpkeep({ view, market, ...standby }, [...served.values()], at) : [];
+  return { starts, upkeeps, orders: orders.filter(({ claims }) => claims.length > 0) };
+}
+
 export function decideLaunch(input: LaunchInput, { now, settings }: Moment): LaunchDecision {
   const { claims, nodes } = input.view;
   const { times, giveUp, ...orders } = decideOrders(input, now, settings);
+  const standby = decideStandby(input, orders.orders, { now, settings });
+  times.push(...standby.starts.times, ...standby.upkeeps.flatMap(({ lookAgainAt }) => lookAgainAt ?? []));
   const nodeOf = new Map(nodes.map((node) => [node.providerId, node]));
   const podsOf = nodePodsFinder(input.view.pods);
   const held = heldForRegistration(input.view, now, settings.registrationWindow);
@@ -95,5 +117,14 @@ export function decideLaunch(input: LaunchInput, { now, settings }: Moment): Lau
   // They will want tags next.
   if (join.length + adopt.length > 0) times.push(now + 2 * SECOND_MS);
   const lookAgainAt = earliest([...times, ...held.values()]);
-  return { ...orders, complete, adopt, giveUp: [...giveUp, ...overdue], join, tag, lookAgainAt };
+  return {
+    ...orders,
+    ...standby,
+    complete,
+    adopt,
+    giveUp: [...giveUp, ...standby.starts.giveUp, ...overdue],
+    join,
+    tag,
+    lookAgainAt,
+  };
 }

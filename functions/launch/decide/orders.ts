@@ -8,6 +8,7 @@ import type { Machine } from '../../../shared/model/machine.ts';
 import { classKeyOf, type Market } from '../../../shared/model/market.ts';
 import { memo } from '../../../shared/model/memo.ts';
 import {
+  awaitedStandbyOf,
   createdAtOf,
   hasMachine,
   isDeleting,
@@ -88,7 +89,9 @@ function judge(claim: NodeClaim, { view, market }: OrderInput): Feasibility {
     return {
       ask,
       choicesDigest: digest(
-        ask.choices.map(({ instanceType, zone, capacityType }) => instanceType + zone + capacityType).join(),
+        ask.choices
+          .map(({ instanceType, zone, capacityType, diskBytes = '' }) => instanceType + zone + capacityType + diskBytes)
+          .join(),
       ),
     };
   const { unavailable } = ask;
@@ -202,7 +205,7 @@ export function decideOrders(input: OrderInput, now: EpochMs, settings: Settings
   const held = throttledUntil(unlaunched);
   const dueAt = (claim: NodeClaim) => Math.max(retryAtOf(claim), held.get(classKeyOf(claim)) ?? 0);
   for (const [id, holders] of openLaunches(input.view.claims)) resume(id, holders, dueAt, context);
-  const unsent = unlaunched.filter((claim) => LAUNCH.read(claim)?.id === undefined);
+  const unsent = unlaunched.filter((claim) => LAUNCH.read(claim)?.id === undefined && !awaitedStandbyOf(claim));
   orderAfresh(unsent, dueAt, context);
   return result;
 }

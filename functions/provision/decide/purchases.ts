@@ -1,5 +1,6 @@
 import { decideLaunches, type LaunchPlan, type ProvisionMoment } from '../../../shared/demand/launch-plan.ts';
 import { withoutSpareCapacity } from '../../../shared/demand/spare-capacity.ts';
+import type { StandbyStock } from '../../../shared/demand/standby-split.ts';
 import type { NodePool } from '../../../shared/model/api/node-pool.ts';
 import type { ClusterView } from '../../../shared/model/cluster-view.ts';
 import type { ConditionChange } from '../../../shared/model/conditions.ts';
@@ -17,6 +18,7 @@ export interface PurchaseInput {
   readonly view: ClusterView;
   readonly market: Market;
   readonly streaks: ReadonlyMap<string, Streak>;
+  readonly standby?: readonly StandbyStock[];
   /** Set while the cluster is paused: how many pods of each shape were drained off interrupted nodes. */
   readonly displaced?: ReadonlyMap<string, number>;
 }
@@ -109,7 +111,10 @@ export function decidePurchases(input: PurchaseInput, at: ProvisionMoment): Purc
   const waiting = [...review.brakes].filter(([, { probeAt }]) => probeAt === undefined || probeAt > at.now);
   const barred = new Set(waiting.map(([key]) => key));
   const view = input.displaced ? onlyInterrupted(input.view, input.displaced) : input.view;
-  const plan = barred.size > 0 ? planAround(barred, view, input.market, at) : decideLaunches(view, input.market, at);
+  const plan =
+    barred.size > 0
+      ? planAround(barred, view, input.market, at)
+      : decideLaunches(view, input.market, { ...at, standby: input.standby });
   const poolUpdates = registrationUpdates(input.view, review, at.now);
   const lookAgainAt = earliest([plan.lookAgainAt, ...waiting.map(([, { probeAt }]) => probeAt)]);
   return { ...plan, ...review, poolUpdates, launch: underBrakes(plan.launch, review.brakes, barred), lookAgainAt };

@@ -1,4 +1,5 @@
 import type { NodeClaim } from '../../../shared/model/api/node-claim.ts';
+import type { Webhook } from '../../../shared/model/capacity/webhooks.ts';
 import type { ClusterView } from '../../../shared/model/cluster-view.ts';
 import { conditionOf, isTrue } from '../../../shared/model/conditions.ts';
 import type { Machine } from '../../../shared/model/machine.ts';
@@ -8,6 +9,7 @@ import { isDisrupted, isReady, type Node } from '../../../shared/model/node.ts';
 import type { Pod } from '../../../shared/model/pod.ts';
 import { isServing } from '../../../shared/model/pod.ts';
 import {
+  awaitedStandbyOf,
   createdAtOf,
   deletedAtOf,
   hasMachine,
@@ -34,6 +36,7 @@ import {
 import { type DrainStep, type DrainTerms, drainStep, hasComeBack, isAwaited } from './drain.ts';
 import { drainEndsOf, lastReadyOf } from './last-ready.ts';
 import type { LeavingNodes } from './leaving-nodes.ts';
+import { sleepingDrainFinder } from './sleep.ts';
 
 export const EXCLUDE_FROM_LOAD_BALANCERS = 'node.kubernetes.io/exclude-from-external-load-balancers';
 
@@ -68,6 +71,8 @@ export interface TerminationInput {
   readonly market?: Market;
   /** Names of PersistentVolumes by Node. Undefined when they could not be read. */
   readonly attachments?: ReadonlyMap<string, readonly string[]>;
+  /** Read only while a pool falls asleep. */
+  readonly webhooks?: readonly Webhook[];
   readonly paused: boolean;
 }
 
@@ -151,7 +156,7 @@ type BlockerOf = (leaving: LeavingNode, pod: Pod) => Blocker | undefined;
 
 function blockerFinder({ view, rules, atRisk, market }: TerminationInput, { now, settings }: Moment): BlockerOf {
   const drainEnds = once(() => drainEndsOf(view));
-  const planner = once(() => market && createPlanner(view, market, settings));
+  const planner = once(() => market && createPlanner(view, market, settings, now));
 
   function isLastReady(pod: Pod): boolean {
     const key = rules.replicas.workloadOf(pod)?.key ?? '';
@@ -178,13 +183,19 @@ function blockerFinder({ view, rules, atRisk, market }: TerminationInput, { now,
   };
 }
 
-function termsOf(leaving: LeavingNode, deadline: EpochMs | undefined, { rules, blockerOf }: Context): DrainTerms {
+function termsOf(
+  leaving: LeavingNode,
+  deadline: EpochMs | undefined,
+  { rules, blockerOf, sleepingOf }: Context,
+): DrainTerms {
+  const sleeping = sleepingOf(leaving.claim);
   const removal = leaving.claim && removalOf(leaving.claim);
   return {
     deadline,
     unreadyDeadline: removal?.reason === 'Unhealthy' ? removal.at + UNREADY_EVICTION_MS : undefined,
     since: chosenAt(leaving),
-    blockerOf: (pod) => blockerOf(leaving, pod),
+    budgetsEndAt: sleeping?.budgetsEndAt,
+    blockerOf: (pod) => sleeping?.blockerOf(pod) ?? blockerOf(leaving, pod),
     mayEndTogether: (pods) =>
       [...Map.groupBy(pods.filter(isServing), (pod) => rules.budgetsOf(pod)[0])].every(
         ([budget, { length }]) => !budget || length <= budget.disruptionsAllowed,
@@ -192,13 +203,19 @@ function termsOf(leaving: LeavingNode, deadline: EpochMs | undefined, { rules, b
   };
 }
 
-type Context = TerminationInput & { readonly blockerOf: BlockerOf };
+type Context = TerminationInput & {
+  readonly blockerOf: BlockerOf;
+  readonly sleepingOf: ReturnType<typeof sleepingDrainFinder>;
+};
 
 function stepFor(leaving: LeavingNode, input: Context, now: EpochMs): TerminationStep {
   const { claim, node, pods, machine } = leaving;
   const idle = { leaving, evict: [], force: [], last: [] };
   if (claim && !hasMachine(claim))
-    return { ...idle, stage: LAUNCH.read(claim)?.id === undefined ? 'gone' : 'awaiting-launch' };
+    return {
+      ...idle,
+      stage: (LAUNCH.read(claim)?.id ?? awaitedStandbyOf(claim)) === undefined ? 'gone' : 'awaiting-launch',
+    };
   const gone = isGone(leaving, now);
   const dead =
     gone || (typeof machine === 'object' && (machine.state === 'stopped' || machine.state === 'terminating'));
@@ -221,7 +238,8 @@ function stepFor(leaving: LeavingNode, input: Context, now: EpochMs): Terminatio
     return { ...step, lookAgainAt, stage: 'draining', waitingFor: blocker?.reason, blocked: blocker?.lasting };
   }
   const volumes = volumesToAwait(leaving, input, now);
-  if (volumes.length > 0 || !input.attachments) return { ...step, stage: 'detaching', volumes };
+  const awaitsVolumes = now < (input.sleepingOf(claim)?.waitsUntil ?? Infinity);
+  if (awaitsVolumes && (volumes.length > 0 || !input.attachments)) return { ...step, stage: 'detaching', volumes };
   return { ...step, stage: final, last };
 }
 
@@ -236,7 +254,7 @@ function pollAt({ leaving: { claim, node }, ...step }: TerminationStep, now: Epo
 /** Fence off, drain, let volumes detach, terminate, and let go only once the machine is gone. */
 export function decideTermination(input: TerminationInput, at: Moment): TerminationDecision {
   const { now } = at;
-  const context = { ...input, blockerOf: blockerFinder(input, at) };
+  const context = { ...input, blockerOf: blockerFinder(input, at), sleepingOf: sleepingDrainFinder(input, at) };
   const steps = input.leavingNodes.map((leaving) => stepFor(leaving, context, now));
   const { claims, strays, deletedNodes, more } = input.found;
   const unread = input.leavingNodes.length + input.poolless.length < claims.length + strays.length;

@@ -6,9 +6,10 @@ import { type Blocker, isDrainable } from '../../../shared/workloads/pod-rules.t
 
 const CRITICAL_CLASSES: readonly unknown[] = ['system-cluster-critical', 'system-node-critical'];
 
+export const isCritical = ({ shape }: Pod): boolean => CRITICAL_CLASSES.includes(shape.priorityClassName);
+
 /** Ordinary pods, ordinary daemons, critical pods, critical daemons: what others rely on leaves last. */
-const waveOf = (pod: Pod): number =>
-  (CRITICAL_CLASSES.includes(pod.shape.priorityClassName) ? 2 : 0) + (isDaemon(pod) ? 1 : 0);
+const waveOf = (pod: Pod): number => (isCritical(pod) ? 2 : 0) + (isDaemon(pod) ? 1 : 0);
 
 /** A pod this far past its grace period is waiting for a kubelet that is not answering. */
 const stuckAt = ({ deletedAt }: Pod): EpochMs => (deletedAt ?? Infinity) + MINUTE_MS;
@@ -18,15 +19,19 @@ export const isAwaited = (pod: Pod, now: EpochMs): boolean => isDrainable(pod) &
 /** A pod that has come back to the node is given this long before it is evicted for another try. */
 const RETRY_AFTER_MS = MINUTE_MS;
 
+export type DrainBlocker = Pick<Blocker, 'reason' | 'lasting' | 'until'>;
+
 export interface DrainTerms {
   /** When the machine goes, whatever its pods say. */
   readonly deadline?: EpochMs;
   /** When pods that are not Ready, and that a controller will make again, go whatever protects them. */
   readonly unreadyDeadline?: EpochMs;
+  /** When pods that only a PDB holds are deleted, each in its turn. */
+  readonly budgetsEndAt?: EpochMs;
   /** When the node was chosen to go. */
   readonly since: EpochMs;
   /** What holds a pod, beyond the PDBs that the eviction API itself keeps. */
-  blockerOf(pod: Pod): Blocker | undefined;
+  blockerOf(pod: Pod): DrainBlocker | undefined;
   /** Whether their PDBs would let all of these go at once. */
   mayEndTogether(pods: readonly Pod[]): boolean;
 }
@@ -63,7 +68,7 @@ function lastStep(returned: readonly Pod[], terms: DrainTerms, now: EpochMs): Om
 
 /** The next step in emptying one node. */
 export function drainStep(pods: readonly Pod[], terms: DrainTerms, now: EpochMs): DrainStep {
-  const { deadline, unreadyDeadline, since } = terms;
+  const { deadline, unreadyDeadline, budgetsEndAt = Infinity, since } = terms;
   const present = pods.filter((pod) => isAwaited(pod, now));
   const living = present.filter((pod) => pod.deletedAt === undefined);
   // A pod that has only just been made may turn Ready at any moment, and its PDB would then count on it.
@@ -83,9 +88,18 @@ export function drainStep(pods: readonly Pod[], terms: DrainTerms, now: EpochMs)
   const inWave = awaited.filter((pod) => waveOf(pod) === wave);
   const due = inWave.filter((pod) => pod.deletedAt === undefined && now < forcedAt(pod));
   const blockers = due.flatMap((pod) => terms.blockerOf(pod) ?? []);
-  const times = [deadline, ...living.map(forcedAt), ...awaited.map(stuckAt), ...blockers.map(({ until }) => until)];
+  const times = [
+    deadline,
+    budgetsEndAt,
+    ...living.map(forcedAt),
+    ...awaited.map(stuckAt),
+    ...blockers.map(({ until }) => until),
+  ];
   const lookAgainAt = earliest(times.filter((at) => at !== undefined && at > now));
   if (awaited.length === 0) return { ...lastStep(present, terms, now), force, lookAgainAt };
   const blocker = blockers.length === inWave.length ? blockers[0] : undefined;
-  return { done: false, evict: due.filter((pod) => !terms.blockerOf(pod)), force, last: [], blocker, lookAgainAt };
+  const free = due.filter((pod) => !terms.blockerOf(pod));
+  if (now < budgetsEndAt) return { done: false, evict: free, force, last: [], blocker, lookAgainAt };
+  const deleted = free.map((pod) => ({ pod, graceSeconds: secondsLeft }));
+  return { done: false, evict: [], force: [...force, ...deleted], last: [], blocker, lookAgainAt };
 }

@@ -10,7 +10,7 @@ import type { Tags } from '../tags.ts';
 import { fleetOperations } from './fleet.ts';
 import { addImage, type ImageSpec, imageOperations, type PublicImages, publicImages } from './images.ts';
 import { instanceOperations } from './instance-operations.ts';
-import { endInstance, enter, notify, reclaim, scheduleRetirement } from './instances.ts';
+import { endInstance, enter, notify, powerOff, reclaim, scheduleRetirement } from './instances.ts';
 import { launchTemplateOperations, putLaunchTemplate } from './launch-templates.ts';
 import { marketOperations } from './market.ts';
 import { addSecurityGroup, addSubnet, networkOperations, type SubnetSpec } from './network.ts';
@@ -22,6 +22,7 @@ import {
   type Ec2State,
   type Instance,
   isAlive,
+  isBilled,
   type LaunchLimit,
   type LaunchTemplate,
 } from './state.ts';
@@ -33,7 +34,7 @@ export interface Ec2 extends Ec2State {
   readonly everLaunched: Instance[];
   /** Not shutting down or terminated. */
   readonly alive: Instance[];
-  /** Of the instances that are alive. */
+  /** Of the instances that are alive and not stopped. */
   readonly pricePerHour: number;
   addSubnet(spec: SubnetSpec): model.Subnet;
   addSecurityGroup(spec: { name: string; id?: string; tags?: Tags }): model.SecurityGroup;
@@ -49,6 +50,8 @@ export interface Ec2 extends Ec2State {
   scheduleRetirement(id: string, at: EpochMs): void;
   failStatusChecks(id: string): void;
   stopInstance(id: string): void;
+  /** As when its own system shuts down. */
+  powerOff(id: string): void;
   /** With no warning. */
   kill(id: string): void;
 }
@@ -146,7 +149,7 @@ export function createEc2({ place, iam, events, catalog, behaviour, market, read
       return this.everLaunched.filter(isAlive);
     },
     get pricePerHour() {
-      return this.alive.reduce((sum, instance) => sum + instance.pricePerHour, 0);
+      return this.alive.filter(isBilled).reduce((sum, instance) => sum + instance.pricePerHour, 0);
     },
     addSubnet: (spec) => addSubnet(state, spec),
     addSecurityGroup: (spec) => addSecurityGroup(state, spec),
@@ -160,7 +163,9 @@ export function createEc2({ place, iam, events, catalog, behaviour, market, read
     failStatusChecks(id) {
       find(id).impairedSince = place.clock.now();
     },
+    powerOff: (id) => powerOff(state, find(id)),
     stopInstance(id) {
+      find(id).poweredOff = false;
       enter(state, find(id), 'stopping');
       enter(state, find(id), 'stopped');
     },

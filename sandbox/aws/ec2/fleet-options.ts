@@ -3,10 +3,10 @@ import type { InstanceSpec, Zone } from '../../../shared/providers/ec2/catalog/i
 import { AwsError, arnIn, type Call } from '../call.ts';
 import type { InstanceProfile } from '../iam.ts';
 import { resourceTags, type Tags } from '../tags.ts';
-import { securityGroupsOf } from './instance-operations.ts';
 import { authorizeCreation, findTemplate, findVersion, tagsFor } from './launch-templates.ts';
 import { spotPriceOf } from './market.ts';
 import type { Ec2State, LaunchTemplate, Lifecycle } from './state.ts';
+import { securityGroupsOf } from './state.ts';
 
 /** One override of a fleet request, with everything that it names looked up. */
 export interface FleetOption {

@@ -7,7 +7,7 @@ import { startInstance } from './instances.ts';
 import { stopIfDryRun } from './launch-templates.ts';
 import { architectureOf } from './market.ts';
 import type { RateLimits } from './rate-limits.ts';
-import { type Ec2State, isAlive, type LaunchLimit } from './state.ts';
+import { type Ec2State, isBilled, type LaunchLimit } from './state.ts';
 
 type Refusal = readonly [code: string, message: string];
 
@@ -96,7 +96,9 @@ function misfit({ iam, notOffered }: Ec2State, option: FleetOption): Refusal | u
     : undefined;
 }
 
-const limitsOn = ({ limits }: Ec2State, { spec, zone, capacityType }: FleetOption): LaunchLimit[] =>
+type Hardware = Pick<FleetOption, 'spec' | 'zone' | 'capacityType'>;
+
+const limitsOn = ({ limits }: Ec2State, { spec, zone, capacityType }: Hardware): LaunchLimit[] =>
   [...limits].filter(
     (limit) =>
       matchesWildcard(limit.instanceType ?? '*', spec.name) &&
@@ -110,7 +112,7 @@ function quotaGroupOf(type: string): string {
 }
 
 function shortage(state: Ec2State, option: FleetOption): Refusal | undefined {
-  const { spec, zone, subnet, capacityType, reservation } = option;
+  const { spec, zone, subnet, reservation } = option;
   if (!subnet.AvailableIpAddressCount) {
     return ['InsufficientFreeAddressesInSubnet', `There are no free addresses in subnet '${subnet.SubnetId}'.`];
   }
@@ -120,6 +122,12 @@ function shortage(state: Ec2State, option: FleetOption): Refusal | undefined {
       ? undefined
       : ['ReservationCapacityExceeded', `${reservation.CapacityReservationId} has no room for this instance.`];
   }
+  return hardwareShortage(state, option);
+}
+
+/** It meets a stopped instance that is started, too. */
+export function hardwareShortage(state: Ec2State, option: Hardware): Refusal | undefined {
+  const { spec, zone, capacityType } = option;
   const spent = limitsOn(state, option).find(({ remaining = 0 }) => remaining <= 0);
   if (spent) {
     return [spent.code ?? 'InsufficientInstanceCapacity', `EC2 cannot launch ${spec.name} in ${zone.name} just now.`];
@@ -128,7 +136,7 @@ function shortage(state: Ec2State, option: FleetOption): Refusal | undefined {
   if (quota === undefined) return undefined;
   const counted = [...state.instances.values()].filter(
     (each) =>
-      isAlive(each) && each.capacityType === capacityType && quotaGroupOf(each.spec.name) === quotaGroupOf(spec.name),
+      isBilled(each) && each.capacityType === capacityType && quotaGroupOf(each.spec.name) === quotaGroupOf(spec.name),
   );
   if (counted.reduce((vcpus, each) => vcpus + each.spec.vcpus, spec.vcpus) <= quota) return undefined;
   const code = capacityType === 'spot' ? 'MaxSpotInstanceCountExceeded' : 'VcpuLimitExceeded';

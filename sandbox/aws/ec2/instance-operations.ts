@@ -3,20 +3,19 @@ import { HOUR_MS } from '../../../shared/model/time.ts';
 import { AwsError, type Operations } from '../call.ts';
 import { fromTagList, requestTags, resourceTags, toTagList } from '../tags.ts';
 import { type Searchable, search } from './filters.ts';
-import { endInstance, instanceArn } from './instances.ts';
+import { hardwareShortage } from './fleet.ts';
+import { endInstance, instanceArn, powerOn } from './instances.ts';
 import { stopIfDryRun } from './launch-templates.ts';
 import { architectureOf } from './market.ts';
 import type { RateLimits } from './rate-limits.ts';
 import type { Ec2State, Instance } from './state.ts';
+import { isAlive, securityGroupsOf } from './state.ts';
 
 const STATE_CODES = { pending: 0, running: 16, 'shutting-down': 32, terminated: 48, stopping: 64, stopped: 80 };
 const NOT_FOUND = 'InvalidInstanceID.NotFound';
 const MAX_IDS = 1000;
 
 const stateOf = ({ state }: Instance): sdk.InstanceState => ({ Name: state, Code: STATE_CODES[state] });
-
-export const securityGroupsOf = (data: sdk.RequestLaunchTemplateData): string[] =>
-  data.SecurityGroupIds ?? data.NetworkInterfaces?.[0]?.Groups ?? [];
 
 function describe(instance: Instance, { iam }: Ec2State): sdk.Instance {
   const { launchedWith, zone, subnet } = instance;
@@ -35,7 +34,7 @@ function describe(instance: Instance, { iam }: Ec2State): sdk.Instance {
     Architecture: architectureOf(instance.spec),
     ImageId: instance.image.ImageId,
     State: stateOf(instance),
-    LaunchTime: new Date(instance.launchedAt),
+    LaunchTime: new Date(instance.restartedAt ?? instance.launchedAt),
     Placement: {
       Tenancy: 'default',
       ...launchedWith.Placement,
@@ -125,6 +124,32 @@ export function instanceOperations(state: Ec2State, rateLimits: RateLimits): Ope
         }),
       };
     },
+    StartInstances(input: sdk.StartInstancesRequest, call): sdk.StartInstancesResult {
+      const instances = find(input.InstanceIds);
+      for (const { id, tags } of instances) call.authorize(instanceArn(state, id), resourceTags(tags));
+      stopIfDryRun(input);
+      for (const instance of instances) {
+        if (instance.state === 'stopping' || !isAlive(instance)) {
+          throw new AwsError(
+            'IncorrectInstanceState',
+            `The instance '${instance.id}' is not in a state from which it can be started.`,
+          );
+        }
+        const [code, message = ''] = (instance.state === 'stopped' && hardwareShortage(state, instance)) || [];
+        if (code) throw new AwsError(code, message, code === 'InsufficientInstanceCapacity' ? 500 : 400);
+      }
+      return {
+        StartingInstances: instances.map((instance) => {
+          const PreviousState = stateOf(instance);
+          if (instance.state === 'stopped') {
+            instance.restartedAt = state.place.clock.now();
+            powerOn(state, instance);
+          }
+          return { InstanceId: instance.id, PreviousState, CurrentState: stateOf(instance) };
+        }),
+      };
+    },
+
     CreateTags(input: sdk.CreateTagsRequest, call) {
       const instances = find(input.Resources);
       const added = fromTagList(input.Tags);

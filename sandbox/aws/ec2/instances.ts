@@ -54,11 +54,31 @@ export function startInstance(state: Ec2State, details: NewInstance): Instance {
   };
   state.instances.set(instance.id, instance);
   hold(instance, 1);
+  powerOn(state, instance);
+  return instance;
+}
+
+export function powerOn(state: Ec2State, instance: Instance): void {
   enter(state, instance, 'pending');
-  place.after(behaviour.startMs, () => {
+  state.place.after(state.behaviour.startMs, () => {
     if (instance.state === 'pending') enter(state, instance, 'running');
   });
-  return instance;
+}
+
+/** A fleet's spot instance cannot stop. */
+export function powerOff(state: Ec2State, instance: Instance): void {
+  if (instance.state !== 'running') return;
+  const ends =
+    instance.capacityType === 'spot' || instance.launchedWith.InstanceInitiatedShutdownBehavior === 'terminate';
+  if (ends) {
+    endInstance(state, instance, 'aws');
+    return;
+  }
+  instance.poweredOff = true;
+  enter(state, instance, 'stopping');
+  state.place.after(state.behaviour.shutdownMs, () => {
+    if (instance.state === 'stopping') enter(state, instance, 'stopped');
+  });
 }
 
 export function endInstance(state: Ec2State, instance: Instance, by: Principal | 'aws'): void {

@@ -93,6 +93,10 @@ export interface Instance {
   readonly visibleAt: EpochMs;
   readonly tags: Tags;
   state: InstanceStateName;
+  /** When it was last started after a stop. EC2 gives that as its launch time. */
+  restartedAt?: EpochMs;
+  /** Its last stop came from inside. */
+  poweredOff?: boolean;
   /** When it began to shut down, and at whose word. */
   endedAt?: EpochMs;
   endedBy?: Principal | 'aws';
@@ -133,3 +137,9 @@ export interface Ec2State {
 }
 
 export const isAlive = ({ state }: Instance): boolean => state !== 'shutting-down' && state !== 'terminated';
+
+/** A stopped instance has given up its hardware. */
+export const isBilled = (instance: Instance): boolean => isAlive(instance) && !instance.state.startsWith('stop');
+
+export const securityGroupsOf = (data: RequestLaunchTemplateData): string[] =>
+  data.SecurityGroupIds ?? data.NetworkInterfaces?.[0]?.Groups ?? [];

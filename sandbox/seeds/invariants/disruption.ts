@@ -27,8 +27,17 @@ function isVoluntary(claim: Claim): boolean {
   return isDeleting(claim) && (reason === 'Empty' || reason === 'Underutilized' || reason === 'Drifted');
 }
 
+/** A sleep's own grace period overrides PDBs, and never do-not-disrupt. */
+function hasSleepGraceEnded({ cluster, now }: Witness, claim: Claim): boolean {
+  const order = cluster.get('NodePool', poolOf(claim))?.metadata.annotations?.['joiner.sh/sleep-order'];
+  const endsAt =
+    Date.parse(claim.metadata.deletionTimestamp ?? '') + (JSON.parse(order ?? '{}').sleep?.graceMs ?? Infinity);
+  return recorded(claim, CLAIM_ANNOTATION.removal, 'reason') === 'Asleep' && now >= endsAt;
+}
+
 /** Only a machine that is dead or going, or a claim's grace period running out, overrides what protects a pod. */
 function mayForce(witness: Witness, claim: Claim, pod: Pod): boolean {
+  if (!isProtected(pod) && hasSleepGraceEnded(witness, claim)) return true;
   const deadline = Date.parse(claim.metadata.deletionTimestamp ?? '') + (graceMsOf(claim) ?? Number.POSITIVE_INFINITY);
   return witness.isDoomed(claim) || witness.now >= deadline - (pod.spec.terminationGracePeriodSeconds ?? 0) * SECOND_MS;
 }

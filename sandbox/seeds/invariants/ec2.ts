@@ -8,12 +8,13 @@ export function ec2Machines(cluster: Cluster): Infrastructure {
   ec2.events.addRule('default', { source: ['aws.ec2'] }, (event) => {
     if (event['detail-type'].includes('Warning')) doomed.add(Object(event.detail)['instance-id']);
   });
-  ec2.onChange(({ id, endedBy, state }) => {
-    if (endedBy === 'aws' || state === 'stopping') doomed.add(id);
+  ec2.onChange(({ id, endedBy, state, poweredOff }) => {
+    if (endedBy === 'aws' || (state === 'stopping' && !poweredOff)) doomed.add(id);
   });
-  const seen = ({ id, tags }: Instance): SeenMachine => ({
+  const seen = ({ id, tags, restartedAt }: Instance): SeenMachine => ({
     id,
-    launchId: tags['joiner.sh/launch-id'],
+    // A standby instance is owed to no claim until it is started.
+    launchId: tags['joiner.sh/standby'] && !restartedAt ? undefined : tags['joiner.sh/launch-id'],
     isOurs: tags[`kubernetes.io/cluster/${name}`] !== undefined,
   });
   const when = (test: (instance: Instance) => unknown) => (listener: (machine: SeenMachine) => void) =>
@@ -25,7 +26,7 @@ export function ec2Machines(cluster: Cluster): Infrastructure {
       return state === 'running' ? state : state === 'pending' ? 'starting' : 'ending';
     },
     isDoomed: (id) => doomed.has(id),
-    onLaunch: when(({ state }) => state === 'pending' && hub.network.landing),
+    onLaunch: when(({ state, tags }) => state === 'pending' && !tags['joiner.sh/standby'] && hub.network.landing),
     onTermination: when(({ state, endedBy }) => state === 'shutting-down' && endedBy !== 'aws'),
   };
 }

@@ -28,6 +28,8 @@ export const recordedTime = z.codec(z.iso.datetime(), z.number(), {
 const launch = z.object({
   /** The machines of this id may exist. It is written before the provider is called. */
   id: z.string().optional(),
+  /** A standby instance that may have been started for it. It too is written first. */
+  standby: z.string().optional(),
   /** Since then, only a look by tag can tell what the id started. */
   doubtSince: recordedTime.optional(),
   /** Counts the times that its id's machines were handed out again, only so that each makes a new version. */
@@ -39,7 +41,13 @@ const launch = z.object({
 });
 export type LaunchRecord = z.output<typeof launch>;
 
-const machine = z.object({ id: z.string(), launchedAt: recordedTime, traits: z.record(z.string(), z.string()) });
+const machine = z.object({
+  id: z.string(),
+  launchedAt: recordedTime,
+  traits: z.record(z.string(), z.string()),
+  /** It had been a standby instance. */
+  standby: z.boolean().optional(),
+});
 export type MachineRecord = z.output<typeof machine>;
 
 const removal = z.object({
@@ -138,7 +146,7 @@ const INTERRUPTIONS: ReadonlySet<string> = new Set([
 /** Its machine is going whatever Joiner does, so even a paused cluster replaces and drains it. */
 export const isInterrupted = (claim: NodeClaim): boolean => INTERRUPTIONS.has(removalOf(claim)?.reason ?? '');
 
-const REQUESTS: readonly string[] = ['Deleted', 'NodeDeleted', 'PoolDeleted', 'ScaledIn', 'Uninstalled'];
+const REQUESTS: readonly string[] = ['Deleted', 'NodeDeleted', 'PoolDeleted', 'ScaledIn', 'Asleep', 'Uninstalled'];
 
 /** A person asked for this node to go, where otherwise Joiner chose it or the cloud forced it. */
 export const isRequested = (claim: NodeClaim): boolean => REQUESTS.includes(removalOf(claim)?.reason ?? 'Deleted');
@@ -151,6 +159,14 @@ export const isUninstalled = (claim: NodeClaim): boolean => removalOf(claim)?.re
 /** The label that names a claim's class, such as `karpenter.k8s.aws/ec2nodeclass`. */
 export const classLabelOf = ({ group, kind }: Pick<NodeClassRef, 'group' | 'kind'>): string =>
   `${group}/${kind.toLowerCase()}`;
+
+/** The standby instance that it has spoken for, and has yet to be given. */
+export const awaitedStandbyOf = (claim: NodeClaim): string | undefined =>
+  hasMachine(claim) ? undefined : LAUNCH.read(claim)?.standby;
+
+/** Each machine that a claim has, or has spoken for. */
+export const claimedMachineIds = (claims: readonly NodeClaim[]): Set<string> =>
+  new Set(claims.flatMap((claim) => MACHINE.read(claim)?.id ?? awaitedStandbyOf(claim) ?? []));
 
 /** The launch ids that some claim is still waiting on. */
 export function openLaunches(claims: readonly NodeClaim[]): Map<string, NodeClaim[]> {

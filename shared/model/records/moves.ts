@@ -9,6 +9,8 @@ export const MOVE_REASONS = [
   'Unhealthy',
   'Uninitialized',
   'PoolDeleted',
+  'Asleep',
+  'OnDemandShare',
 ] as const;
 export type MoveReason = (typeof MOVE_REASONS)[number];
 

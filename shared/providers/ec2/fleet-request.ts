@@ -70,6 +70,7 @@ export function fleetRequest(
     [TAG.nodePool]: request.nodePool ?? '',
     [TAG.clusterUid]: request.clusterUid,
     [TAG.launchId]: request.launchId,
+    ...(request.standby && { [TAG.standby]: `${request.standby.mark.setup} ${request.standby.mark.images}` }),
   };
   const fleetTags = part.of > 1 ? { ...tags, [TAG.launchPart]: `${part.index + 1}/${part.of}` } : tags;
   return {

@@ -18,7 +18,7 @@ import type { SubnetPicker } from './subnet-picker.ts';
 import type { ZoneNames } from './zones.ts';
 
 /** A retry inside the SDK could hide an attempt that reached EC2 behind one that was refused. */
-class SingleAttemptEc2Client extends EC2Client {
+export class SingleAttemptEc2Client extends EC2Client {
   constructor(config: AwsClientConfig) {
     super({ ...config, maxAttempts: 1, retryStrategy: undefined });
   }

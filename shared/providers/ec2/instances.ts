@@ -13,7 +13,7 @@ import { type Account, chunksOf, codeOf, ec2Of, everyItem, FILTER_VALUES_PER_CAL
 import { TAG } from './api/tag-keys.ts';
 import { reservationLabels } from './catalog/instance-types.ts';
 import { AWS_LABEL } from './catalog/type-labels.ts';
-import { clusterTags, fromTagList, tagFilters, toTagList } from './tags.ts';
+import { clusterTags, fromTagList, type Tags, tagFilters, toTagList } from './tags.ts';
 import { traitsOfInstance } from './traits.ts';
 import { type ZoneNames, zoneNamesOf } from './zones.ts';
 
@@ -54,6 +54,12 @@ function capacityTypeOf(instance: Instance): CapacityType {
   return aimed && instance.CapacityReservationId ? 'reserved' : 'on-demand';
 }
 
+function standbyOf({ State }: Instance, tags: Tags): Machine['standby'] {
+  const [setup, images = ''] = tags[TAG.standby]?.split(' ') ?? [];
+  if (setup === undefined || TAG.nodeClaim in tags) return undefined;
+  return { setup, images, pool: tags[TAG.nodePool] ?? '', isReady: State?.Name === 'stopped' };
+}
+
 function machineOf(account: Account, zones: ZoneNames, instance: Instance): Machine {
   const { InstanceId: id = '', InstanceLifecycle: lifecycle } = instance;
   const tags = fromTagList(instance.Tags);
@@ -84,17 +90,22 @@ function machineOf(account: Account, zones: ZoneNames, instance: Instance): Mach
         })),
     },
     traits: traitsOfInstance(instance, reservation),
+    standby: standbyOf(instance, tags),
   };
 }
 
+type InstanceQuery = MachineQuery | 'standby';
+
 /** Ids go in as filters: as `InstanceIds`, one that EC2 does not know would fail the whole call. */
-function filtersOf(query: MachineQuery | undefined): Filter[][] {
+function filtersOf(query: InstanceQuery | undefined): Filter[][] {
   if (!query) return [[]];
+  if (query === 'standby') return [tagFilters({ [TAG.standby]: '?*' })];
   const [Name, values] = 'ids' in query ? ['instance-id', query.ids] : [`tag:${TAG.launchId}`, query.launchIds];
   return chunksOf([...new Set(values)], FILTER_VALUES_PER_CALL).map((Values) => [{ Name, Values }]);
 }
 
-export interface Instances extends Pick<Provider, 'list' | 'ownersOf' | 'tag' | 'terminate'> {
+export interface Instances extends Pick<Provider, 'ownersOf' | 'tag' | 'terminate'> {
+  list(query?: InstanceQuery): Promise<Machine[]>;
   /** Vouches for an instance that was just launched, and that reads may not show yet. */
   launched(id: string, isNamed: boolean): void;
 }
@@ -107,7 +118,7 @@ export function createInstances(account: Account): Instances {
     { Name: 'tag-key', Values: [TAG.ec2NodeClass, TAG.templateClass, TAG.kopsClass] },
   ];
 
-  async function search(query: MachineQuery | undefined, among: readonly Filter[]): Promise<Map<string, Instance>> {
+  async function search(query: InstanceQuery | undefined, among: readonly Filter[]): Promise<Map<string, Instance>> {
     const found = new Map<string, Instance>();
     for (const filters of filtersOf(query)) {
       const pages = paginateDescribeInstances(paged(account), { Filters: [...among, ...filters] });
@@ -118,7 +129,7 @@ export function createInstances(account: Account): Instances {
     return found;
   }
 
-  async function describe(query?: MachineQuery): Promise<Instance[]> {
+  async function describe(query?: InstanceQuery): Promise<Instance[]> {
     const found = await search(query, ours);
     for (const [id, { Tags }] of found) isNamed.set(id, TAG.name in fromTagList(Tags));
     return [...found.values()];

@@ -116,6 +116,16 @@ function removing(scope: PermissionScope): Permission[] {
       conditions: { ...ours, Null: { [`aws:ResourceTag/${TAG.nodePool}`]: 'false' } },
     },
     {
+      to: ['launch'],
+      actions: ec2('StartInstances', 'TerminateInstances'),
+      resources: arns(scope, ['instance']),
+      // Standby instances, until they are given a claim's name.
+      conditions: {
+        ...ours,
+        Null: { [`aws:ResourceTag/${TAG.standby}`]: 'false', [`aws:ResourceTag/${TAG.nodeClaim}`]: 'true' },
+      },
+    },
+    {
       to: ['collect'],
       actions: ec2('DeleteLaunchTemplate'),
       resources: arns(scope, ['launch-template']),

@@ -7,6 +7,7 @@ import { TAG } from './api/tag-keys.ts';
 import { type ResolvedSizing, sizingOf } from './catalog/allocatable.ts';
 import { requirementsOfImage } from './catalog/class-offers.ts';
 import { caHash, ec2ClassHash, NONE, securityGroupsTrait } from './catalog/class-traits.ts';
+import { sizedDiskOf } from './catalog/disks.ts';
 import { type Ec2Class, readEc2Class, userDataOf } from './catalog/ec2-class.ts';
 import type { InstanceSpec } from './catalog/instance-spec.ts';
 import { bootFor, type Reservation, reservationLabels } from './catalog/instance-types.ts';
@@ -42,6 +43,7 @@ interface Variant {
   readonly imageId: string;
   readonly sizing: ResolvedSizing;
   readonly efaInterfaces: number;
+  readonly diskBytes?: number;
   readonly reservation?: Reservation;
 }
 
@@ -74,7 +76,13 @@ function templateOf({ account, nodeClass, request, cluster, placementGroupId, ta
     // The user data that carries this label carries the taints too.
     [SKIP_TAINTS_LABEL]: 'true',
   };
-  const userData = userDataOf(nodeClass, cluster, { labels, taints: request.taints, sizing: variant.sizing });
+  const standbyImages = request.standby?.images;
+  const userData = userDataOf(nodeClass, cluster, {
+    labels,
+    taints: request.taints,
+    sizing: variant.sizing,
+    standbyImages,
+  });
   const isIpv6 = (nodeClass.kubelet.clusterDNS?.[0] ?? cluster?.serviceCidr ?? '').includes(':');
   const isSpot = capacityType === 'spot';
   const isDedicated = request.labels[TENANCY] === 'dedicated';
@@ -124,7 +132,9 @@ function variantsOf(
     const sizing = spec && sizingOf(spec, nodeClass.setup, account.settings);
     if (!spec || !image || !sizing || (choice.capacityType === 'reserved' && !reservation)) return [];
     const efaInterfaces = wantsEfa ? spec.efaInterfaces : 0;
-    const variant: Variant = { imageId: image.id, sizing, efaInterfaces, reservation };
+    const { diskRule, usesLocalDisks } = nodeClass.setup;
+    const diskBytes = choice.diskBytes ?? sizedDiskOf(diskRule, usesLocalDisks, spec)?.leastBytes;
+    const variant: Variant = { imageId: image.id, sizing, efaInterfaces, diskBytes, reservation };
     return { choice, variant, market: marketOf(choice, reservation) };
   });
 }
@@ -164,6 +174,7 @@ export async function planEc2Class(
       variant.imageId,
       JSON.stringify(variant.sizing),
       variant.efaInterfaces,
+      variant.diskBytes,
       variant.reservation?.id,
     ].join();
     if (!templates.has(key) && templates.size === MAX_TEMPLATES_PER_FLEET) continue;

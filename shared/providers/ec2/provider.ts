@@ -28,6 +28,7 @@ import { describeAccount } from './network.ts';
 import { type Planning, planEc2Class } from './plan-ec2-class.ts';
 import { sharedBriefly } from './recent.ts';
 import { resolveEc2Class } from './resolve-ec2-class.ts';
+import { startStopped } from './start-instance.ts';
 import { instanceFaults } from './status-checks.ts';
 import { createSubnetPicker } from './subnet-picker.ts';
 import { planTemplateClass, resolveTemplateClass } from './template-class.ts';
@@ -131,6 +132,7 @@ function createEc2Provider(account: Account): Provider {
     lagMs: LAG_MS,
     launch,
     list: instances.list,
+    standby: { list: () => instances.list('standby'), start: (machine) => startStopped(account, machine) },
     ownersOf: instances.ownersOf,
     tag: instances.tag,
     terminate: instances.terminate,

@@ -5,6 +5,7 @@ import type {
 } from '@aws-sdk/client-ec2';
 import { GIB, parseQuantity } from '../../model/resources.ts';
 import type { BlockDeviceMapping, NetworkInterface } from './api/ec2-devices.ts';
+import { withDiskSize } from './catalog/disks.ts';
 import type { Ec2Class } from './catalog/ec2-class.ts';
 import type { Reservation } from './catalog/instance-types.ts';
 import { type Tags, toTagList } from './tags.ts';
@@ -18,6 +19,8 @@ export interface TemplateVariant {
   readonly isDedicated?: boolean;
   /** How many EFA interfaces to attach for pods that ask for them, if the class lists no interfaces. */
   readonly efaInterfaces: number;
+  /** Of the disk that the class sizes for each node. */
+  readonly diskBytes?: number;
   readonly reservation?: Reservation;
   readonly placementGroupId?: string;
   readonly tags: Tags;
@@ -100,7 +103,13 @@ function reservationData({ spec }: Ec2Class, { reservation, isSpot }: TemplateVa
 }
 
 export function templateData(nodeClass: Ec2Class, variant: TemplateVariant): RequestLaunchTemplateData {
-  const { spec, status, disks } = nodeClass;
+  const {
+    spec,
+    status,
+    setup: { diskRule },
+  } = nodeClass;
+  const disks =
+    diskRule && variant.diskBytes ? withDiskSize(nodeClass.disks, diskRule, variant.diskBytes) : nodeClass.disks;
   const { metadataOptions: metadata, cpuOptions } = spec;
   const Tags = toTagList(variant.tags);
   return {

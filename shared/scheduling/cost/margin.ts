@@ -82,7 +82,10 @@ export function pricingOf(market: Market): Pricing | undefined {
       const offering = type && offeringOf(type, { [LABEL.zone]: zone }, capacityType === 'spot' ? 'spot' : 'on-demand');
       if (!type || !offering) return [];
       const scope = isCovered(type, capacityType) ? market.get(nodeClass)?.commitments?.scope : undefined;
-      return { scope, type: instanceType, zone, count: 1, listPrice: listPriceOf(offering) };
+      const diskPrice = type.disk?.pricePerHour ?? 0;
+      const line = { scope, type: instanceType, zone, count: 1, listPrice: listPriceOf(offering) - diskPrice };
+      // No commitment pays for a disk.
+      return diskPrice > 0 ? [line, { ...line, scope: undefined, listPrice: diskPrice }] : [line];
     });
   }
 
@@ -129,9 +132,10 @@ function marginFinder(items: readonly Commitment[], running: readonly Usage[]): 
   return (type) => {
     if (!isCovered(type, 'on-demand') || !items.some(({ rates }) => type.name in rates)) return type;
     const shares = new Map<string, number>();
+    const diskPrice = type.disk?.pricePerHour ?? 0;
     const offerings = type.offerings.map((offering) => {
-      const listPrice = listPriceOf(offering);
-      if (offering.capacityType !== 'on-demand' || listPrice === 0) return offering;
+      const listPrice = listPriceOf(offering) - diskPrice;
+      if (offering.capacityType !== 'on-demand' || listPrice <= 0) return offering;
       const zone = zones.has(offering.zone) ? offering.zone : '';
       const share = memo(
         shares,
@@ -140,8 +144,9 @@ function marginFinder(items: readonly Commitment[], running: readonly Usage[]): 
           (coverageOf(items, [...running, { type: type.name, zone, count: 1, listPrice }]).onDemand - before) /
           listPrice,
       );
-      const pricePerHour = offering.pricePerHour * Math.max(COST.committedFloor, Number(share.toFixed(6)));
-      return { ...offering, pricePerHour, listPrice, uncommittedPrice: offering.pricePerHour };
+      const pricePerHour =
+        diskPrice + (offering.pricePerHour - diskPrice) * Math.max(COST.committedFloor, Number(share.toFixed(6)));
+      return { ...offering, pricePerHour, listPrice: listPriceOf(offering), uncommittedPrice: offering.pricePerHour };
     });
     return { ...type, offerings };
   };

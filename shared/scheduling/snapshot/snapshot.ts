@@ -1,4 +1,5 @@
 import { findByName } from '../../model/api/metadata.ts';
+import { type Sleep, sleepingPools } from '../../model/capacity/sleep.ts';
 import type { ClusterView } from '../../model/cluster-view.ts';
 import { LABEL } from '../../model/labels.ts';
 import type { Market } from '../../model/market.ts';
@@ -6,12 +7,12 @@ import { once } from '../../model/memo.ts';
 import type { Pod } from '../../model/pod.ts';
 import { isGoing } from '../../model/records/claims.ts';
 import { type Resources, subtractResources } from '../../model/resources.ts';
-import type { Settings } from '../../model/settings.ts';
+import type { Moment, Settings } from '../../model/settings.ts';
 import type { Launch, Schedule } from '../schedule.ts';
 import { choicesLabelled, isLaunched } from './claim-choices.ts';
 import { type Daemons, daemonsOf } from './daemons.ts';
 import { Domains } from './domains.ts';
-import { type Footprint, footprintOfClaim, footprintOfLaunch, Headroom } from './limits.ts';
+import { type Footprint, footprintOfClaim, footprintOfLaunch, footprintOfNode, Headroom } from './limits.ts';
 import { type Offer, PoolCatalog } from './offers.ts';
 import { PodIndex } from './pod-index.ts';
 import { type StateNode, stateNodesOf } from './state-nodes.ts';
@@ -21,6 +22,8 @@ import { attachmentsUsed, type MountFinder, mountFinder } from './volumes.ts';
 export class Snapshot {
   readonly view: ClusterView;
   readonly settings: Settings;
+  /** By pool name. The catalog leaves these pools out. */
+  readonly asleep: ReadonlyMap<string, Sleep>;
   readonly catalog: PoolCatalog;
   readonly daemons: Daemons;
   readonly mountsOf: MountFinder;
@@ -40,13 +43,15 @@ export class Snapshot {
   readonly #headroom = once(() => this.#headroomAtStart());
   #lastId = 0;
 
-  constructor(view: ClusterView, market: Market, settings: Settings) {
+  constructor(view: ClusterView, market: Market, { now, settings }: Moment) {
     const nextId = () => this.#lastId++;
     this.view = view;
     this.settings = settings;
     this.daemons = daemonsOf(view);
     this.mountsOf = mountFinder(view);
-    this.catalog = new PoolCatalog(view.pools, market, this.daemons, nextId);
+    this.asleep = sleepingPools(view.pools, { now, settings });
+    const awake = view.pools.filter(({ metadata }) => !this.asleep.has(metadata.name));
+    this.catalog = new PoolCatalog(awake, market, this.daemons, nextId);
     this.stateNodes = stateNodesOf(view, {
       catalog: this.catalog,
       daemonsOn: this.daemons.dueOn,
@@ -122,7 +127,7 @@ export class Snapshot {
   }
 
   #headroomAtStart(): Headroom {
-    const headroom = Headroom.of(this.view.pools);
+    const headroom = Headroom.of(this.view.pools, this.settings);
     for (const stateNode of this.stateNodes) this.#charge(headroom, stateNode, 1);
     return headroom;
   }
@@ -144,6 +149,7 @@ export class Snapshot {
     const ofClaim = claim && footprintOfClaim(market, claim);
     if (ofClaim && (ofClaim.capacity || !node)) return ofClaim;
     const ref = findByName(this.view.pools, pool)?.spec.template.spec.nodeClassRef;
+    if (node && !ref) return footprintOfNode(market, node);
     return { pool, capacity: node?.capacity, choices: ref && node ? choicesLabelled(market, ref, node.labels) : [] };
   }
 }

@@ -1,4 +1,5 @@
 import type { NodePool } from '../../model/api/node-pool.ts';
+import { describeSleep } from '../../model/capacity/sleep.ts';
 import { classKey } from '../../model/market.ts';
 import { minBy } from '../../model/ranking.ts';
 import { listed, whyPoolIsEmpty } from '../filters/describe.ts';
@@ -20,7 +21,7 @@ function refusalBy(
   plan: Placement,
   demand: Demand,
 ): Refusal & { progress: number } {
-  const { catalog } = problem.snapshot;
+  const { catalog, asleep } = problem.snapshot;
   const title = `NodePool ${pool.metadata.name}`;
   const ref = pool.spec.template.spec.nodeClassRef;
   const nodeClass = catalog.market.get(classKey(ref));
@@ -40,15 +41,19 @@ function refusalBy(
     axes: problem.axes,
     isInStock: (offering) => plan.headroom.inStock(offering),
     isAllowed: (offer) => problem.isAllowed(offer),
-    keepsMinValues: ({ template }) => problem.optionsFor(demand).some(({ offer }) => offer.template === template),
+    keepsMinValues: ({ template }) =>
+      asleep.has(pool.metadata.name) || problem.optionsFor(demand).some(({ offer }) => offer.template === template),
   };
-  const checks = [...demand.filter.checks, ...purchaseChecks(purchase), ...topologyChecks(demand, plan)];
+  const sleep = asleep.get(pool.metadata.name);
+  const checks = [...demand.filter.checks, ...purchaseChecks(purchase), ...(sleep ? [] : topologyChecks(demand, plan))];
   for (const [progress, check] of checks.entries()) {
     const passing = offers.filter((offer) => check.passes(offer, FRESH));
     if (passing.length === 0)
       return { progress, ...check.refusal(offers, { ...demand.group, title, market: catalog.market }) };
     offers = passing;
   }
+  // A pool that is awake and gets as far is the nearer, since the pod need not wait for it to wake.
+  if (sleep) return { progress: checks.length - 0.5, code: 'Asleep', reason: describeSleep(pool.metadata.name, sleep) };
   const overLimit = plan.headroom.refusalOf({ pool: pool.metadata.name, choices: offers.slice(0, 1) });
   const reason = `${title} cannot meet its minValues within its limits and the domains that are open to the pod.`;
   return { progress: checks.length, ...(overLimit ?? { code: 'MinValuesUnmet', reason }) };
@@ -57,8 +62,9 @@ function refusalBy(
 /** Why a pod is still waiting, told for the pool that came nearest to taking it. */
 export function explain(problem: PackingProblem, plan: Placement, demand: Demand): Refusal {
   if (!problem.mayLaunch) return { code: 'NoRoom', reason: 'It fits on no other node.' };
-  const { catalog, view } = problem.snapshot;
-  const refusals = catalog.pools.map((pool) => ({
+  const { catalog, view, asleep } = problem.snapshot;
+  const sleeping = view.pools.filter(({ metadata }) => asleep.has(metadata.name));
+  const refusals = [...catalog.pools, ...sleeping].map((pool) => ({
     ...refusalBy(pool, problem, plan, demand),
     nodePool: pool.metadata.name,
   }));

@@ -171,6 +171,8 @@ function claimOf(
 export function launchesOf(problem: PackingProblem, plan: Placement, podsOf: (bin: NewBin) => Pod[]): Launch[] {
   if (plan.bought.length === 0) return [];
   const byPool = Map.groupBy(plan.bought, ({ option }) => poolNameOf(option.offer));
+  const sharersOf = (offer: Offer) =>
+    (plan.headroom.hasCeilings ? plan.bought : byPool.get(poolNameOf(offer)))?.length ?? 1;
   const shortlists = memo(SHORTLISTS, problem.options(), () => new Map<string, Shortlist>());
   const claims = new Map<string, Launch>();
   return plan.bought.map((bin) => {
@@ -185,7 +187,7 @@ export function launchesOf(problem: PackingProblem, plan: Placement, podsOf: (bi
         load,
         binRules,
         memo(shortlists, key, () => shortlist(problem, binRules)),
-        limitCheck(plan.headroom, bin.option.footprint, byPool.get(poolNameOf(planned))?.length ?? 1),
+        limitCheck(plan.headroom, bin.option.footprint, sharersOf(planned)),
       ),
     );
     const pods = podsOf(bin);

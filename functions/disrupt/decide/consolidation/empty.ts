@@ -3,6 +3,7 @@ import { consolidateAfterHold } from '../consolidate-after.ts';
 import { type DisruptionPlan, NOTHING_TO_PLACE } from '../disruption-plan.ts';
 import type { Candidate } from '../inventory.ts';
 import { isHold } from '../kept.ts';
+import { keepingTerms } from '../kept-terms.ts';
 import { moveOf } from '../move.ts';
 import { rehearse } from '../rehome.ts';
 
@@ -21,6 +22,14 @@ export function removeEmpty(
       consolidateAfterHold(node, plan.now) ?? plan.blockers.blockerOf(node, 'Empty') ?? plan.conflict([node], 'Empty');
     if (hold) {
       if (!isOutdated(node)) plan.keep(node, hold);
+      continue;
+    }
+    const { changedFor, broken } = keepingTerms(plan, [node], []);
+    // A cheaper node may yet take its place.
+    if (changedFor && !broken && node.policy.consolidation !== 'WhenEmpty') continue;
+    const term = broken ?? changedFor;
+    if (term) {
+      if (!isOutdated(node)) plan.keep(node, term);
       continue;
     }
     const { planner, departureOf } = plan.freeRoom();

@@ -8,6 +8,7 @@ import { CONSOLIDATION } from '../../../../shared/scheduling/tuning.ts';
 import type { DisruptionPlan } from '../disruption-plan.ts';
 import { type Candidate, isCandidate, totalPrice } from '../inventory.ts';
 import { type Hold, isHold, poolNamed } from '../kept.ts';
+import { keepingTerms } from '../kept-terms.ts';
 import { dollars, listSaving, type Move, moveOf, percent } from '../move.ts';
 import { pack, rehearse, type Slack, strandedHold } from '../rehome.ts';
 import { spreadDeadlock } from '../spread-deadlock.ts';
@@ -43,9 +44,14 @@ export function evaluate(plan: DisruptionPlan, nodes: readonly Candidate[], slac
   const onPaper = shortfall(plan, nodes, planned.launch);
   if (onPaper) return onPaper;
 
-  const schedule = rehearse(planner, departure, planned);
-  if (isHold(schedule)) return schedule;
-  if (schedule.boughtFor && shortfall(plan, nodes, schedule.launch)) return strandedHold(schedule.boughtFor);
+  const rehearsed = rehearse(planner, departure, planned);
+  if (isHold(rehearsed)) return rehearsed;
+  if (rehearsed.boughtFor && shortfall(plan, nodes, rehearsed.launch)) return strandedHold(rehearsed.boughtFor);
+  const { launch, changedFor, broken } = keepingTerms(plan, nodes, rehearsed.launch);
+  const tooDear = launch === rehearsed.launch ? undefined : shortfall(plan, nodes, launch);
+  const term = broken ?? (tooDear && (changedFor ?? tooDear));
+  if (term) return term;
+  const schedule = { ...rehearsed, launch };
 
   const deadlock = spreadDeadlock(plan, nodes, schedule);
   if (deadlock) return deadlock;

@@ -11,5 +11,6 @@ export const TAG = {
   launchPart: 'joiner.sh/launch-part',
   classHash: 'joiner.sh/class-hash',
   caHash: 'joiner.sh/ca-hash',
+  standby: 'joiner.sh/standby',
   name: 'Name',
 } as const;

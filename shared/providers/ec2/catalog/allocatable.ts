@@ -8,6 +8,7 @@ import {
   toResources,
 } from '../../../model/resources.ts';
 import type { Settings } from '../../../model/settings.ts';
+import type { DiskRule } from './disks.ts';
 import type { InstanceSpec } from './instance-spec.ts';
 import { evaluateFor, reservedFor } from './kubelet-expressions.ts';
 
@@ -27,6 +28,8 @@ export interface NodeSetup {
   readonly kubelet: KubeletSizing;
   /** The volume that holds the kubelet's directory. */
   readonly diskBytes: number;
+  /** Sizes that volume for each node, in place of `diskBytes`. */
+  readonly diskRule?: DiskRule;
   /** Local disks, where a type has them, take that volume's place. */
   readonly usesLocalDisks?: boolean;
   /** EFA-only interfaces, where the class lists its interfaces. Those on the default card give pods no addresses. */

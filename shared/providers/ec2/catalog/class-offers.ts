@@ -3,6 +3,7 @@ import type { ObjectMeta } from '../../../model/api/metadata.ts';
 import type { Kind } from '../../../model/kinds.ts';
 import { LABEL, type Labels } from '../../../model/labels.ts';
 import type { AcceptedTraits, ClassOffer } from '../../../model/market.ts';
+import { sumBy } from '../../../model/ranking.ts';
 import { OPERATORS, type Selector } from '../../../model/requirements.ts';
 import { GIB } from '../../../model/resources.ts';
 import type { Ec2NodeClass } from '../api/ec2-node-class.ts';
@@ -11,6 +12,7 @@ import type { LaunchTemplateNodeClass, ResolvedTemplate } from '../api/launch-te
 import { LAUNCH_TEMPLATE_NODE_CLASS } from '../api/launch-template-node-class.ts';
 import type { NodeSetup, SizingSettings } from './allocatable.ts';
 import { ec2ClassHash, NONE, securityGroupsTrait, templateClassHash, templateTrait } from './class-traits.ts';
+import { diskPriceOf } from './disks.ts';
 import { ASSUMED_DISK_BYTES, type Ec2Class } from './ec2-class.ts';
 import { archIs, IMAGE_FAMILIES } from './image-family.ts';
 import type { Catalog, Zone } from './instance-spec.ts';
@@ -70,6 +72,15 @@ function needsOf({ spec }: Ec2Class, { placementGroup }: Ec2Findings): HardwareN
   return { nitro, networkCards, nestedVirtualization, placementStrategy: placementGroup?.strategy };
 }
 
+/** Only nodeadm joins a cluster on every boot, and after the scripts that run on the first. */
+function standbyOf({ family, disks, setup }: Ec2Class): ClassOffer['standby'] {
+  const fixed = disks.filter((disk) => disk !== setup.diskRule?.disk);
+  if (family === 'AL2023') return { pricePerHour: sumBy(fixed, (disk) => diskPriceOf(disk)) };
+  if (family === 'Custom')
+    return { refusal: 'Joiner cannot tell when a Custom image joins, and so cannot hold that back. Use AL2023.' };
+  return { refusal: `${family} is set up to join on its first boot, and not on a second. Use AL2023.` };
+}
+
 export function ec2ClassOffer(nodeClass: Ec2Class, found: Ec2Findings, { catalog, settings }: OfferSource): ClassOffer {
   const { metadata, spec, family, setup, disks } = nodeClass;
   const { zones, boots, subnetIds, securityGroupIds, reservations, placementGroup } = found;
@@ -85,6 +96,7 @@ export function ec2ClassOffer(nodeClass: Ec2Class, found: Ec2Findings, { catalog
   return {
     ...identity(EC2_NODE_CLASS, metadata),
     types: instanceTypesOf(catalog, profile, settings),
+    standby: standbyOf(nodeClass),
     accepts: {
       NodeClassDrift: [ec2ClassHash(nodeClass)],
       ...(subnetIds && { SubnetDrift: subnetIds }),

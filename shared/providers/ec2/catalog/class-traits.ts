@@ -3,6 +3,7 @@ import { digest } from '../../../model/digest.ts';
 import { parseQuantity } from '../../../model/resources.ts';
 import { amiFamilyOf, type Ec2NodeClass } from '../api/ec2-node-class.ts';
 import type { LaunchTemplateNodeClass } from '../api/launch-template-node-class.ts';
+import { writtenDiskRule } from './disks.ts';
 
 /** A machine in no placement group still has that trait, so that selecting a group drifts it. */
 export const NONE = 'none';
@@ -47,6 +48,7 @@ export function ec2ClassHash({ metadata, spec }: Ec2NodeClass): string {
     userData: spec.userData || undefined,
     kubelet: spec.kubelet,
     disks: inAnyOrder(disks),
+    diskRule: writtenDiskRule(metadata),
     instanceStorePolicy: spec.instanceStorePolicy,
     metadataOptions: spec.metadataOptions,
     detailedMonitoring: spec.detailedMonitoring || undefined,

@@ -17,6 +17,7 @@ import { type Bootstrap, type ClusterJoin, UserDataError } from '../user-data/bo
 import { MAX_USER_DATA_BYTES, userDataFor, userDataWarnings } from '../user-data/user-data.ts';
 import type { NodeSetup, ResolvedSizing } from './allocatable.ts';
 import { checkTags } from './class-tags.ts';
+import { readDiskRule } from './disks.ts';
 import { IMAGE_FAMILIES } from './image-family.ts';
 import { checkKubelet, kubeletWarnings } from './kubelet-checks.ts';
 
@@ -40,11 +41,15 @@ function disksOf({ spec }: Ec2NodeClass, family: AmiFamily): readonly BlockDevic
   }));
 }
 
-function kubeletDiskBytes(disks: readonly BlockDeviceMapping[], family: AmiFamily): number {
+function kubeletDiskOf(disks: readonly BlockDeviceMapping[], family: AmiFamily): BlockDeviceMapping | undefined {
   const usual = IMAGE_FAMILIES[family].disks.at(-1);
   // Bottlerocket keeps pods' data on its second disk, whichever is marked.
   const marked = family === 'Bottlerocket' ? undefined : disks.find(({ rootVolume }) => rootVolume);
-  const disk = marked ?? (usual ? disks.find(({ deviceName }) => deviceName === usual.deviceName) : disks.at(-1));
+  return marked ?? (usual ? disks.find(({ deviceName }) => deviceName === usual.deviceName) : disks.at(-1));
+}
+
+function kubeletDiskBytes(disk: BlockDeviceMapping | undefined, family: AmiFamily): number {
+  const usual = IMAGE_FAMILIES[family].disks.at(-1);
   return parseQuantity('storage', disk?.ebs?.volumeSize ?? '') ?? (usual ? usual.sizeGib * GIB : ASSUMED_DISK_BYTES);
 }
 
@@ -74,11 +79,20 @@ export function readEc2Class(object: KubeObject): Ec2Class {
   const disks = disksOf(parsed, family);
   const { system } = IMAGE_FAMILIES[family];
   const usesLocalDisks = spec.instanceStorePolicy === 'RAID0' && system !== 'windows';
-  const setup = { system, kubelet, diskBytes: kubeletDiskBytes(disks, family), usesLocalDisks, efa: efaOf(parsed) };
+  const disk = kubeletDiskOf(disks, family);
+  const diskRule = readDiskRule(metadata, disk);
+  const setup = {
+    system,
+    kubelet,
+    diskBytes: kubeletDiskBytes(disk, family),
+    diskRule,
+    usesLocalDisks,
+    efa: efaOf(parsed),
+  };
   return { ...parsed, family, kubelet, disks, setup, minimumImageAgeMs: minimumImageAgeMs(parsed) };
 }
 
-type Node = Pick<Bootstrap, 'labels' | 'taints'> & { readonly sizing: ResolvedSizing };
+type Node = Pick<Bootstrap, 'labels' | 'taints' | 'standbyImages'> & { readonly sizing: ResolvedSizing };
 
 /** Absent `cluster` is for the Custom family, which is told nothing about it. */
 export function userDataOf(nodeClass: Ec2Class, cluster: ClusterJoin | undefined, { sizing, ...node }: Node): string {

@@ -1,9 +1,11 @@
 import { LABEL, type Labels } from '../../../model/labels.ts';
 import type { CapacityType, InstanceType, Offering } from '../../../model/market.ts';
-import { UNPRICED } from '../../../model/market.ts';
+import { type SizedDisk, UNPRICED } from '../../../model/market.ts';
 import { type Selector, selects } from '../../../model/requirements.ts';
+import { GIB } from '../../../model/resources.ts';
 import { ebsVolumeLimit, type NodeSetup, type SizingSettings, sizeOf } from './allocatable.ts';
 import { burstOf } from './burstable.ts';
+import { sizedDiskOf } from './disks.ts';
 import type { Catalog, InstanceSpec, Zone } from './instance-spec.ts';
 import { assumedSpotPrice } from './spot-savings.ts';
 import { AWS_LABEL, partsOfName, typeLabels } from './type-labels.ts';
@@ -111,6 +113,11 @@ function offeringsIn(catalog: Catalog, { zones, reservations }: ClassProfile): (
     });
 }
 
+const withDiskPrice = (offering: Offering, disk: SizedDisk): Offering =>
+  offering.unavailable === UNPRICED
+    ? offering
+    : { ...offering, pricePerHour: offering.pricePerHour + disk.pricePerHour };
+
 export const bootFor = <B extends Pick<Boot, 'requirements'>>(boots: readonly B[], labels: Labels): B | undefined =>
   boots.find(({ requirements }) => selects(requirements, labels));
 
@@ -123,7 +130,10 @@ export function instanceTypesOf(catalog: Catalog, profile: ClassProfile, setting
     const boot = bootFor(profile.boots, labels);
     const offerings = boot && meets(spec, profile) ? offeringsOf(spec.name) : [];
     if (!boot || offerings.length === 0) return [];
-    const setup = { ...profile.setup, diskBytes: boot.diskBytes ?? profile.setup.diskBytes };
+    const { diskRule, usesLocalDisks } = profile.setup;
+    const disk = sizedDiskOf(diskRule, usesLocalDisks, spec);
+    const largest = diskRule && disk?.pricePerGib !== undefined ? diskRule.max * GIB : disk?.leastBytes;
+    const setup = { ...profile.setup, diskBytes: largest ?? boot.diskBytes ?? profile.setup.diskBytes };
     const size = sizeOf(spec, setup, settings);
     if (!size) return [];
     const burst = burstOf(spec);
@@ -134,7 +144,8 @@ export function instanceTypesOf(catalog: Catalog, profile: ClassProfile, setting
       ...(burst && { burst }),
       generation: Number(partsOfName(spec.name).generation ?? 0),
       volumeLimits: { 'ebs.csi.aws.com': ebsVolumeLimit(spec, profile.bootVolumes) },
-      offerings,
+      ...(disk && { disk }),
+      offerings: disk ? offerings.map((offering) => withDiskPrice(offering, disk)) : offerings,
       ...(boot.taints?.length && { taints: boot.taints }),
       ...(boot.accepts && { accepts: boot.accepts }),
     };

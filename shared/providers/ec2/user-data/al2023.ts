@@ -1,6 +1,7 @@
 import { isMap, parseAllDocuments, stringify } from 'yaml';
 import { type Bootstrap, nodeLabelsFlag, UserDataError } from './bootstrap.ts';
 import { contentTypeOf, formatMime, isMime, type MimePart, mimePart, parseMime, plainPart } from './mime.ts';
+import { standbyPart } from './standby.ts';
 
 const NODE_CONFIG = 'application/node.eks.aws';
 
@@ -28,7 +29,15 @@ function customParts(text: string): MimePart[] {
 }
 
 /** nodeadm merges NodeConfigs in order, so the generated one goes last and wins. */
-export function al2023UserData({ cluster, labels, taints, kubelet, usesLocalDisks, custom }: Bootstrap): string {
+export function al2023UserData({
+  cluster,
+  labels,
+  taints,
+  kubelet,
+  usesLocalDisks,
+  custom,
+  standbyImages,
+}: Bootstrap): string {
   const nodeConfig = {
     apiVersion: 'node.eks.aws/v1alpha1',
     kind: 'NodeConfig',
@@ -48,5 +57,6 @@ export function al2023UserData({ cluster, labels, taints, kubelet, usesLocalDisk
   };
   // nodeadm reads YAML 1.1, where a bare `no` or `on` is a boolean. A block would lose a line of only spaces.
   const yaml = stringify(nodeConfig, { version: '1.1', lineWidth: 0, blockQuote: false, aliasDuplicateObjects: false });
-  return formatMime([...customParts(custom), mimePart(NODE_CONFIG, yaml)]);
+  const standby = standbyImages ? [standbyPart(standbyImages)] : [];
+  return formatMime([...customParts(custom), ...standby, mimePart(NODE_CONFIG, yaml)]);
 }

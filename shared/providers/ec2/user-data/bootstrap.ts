@@ -19,6 +19,8 @@ export interface Bootstrap {
   readonly taints: readonly Taint[];
   readonly kubelet: KubeletSettings & { readonly maxPods: number };
   readonly usesLocalDisks: boolean;
+  /** Set for a standby instance: what it pulls before it stops. */
+  readonly standbyImages?: readonly string[];
   /** The class's own `userData`. */
   readonly custom: string;
 }

@@ -1,6 +1,6 @@
 import { Cron } from 'croner';
-import type { Problem } from '../../../shared/model/input-error.ts';
-import { type EpochMs, parseDurationMs } from '../../../shared/model/time.ts';
+import type { Problem } from './input-error.ts';
+import { type EpochMs, parseDurationMs } from './time.ts';
 
 /** A stretch of time that recurs: it opens on each tick of a cron schedule, and lasts for a duration. */
 export interface Window {
@@ -28,7 +28,7 @@ export function readWindow(
     const problem = duration === undefined ? 'A schedule needs a duration.' : `"${duration}" is not a duration.`;
     return { field: 'duration', problem, fix: 'Write hours and minutes, such as "8h" or "1h30m".' };
   }
-  const cron = backwardRange(schedule) ?? readCron(schedule, timeZone);
+  const cron = cronOf(schedule, timeZone, 'the annotation joiner.sh/budget-time-zone');
   if ('problem' in cron) return cron;
 
   const tickAfter = (at: EpochMs): EpochMs => cron.nextRun(new Date(at))?.getTime() ?? Infinity;
@@ -43,14 +43,26 @@ export function readWindow(
   };
 }
 
-function readCron(schedule: string, timezone: string): Cron | WindowFault {
+/** `zoneField` is where the user can give a time zone. */
+export const cronOf = (schedule: string, timeZone: string, zoneField: string): Cron | WindowFault =>
+  backwardRange(schedule) ?? readCron(schedule, timeZone, zoneField);
+
+export function isTimeZone(timeZone: string): boolean {
+  try {
+    return Boolean(new Intl.DateTimeFormat('en', { timeZone }));
+  } catch {
+    return false;
+  }
+}
+
+function readCron(schedule: string, timezone: string, zoneField: string): Cron | WindowFault {
   const fault: WindowFault = {
     field: 'schedule',
     problem: `"${schedule}" is not a cron schedule.`,
     fix: 'Write five fields (minute, hour, day of month, month, day of week), such as "0 9 * * mon-fri", or "@daily".',
   };
   if (/^\s*(CRON_)?TZ=/.test(schedule)) {
-    return { ...fault, fix: 'Give the time zone in the annotation joiner.sh/budget-time-zone instead.' };
+    return { ...fault, fix: `Give the time zone in ${zoneField} instead.` };
   }
   // Croner would take text with a colon for a single date.
   if (schedule.includes(':')) return fault;
