@@ -11,6 +11,7 @@ import { eachAlone } from '../../shared/runtime/loop.ts';
 import type { Launch } from '../../shared/scheduling/schedule.ts';
 import { summaryOf } from '../../shared/status/summary.ts';
 import { avoidedPlaces, braked, failedScheduling, nominated, wouldLaunch } from './apply/reports.ts';
+import { decideAroundPausedPools, type PoolPauses } from './decide/paused-pools.ts';
 import { decidePurchases, type PurchaseInput, type Purchases } from './decide/purchases.ts';
 
 async function readDisplaced(pass: Pass): Promise<Map<string, number>> {
@@ -28,20 +29,27 @@ async function buy(pass: Pass, launches: readonly Launch[], input: PurchaseInput
 }
 
 /** Pods without a place become NodeClaims. */
-export const provision: Loop<PurchaseInput, Purchases> = {
+export const provision: Loop<PurchaseInput & { readonly pausedPools?: PoolPauses }, Purchases> = {
   loop: 'provision',
 
   async read(pass) {
+    const { paused, pauses } = pass;
     const [{ view, market }, streaks, displaced] = await Promise.all([
       viewWithMarket(pass),
       pass.store.list(STREAK),
-      pass.paused ? readDisplaced(pass) : undefined,
+      pauses.some(({ disruptionOnly }) => !disruptionOnly) ? readDisplaced(pass) : undefined,
     ]);
-    const standby = await readStandbyStock(pass, view);
-    return { view: withForeseenPods(view, pass.clock.now()), streaks, displaced, market, standby };
+    return {
+      view: withForeseenPods(view, pass.clock.now()),
+      streaks,
+      market,
+      standby: await readStandbyStock(pass, view),
+      ...(paused ? { displaced } : { pausedPools: displaced && { pauses, displaced } }),
+    };
   },
 
-  decide: decidePurchases,
+  decide: (input, at) =>
+    input.pausedPools ? decideAroundPausedPools(input, input.pausedPools, at) : decidePurchases(input, at),
   summary: ({ view, market }) => summaryOf(view, market),
 
   async apply(pass, decision, input) {

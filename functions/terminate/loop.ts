@@ -26,7 +26,7 @@ async function markPoolless(pass: Pass, claims: readonly NodeClaim[]): Promise<E
 
 async function note(pass: Pass, step: TerminationStep): Promise<void> {
   const held = (message: string) => pass.report({ reason: 'FailedDraining', message, ...about(step.leaving) });
-  if (step.stage === 'paused') held(`${nameOf(step.leaving)} is not being drained, because the cluster is paused.`);
+  if (step.stage === 'paused') held(`${nameOf(step.leaving)} is not being drained, because Joiner is paused.`);
   if (step.stage === 'detaching') await noteDetaching(pass, step.leaving, step.volumes);
   if (step.stage !== 'draining') return;
   await noteDraining(pass, step, step.waitingFor);

@@ -116,5 +116,5 @@ export async function readTermination(pass: Pass): Promise<TerminationInput> {
   const market = needsMarket ? (await viewWithMarket({ ...pass, view: async () => view })).market : undefined;
   const isSleeping = leavingNodes.some(({ claim, pods }) => isFallingAsleep(claim) && pods?.some(isWorkloadPod));
   const webhooks = isSleeping ? await readWebhooks(pass.kube, pass.logger) : undefined;
-  return { view, rules, webhooks, found, leavingNodes, poolless, atRisk, market, attachments, paused: pass.paused };
+  return { view, rules, webhooks, found, leavingNodes, poolless, atRisk, market, attachments, pauses: pass.pauses };
 }

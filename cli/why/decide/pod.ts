@@ -10,7 +10,7 @@ import { findByName } from '../../../shared/model/api/metadata.ts';
 import type { ClusterView } from '../../../shared/model/cluster-view.ts';
 import type { Market } from '../../../shared/model/market.ts';
 import { classKey } from '../../../shared/model/market.ts';
-import { fullPauseOn } from '../../../shared/model/pauses.ts';
+import { fullPauseOn, withPausedPoolsClosed } from '../../../shared/model/pauses.ts';
 import { isDaemon, isFinished, type Pod } from '../../../shared/model/pod.ts';
 import type { Moment } from '../../../shared/model/settings.ts';
 import { formatDuration } from '../../../shared/model/time.ts';
@@ -82,7 +82,9 @@ export function whyPod(
   const plan = launchesFor(view, market, at);
   const unplaced = plan.unschedulable.find((each) => each.pod === pod);
   if (unplaced) return withoutDevices(view, market, at, unplaced) ?? refused(view, unplaced);
-  const launch = plan.launch.find(({ pods }) => pods.includes(pod));
+  const launchIn = ({ launch }: LaunchPlan) => launch.find(({ pods }) => pods.includes(pod));
+  const open = withPausedPoolsClosed(view, at.pauses ?? []);
+  const launch = (open !== view && launchIn(launchesFor(open, market, at))) || launchIn(plan);
   if (launch) return unbought(launch, at, events);
   return placed(view, market, at, plan.existing.find(({ pods }) => pods.includes(pod))?.node ?? '');
 }

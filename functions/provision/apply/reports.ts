@@ -1,4 +1,5 @@
 import type { Regarding, Report } from '../../../events/report.ts';
+import { concerning } from '../../../shared/history/concerning.ts';
 import type { NodeClaim } from '../../../shared/model/api/node-claim.ts';
 import type { NodePool } from '../../../shared/model/api/node-pool.ts';
 import { classKey } from '../../../shared/model/market.ts';
@@ -43,6 +44,7 @@ export const nominated = (launch: Launch, claim: NodeClaim): Report => ({
   reason: 'Nominated',
   message: `NodeClaim ${claim.metadata.name} asks for ${describe(launch)}.`,
   regarding: [regardingClaim(claim), ...regardingPods(launch.pods)],
+  concerns: concerning(launch.pods),
   facts: { ...factsOf(launch), nodeClaim: claim.metadata.name },
 });
 
@@ -50,6 +52,7 @@ export const wouldLaunch = (launch: Launch): Report => ({
   reason: 'WouldLaunch',
   message: `Joiner would launch ${describe(launch)}.`,
   regarding: [],
+  concerns: concerning(launch.pods),
   facts: factsOf(launch),
 });
 
@@ -59,6 +62,7 @@ export const failedScheduling = (unplaced: Purchases['unschedulable']): Report[]
       reason: 'FailedScheduling' as const,
       message: reason,
       regarding: regardingPods(alike.map(({ pod }) => pod)),
+      concerns: concerning(alike.map(({ pod }) => pod)),
       facts: { code, pods: alike.length },
     })),
   );

@@ -24,7 +24,10 @@ export interface PurchaseInput {
 }
 
 interface BrakedPlan extends Omit<LaunchPlan, 'unschedulable'> {
-  readonly unschedulable: readonly (Unplaced | (Omit<Unplaced, 'code'> & { readonly code: 'LaunchesBraked' }))[];
+  readonly unschedulable: readonly (
+    | Unplaced
+    | (Omit<Unplaced, 'code'> & { readonly code: 'LaunchesBraked' | 'Paused' })
+  )[];
 }
 
 const BRAKED_REASON = 'The last claims that were bought for it ran no such pod, so they are now tried one at a time.';

@@ -1,3 +1,4 @@
+import { concerning } from '../../../shared/history/concerning.ts';
 import { KIND } from '../../../shared/model/kinds.ts';
 import { isDaemon, type Pod, podKey } from '../../../shared/model/pod.ts';
 import { isUninstalled } from '../../../shared/model/records/claims.ts';
@@ -41,6 +42,7 @@ function reportMoved(
           ? `Evicted ${pods} from ${nameOf(leaving)} (${facts.cause}).`
           : `Deleted ${pods} from ${nameOf(leaving)} (${facts.cause}), which cannot wait any longer.`,
       regarding: own.map(({ pod }) => ({ kind: 'Pod', ...identity(pod) })),
+      concerns: concerning(own.map(({ pod }) => pod)),
       facts: { ...facts, pods: own.length },
     });
   }
@@ -63,7 +65,7 @@ export async function movePods(pass: Pass, steps: readonly TerminationStep[]): P
       (a, b) =>
         Number(a.step.deadline === undefined) - Number(b.step.deadline === undefined) || largestFirst(a.pod, b.pod),
     );
-  if (pass.paused) {
+  if (pass.pauses.some(({ disruptionOnly }) => !disruptionOnly)) {
     const owed = [...toForce, ...toEvict].filter(
       ({ step: { leaving } }) => !(leaving.claim && isUninstalled(leaving.claim)),
     );

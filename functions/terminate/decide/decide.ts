@@ -6,6 +6,7 @@ import type { Machine } from '../../../shared/model/machine.ts';
 import type { Market } from '../../../shared/model/market.ts';
 import { once } from '../../../shared/model/memo.ts';
 import { isDisrupted, isReady, type Node } from '../../../shared/model/node.ts';
+import { holdsDrain, type Pause } from '../../../shared/model/pauses.ts';
 import type { Pod } from '../../../shared/model/pod.ts';
 import { isServing } from '../../../shared/model/pod.ts';
 import {
@@ -14,7 +15,6 @@ import {
   deletedAtOf,
   hasMachine,
   isDeleting,
-  isInterrupted,
   isRequested,
   isUninstalled,
   LAUNCH,
@@ -73,7 +73,7 @@ export interface TerminationInput {
   readonly attachments?: ReadonlyMap<string, readonly string[]>;
   /** Read only while a pool falls asleep. */
   readonly webhooks?: readonly Webhook[];
-  readonly paused: boolean;
+  readonly pauses: readonly Pause[];
 }
 
 export type TerminationStage =
@@ -225,8 +225,7 @@ function stepFor(leaving: LeavingNode, input: Context, now: EpochMs): Terminatio
   const final = claim ? 'terminating' : 'gone';
   if (gone) return { ...step, stage: 'gone' };
   if (!node) return { ...idle, stage: final };
-  if (input.paused && !dead && !(claim && (isInterrupted(claim) || isUninstalled(claim))))
-    return { ...idle, stage: 'paused' };
+  if (!dead && holdsDrain(input.pauses, claim)) return { ...idle, stage: 'paused' };
   if (deadline !== undefined && now >= deadline) return { ...step, stage: final };
   if (!done && awaitsReplacement(leaving, input.view.claims, now)) {
     const waitingFor = 'It is waiting for its replacement to be Initialized.';
