@@ -41,7 +41,7 @@ describe('standby', () => {
     expect(await world.until(() => world.calls('ec2:StartInstances').length > 0)).toBeLessThan(1);
     // A boot takes 26 seconds here, and a pull 60 more.
     const running = () => world.store.pods.list().filter(({ status }) => status.phase === 'Running');
-expect(await world.until(() => running().length === 2)).toBeLessThan(35);
+    expect(await world.until(() => running().length === 2)).toBeLessThan(35);
     expect(ids).toContain(machinesOf(world)[0]);
 
     await world.settle();

@@ -7,8 +7,10 @@ import { canonicalJson } from '../../../shared/model/digest.ts';
 import { KIND } from '../../../shared/model/kinds.ts';
 import type { Machine } from '../../../shared/model/machine.ts';
 import { type EpochMs, MINUTE_MS } from '../../../shared/model/time.ts';
+import type { LaunchFailure } from '../../../shared/providers/provider.ts';
 import { classKindOf } from '../../../shared/providers/registry.ts';
 import { eachAlone, hasTimeLeft, type Pass } from '../../../shared/runtime/loop.ts';
+import { readPool } from '../../../shared/view/karpenter.ts';
 import type { Upkeep } from '../decide/standby/upkeep.ts';
 import { STANDBY_MEMORY, type StandbyReading } from '../read-standby.ts';
 import { standbyFailed } from './start-standby.ts';
@@ -40,23 +42,40 @@ async function refill(pass: Pass, { pool, launch, memory }: Upkeep): Promise<voi
   if (!nodeClass || !provider) return;
 
   const at = pass.clock.now();
-  const orders = launch.map((order) => ({ order, record: { id: pass.newId(24), zone: order.choices[0]?.zone ?? '', at } }));
+  const orders = launch.map((order) => ({
+    order,
+    record: { id: pass.newId(24), zone: order.choices[0]?.zone ?? '', at },
+  }));
   await pass.store.put(STANDBY_MEMORY, name, { launches: [...memory.launches, ...orders.map(({ record }) => record)] });
   const common = { nodeClass, clusterUid: pass.clusterUid, nodePool: name, count: 1 };
   const outcomes = await Promise.all(
-    orders.map(async ({ order, record }) => ({ record, ...(await provider.launch({ ...order, ...common, launchId: record.id })) })),
+    orders.map(async ({ order, record }) => ({
+      record,
+      ...(await provider.launch({ ...order, ...common, launchId: record.id })),
+    })),
   );
-  report(pass, pool, 'launched', outcomes.flatMap(({ machines }) => machines));
+  report(
+    pass,
+    pool,
+    'launched',
+    outcomes.flatMap(({ machines }) => machines),
+  );
 
   const failures = outcomes.flatMap((outcome) => (outcome.machines.length > 0 ? [] : outcome.failures));
   if (failures.length === 0) return;
-  const describe = ({ code, message }: LaunchFailure) => `A standby instance could not be launched. ${code}: ${message}`;
+  const describe = ({ code, message }: LaunchFailure) =>
+    `A standby instance could not be launched. ${code}: ${message}`;
   const told = failures.find(({ kind }) => kind !== 'wait');
   if (told) pass.report(standbyFailed(name, told.code, describe(told)));
   // Any other failure may come of the standby's own user data, and must not close the offering to pods.
-  await markShortages(pass, failures.flatMap(({ kind, shortages }) => (kind === 'capacity' ? shortages : [])));
+  await markShortages(
+    pass,
+    failures.flatMap(({ kind, shortages }) => (kind === 'capacity' ? shortages : [])),
+  );
   const lasting = failures.find(({ kind }) => kind !== 'capacity' && kind !== 'wait');
-  const mayExist = outcomes.filter((each) => each.machines.length > 0 || each.failures.some(({ kind }) => kind === 'unknown'));
+  const mayExist = outcomes.filter(
+    (each) => each.machines.length > 0 || each.failures.some(({ kind }) => kind === 'unknown'),
+  );
   await pass.store.put(STANDBY_MEMORY, name, {
     launches: [...memory.launches, ...mayExist.map(({ record }) => record)],
     setback: lasting && { until: at + AFTER_FAILURE_MS, message: describe(lasting) },

@@ -21,7 +21,7 @@ import {
 import { isReady } from '../../../../shared/model/node.ts';
 import { type Pause, pauseOn } from '../../../../shared/model/pauses.ts';
 import { sumBy } from '../../../../shared/model/ranking.ts';
-import { classLabelOf } from '../../../../shared/model/records/claims.ts';
+import { classLabelOf, hasMachine, isDeleting } from '../../../../shared/model/records/claims.ts';
 import { poolHash } from '../../../../shared/model/records/pool-hash.ts';
 import type { Moment } from '../../../../shared/model/settings.ts';
 import { type Taint, UNREGISTERED_TAINT } from '../../../../shared/model/taints.ts';
@@ -93,8 +93,9 @@ export interface Upkeep {
 interface Context extends UpkeepInput, Moment {
   readonly planner: Planner;
   readonly daemons: Daemons;
-/** Claims are waiting for their machines, and a refill would hold up the loop. */
-readonly isBusy: boolean; }
+  /** Claims are waiting for their machines, and a refill would hold up the loop. */
+  readonly isBusy: boolean;
+}
 
 /** What an instance of one offering would be launched with now. */
 function orderFor(pool: NodePool, { type, offering }: TypeOffering, { daemons, daemonImages }: Context): StandbyOrder {
@@ -199,7 +200,10 @@ function upkeepOf(pool: NodePool, offer: ClassOffer, own: readonly Machine[], co
     (isHeldBack ? 'The pool is asleep or at a limit, or its standby types cannot be had.' : undefined);
   const refused =
     refusal && ({ type: STANDBY_CONDITION, status: 'False', reason: 'Unsupported', message: refusal } as const);
-  const isPreparing = launch.length + unlisted.length + retire.length > 0 || (context.isBusy && counted.length < wanted) || kept.some(({ standby }) => !standby?.isReady);
+  const isPreparing =
+    launch.length + unlisted.length + retire.length > 0 ||
+    (context.isBusy && counted.length < wanted) ||
+    kept.some(({ standby }) => !standby?.isReady);
   return {
     pool,
     ready: kept.filter(({ standby }) => standby?.isReady),
@@ -223,7 +227,9 @@ export function decideUpkeep(input: UpkeepInput, starting: readonly Machine[], a
     ...input,
     ...at,
     planner: createPlanner(view, input.market, at.settings, at.now),
-    daemons: daemonsOf(view), isBusy: view.claims.some((claim) => !hasMachine(claim) && !isDeleting(claim)) };
+    daemons: daemonsOf(view),
+    isBusy: view.claims.some((claim) => !hasMachine(claim) && !isDeleting(claim)),
+  };
   const registered = new Set(view.nodes.filter(isRegistered).map(({ providerId }) => providerId));
   const spare = unclaimedStandby(input).filter(
     (machine) => !starting.includes(machine) && !registered.has(machine.providerId),
