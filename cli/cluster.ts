@@ -2,6 +2,7 @@ import { existsSync } from 'node:fs';
 import { homedir } from 'node:os';
 import { join } from 'node:path';
 import { objectsNamedIn } from '../shared/cluster/named-objects.ts';
+import { withRequestedPods } from '../shared/demand/gangs/requests.ts';
 import { createKube, listIfServed } from '../shared/kube/client.ts';
 import { connect } from '../shared/kube/connect.ts';
 import type { Kube } from '../shared/kube/kube.ts';
@@ -50,8 +51,5 @@ export async function listCluster(host: Host, kube: Kube, kinds: readonly Kind[]
   }
   progress(host, '');
   const objects = lists.flat();
-  const naming = objects.filter(
-    ({ kind, spec }) => kind === KIND.pod.kind && (!Object(spec).nodeName || Object(spec).resourceClaims),
-  );
-  return { objects: [...objects, ...(await objectsNamedIn(kube, viewOf(naming, 0)))], warnings };
+  return { objects: [...objects, ...(await objectsNamedIn(kube, withRequestedPods(viewOf(objects, 0), 0)))], warnings };
 }

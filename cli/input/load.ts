@@ -1,9 +1,10 @@
 import { type Command, InvalidArgumentError } from 'commander';
+import { withRequestedPods } from '../../shared/demand/gangs/requests.ts';
 import type { ClusterView } from '../../shared/model/cluster-view.ts';
-import { withDevices } from '../../shared/model/devices/as-resources.ts';
+import { withDevices } from '../../shared/model/devices/with-devices.ts';
 import { didYouMean, InputError } from '../../shared/model/input-error.ts';
 import type { KubeObject } from '../../shared/model/kinds.ts';
-import { withGangSizes } from '../../shared/model/kubernetes/pod-group.ts';
+import { withGangs } from '../../shared/model/kubernetes/pod-group.ts';
 import { withWorkloadPods } from '../../shared/model/kubernetes/workload-pods.ts';
 import type { Market } from '../../shared/model/market.ts';
 import { isFinished, isWorkloadPod } from '../../shared/model/pod.ts';
@@ -161,7 +162,7 @@ export async function loadInput(host: Host, options: InputOptions): Promise<Plan
   const now = options.now ?? takenAt ?? clockOf(host).now();
   const settings = options.set ? settingsSchema.parse(options.set) : DEFAULT_SETTINGS;
   const objects = withDefaultPool(given, remarks);
-  const read = withGangSizes(withStatuses(expanded(viewOf(objects, now)), objects), objects);
+  const read = withGangs(withRequestedPods(withStatuses(expanded(viewOf(objects, now)), objects), now), objects);
   const view = whole ? read : justApplied(withDefaultStorage(read, remarks));
   warnOfLostPods(view, remarks);
   warnOfMissingRequests(view, remarks);
@@ -180,7 +181,7 @@ export async function loadInput(host: Host, options: InputOptions): Promise<Plan
   );
   const preparedMs = performance.now() - startedMs;
   return {
-    ...withDevices(view, market, objects, devicesOfType),
+    ...withDevices(view, market, { objects, predict: devicesOfType }),
     settings,
     now,
     objects,

@@ -37,6 +37,12 @@ export const PROVISION_REASONS = {
     facts: z.object({ code: z.string(), pods: z.int() }),
     sample: { code: 'LimitReached', pods: 2 },
   }),
+  GangReleased: defineReason({
+    severity: 'Warning',
+    meaning: 'A claim was given up: it was bought for a gang, and the rest of the gang could have no node.',
+    facts: z.object({ nodeClaim: z.string(), nodePool: z.string().optional() }),
+    sample: { nodeClaim: 'general-x7k2p', nodePool: 'general' },
+  }),
   NodeClaimRefused: defineReason({
     severity: 'Warning',
     meaning: 'The API server would not accept a NodeClaim.',

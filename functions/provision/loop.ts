@@ -1,8 +1,10 @@
 import { withForeseenPods } from '../../shared/demand/foreseen-pods.ts';
 import { viewWithMarket } from '../../shared/market/market.ts';
 import { readStandbyStock } from '../../shared/market/standby-stock.ts';
+import type { NodeClaim } from '../../shared/model/api/node-claim.ts';
 import { KIND } from '../../shared/model/kinds.ts';
 import { type EpochMs, earliest, SECOND_MS } from '../../shared/model/time.ts';
+import { factsOfClaim, regardingClaim, removeClaim } from '../../shared/nodeclaims/claim-writes.ts';
 import { createClaims } from '../../shared/nodeclaims/create-claims.ts';
 import { DISPLACED } from '../../shared/nodeclaims/displaced.ts';
 import { recordStrikes, STREAK } from '../../shared/nodeclaims/streaks.ts';
@@ -26,6 +28,20 @@ async function buy(pass: Pass, launches: readonly Launch[], input: PurchaseInput
   for (const { launch, claim } of result.created) pass.report(nominated(launch, claim));
   if (result.heldBack.length === 0) return undefined;
   return pass.clock.now() + (result.created.length > 0 ? 0 : 3 * SECOND_MS);
+}
+
+async function release(pass: Pass, claim: NodeClaim): Promise<void> {
+  const why = { reason: 'GangReleased', message: 'The rest of its gang could have no node.' } as const;
+  if ((await removeClaim(pass, claim, why)) === 'removed') {
+    pass.report({
+      ...why,
+      message: `Gave up NodeClaim ${claim.metadata.name}. ${why.message}`,
+      regarding: [regardingClaim(claim)],
+      facts: factsOfClaim(claim),
+    });
+  }
+  // Without it, the gang may be whole in another domain.
+  await Promise.all([pass.wake('terminate'), pass.wake('provision')]);
 }
 
 /** Pods without a place become NodeClaims. */
@@ -55,6 +71,10 @@ export const provision: Loop<PurchaseInput & { readonly pausedPools?: PoolPauses
   async apply(pass, decision, input) {
     const times = [
       await buy(pass, decision.launch, input),
+      await eachAlone(pass, decision.abandoned, (claim) => release(pass, claim)),
+      await eachAlone(pass, decision.requestUpdates, ({ request, conditions }) =>
+        pass.kube.patch(KIND.provisioningRequest, request.metadata, { status: { conditions } }, 'status'),
+      ),
       await recordStrikes(pass, decision.strikes),
       await eachAlone(pass, decision.ended, (key) => pass.store.delete(STREAK, key)),
       await eachAlone(pass, decision.bufferUpdates ?? [], ({ buffer, status }) =>

@@ -67,7 +67,7 @@ export class Agenda {
     const concerns = concernsOf(change, {
       podsWait: this.#waitingPods > 0,
       anyLeaving: this.#leavingNodes > 0,
-      hasBuffers: this.#mirror.all(KIND.capacityBuffer.kind).size > 0,
+      hasBuffers: [KIND.capacityBuffer, KIND.provisioningRequest].some(({ kind }) => this.#mirror.all(kind).size > 0),
       isLeaving: (name) => isLeaving(itemOf('nodes', this.#mirror.find(KIND.node.kind, { name }))),
     });
     this.add(concerns, now);

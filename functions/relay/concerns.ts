@@ -123,6 +123,8 @@ export function concernsOf({ before, after }: Change, situation: Situation): Con
     case 'overlays':
     case 'capacityBuffers':
       return { resolve: 'soon', provision: 'soon', disrupt: 'later' };
+    case 'provisioningRequests':
+      return { provision: 'now', disrupt: 'later' };
     case 'podTemplates':
     case 'workloads':
       return { provision: situation.hasBuffers && 'soon', disrupt: situation.anyLeaving && 'soon' };

@@ -13,6 +13,7 @@ import { ebsVolumeLimit } from '../../shared/providers/ec2/catalog/allocatable.t
 import type { InstanceSpec } from '../../shared/providers/ec2/catalog/instance-spec.ts';
 import { AWS_LABEL } from '../../shared/providers/ec2/catalog/type-labels.ts';
 import type { Instance } from '../aws/ec2/state.ts';
+import { driversOn } from './device-drivers.ts';
 import type { Boot } from './kubelet-config.ts';
 import type { NodeFacts } from './kubelets.ts';
 
@@ -138,6 +139,7 @@ export function nodeFactsOf(instance: Instance, boot: Boot, memoryMib: number): 
     taints: [...group.taints, ...registerWithTaints],
     ...sizeOf(instance, boot, memoryMib),
     devices: devicesOf(instance, boot),
+    drivers: driversOn(instance),
     volumeLimits: { 'ebs.csi.aws.com': ebsVolumeLimit(spec, launchedWith.BlockDeviceMappings?.length ?? 1) },
   };
 }

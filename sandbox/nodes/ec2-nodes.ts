@@ -73,7 +73,7 @@ export function startNodes(options: NodesOptions): Nodes {
       ...facts,
       podsCrash,
       images: { pulled, pullMs },
-      ...(noDevices && { devices: {} }),
+      ...(noDevices && { devices: {}, drivers: [] }),
       ...(ebsVolumes && { volumeLimits: { [EBS_DRIVER]: ebsVolumes } }),
     });
     kubelets.set(instance.id, kubelet);

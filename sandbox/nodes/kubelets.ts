@@ -10,6 +10,7 @@ import type { Clock } from '../../shared/platform/clock.ts';
 import { follow } from '../follow.ts';
 import { createTimers, type Timers } from '../timers.ts';
 import { workQueue } from '../work-queue.ts';
+import { type DriverFacts, publishSlices } from './device-drivers.ts';
 import { type NodeImages, runPods } from './pod-runner.ts';
 
 /** What a kubelet registers. */
@@ -22,6 +23,8 @@ export interface NodeFacts {
   readonly allocatable: Resources;
   /** Extended resources, which appear only once the node is Ready. */
   readonly devices?: Resources;
+  /** Each publishes its devices a little after the node is Ready. */
+  readonly drivers?: readonly DriverFacts[];
   /** By CSI driver. */
   readonly volumeLimits?: Readonly<Record<string, number>>;
   readonly images?: NodeImages;
@@ -65,6 +68,7 @@ interface State {
 
 /** How long the control plane takes to miss a kubelet. These send no heartbeats, so they say it for it. */
 const SILENCE_MS = 40_000;
+const DRIVER_START_MS = 2000;
 const REASONS = { True: 'KubeletReady', False: 'KubeletNotReady', Unknown: 'NodeStatusUnknown' };
 
 const liveNode = z.object({
@@ -125,6 +129,7 @@ export function startKubelets(options: KubeletsOptions): Kubelets {
       const { outcome } = await kube.patch(KIND.node, metadata, { status: statusOf(state) }, 'status');
       if (outcome === 'written') state.reported = readiness;
       if (state.reported === 'True') lookAtPodsOn(name);
+      if (state.reported === 'True' && state.facts.drivers?.length) timers.after(DRIVER_START_MS, () => publish(name));
     } else if (readiness === 'True' && spec.taints.some(({ key }) => lifts(key, metadata.name))) {
       await kube.patch(KIND.node, metadata, {
         spec: { taints: spec.taints.filter(({ key }) => !lifts(key, metadata.name)) },
@@ -133,6 +138,11 @@ export function startKubelets(options: KubeletsOptions): Kubelets {
       await kube.delete(KIND.node, metadata, { uid: metadata.uid });
     }
   });
+  const publish = workQueue(timers, async (name) => {
+    const node = liveNode.safeParse(nodes.get(name)).data;
+    if (node) await publishSlices(kube, node.metadata, states.get(name)?.facts.drivers ?? []);
+  });
+
   const nodes = follow(source, KIND.node, (name) => look(name));
   const lookAtPodsOn = runPods(source, kube, timers, (name) => {
     const state = states.get(name);

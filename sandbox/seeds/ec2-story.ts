@@ -1,13 +1,14 @@
 import { LABEL } from '../../shared/model/labels.ts';
 import { SECOND_MS } from '../../shared/model/time.ts';
 import { simulate } from '../memory/world.ts';
+import { ACCELERATOR_PRELUDES } from './accelerators.ts';
 import { CAPACITY_TERMS } from './capacity-terms.ts';
 import { holdToInvariants } from './invariants/index.ts';
 import { consolidateEagerly, PRELUDES, repairing, runWeb } from './preludes.ts';
 import type { Happening, Prelude, Story } from './story.ts';
 import { EVERYDAY, oneOf, somePool, someWorkloads } from './workloads.ts';
 
-const INSTANCE_TYPES = ['c6i.large', 'c6i.xlarge', 'c6i.2xlarge', 'm6i.xlarge'];
+const INSTANCE_TYPES = ['c6i.large', 'c6i.xlarge', 'c6i.2xlarge', 'm6i.xlarge', 'g4dn.xlarge'];
 
 const templateFor = (capacityTypes: readonly string[], expireAfter?: string) => ({
   nodeClassRef: { group: 'karpenter.k8s.aws', kind: 'EC2NodeClass', name: 'default' },
@@ -80,5 +81,6 @@ export const EC2_STORY: Story = {
     ...PRELUDES,
     repair: repairing((world, id) => world.machines.kubelets.get(id)),
     'the return of spot': backToSpot,
+    ...ACCELERATOR_PRELUDES,
   },
 };

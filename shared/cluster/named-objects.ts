@@ -1,7 +1,7 @@
 import { hasStatus, type Kube } from '../kube/kube.ts';
 import type { ClusterView } from '../model/cluster-view.ts';
-import { usesDevices } from '../model/devices/as-resources.ts';
 import { DEVICE_KIND } from '../model/devices/objects.ts';
+import { claimsDevices, unservedResources, usesDevices } from '../model/devices/with-devices.ts';
 import type { Kind, KubeObject } from '../model/kinds.ts';
 import { POD_GROUP_KINDS } from '../model/kubernetes/pod-group.ts';
 
@@ -20,9 +20,12 @@ async function listIfAllowed(kube: Kube, versions: readonly Kind[]): Promise<Kub
 /** PodGroups and the objects of dynamic resource allocation. A cluster whose pods name none makes no call, and needs no CRD. */
 export async function objectsNamedIn(kube: Kube, view: ClusterView): Promise<KubeObject[]> {
   const groups = new Set(view.pods.flatMap(({ gang, nodeName }) => (gang && !nodeName ? gang.split('/')[0] : [])));
+  const { deviceClass, ...others } = DEVICE_KIND;
+  const classes =
+    claimsDevices(view) || unservedResources(view).size > 0 ? await listIfAllowed(kube, [deviceClass]) : [];
   const wanted = [
     ...[...groups].map((group) => POD_GROUP_KINDS.filter((kind) => kind.group === group)),
-    ...(usesDevices(view) ? Object.values(DEVICE_KIND).map((kind) => [kind]) : []),
+    ...(usesDevices(view, classes) ? Object.values(others).map((kind) => [kind]) : []),
   ];
-  return (await Promise.all(wanted.map((versions) => listIfAllowed(kube, versions)))).flat();
+  return [...classes, ...(await Promise.all(wanted.map((versions) => listIfAllowed(kube, versions)))).flat()];
 }

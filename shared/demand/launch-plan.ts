@@ -2,6 +2,7 @@ import { findByName } from '../model/api/metadata.ts';
 import { nextCapacityChange } from '../model/capacity/sleep.ts';
 import type { ClusterView } from '../model/cluster-view.ts';
 import { conditionOf, REGISTRATION_CONDITION, trueSince } from '../model/conditions.ts';
+import { gangKeyOf } from '../model/kubernetes/pod-group.ts';
 import { LABEL } from '../model/labels.ts';
 import type { Market } from '../model/market.ts';
 import type { Pod } from '../model/pod.ts';
@@ -14,7 +15,9 @@ import { createPlanner, type Planner } from '../scheduling/planner.ts';
 import type { NodeAssignment, Schedule } from '../scheduling/schedule.ts';
 import type { StateNode } from '../scheduling/snapshot/state-nodes.ts';
 import { PROVISIONING } from '../scheduling/tuning.ts';
-import { placeWholeGangs } from './gangs.ts';
+import { inEachDomain } from './gangs/domains.ts';
+import { isAssembling, waitingGangs } from './gangs/waiting.ts';
+import { placeWholeGangs } from './gangs/whole.ts';
 import { displacedPods, unboundPods } from './pending-pods.ts';
 import { createTermsKeeper, lastingClaims } from './pool-terms.ts';
 import { type BufferUpdate, decideSpareCapacity } from './spare-capacity.ts';
@@ -120,18 +123,27 @@ export function decideLaunches(view: ClusterView, market: Market, at: ProvisionM
   const displaced = displacedPods(view, planner.stateNodes, { now, untried });
   const pods = [...(unbound.get(false) ?? []).sort((a, b) => a.createdAt - b.createdAt), ...displaced.pods];
   const landing = pods.length > 0 ? landingNodes(planner, pods, now) : new Set<StateNode>();
+  const gangs = waitingGangs(pods, view);
+  const assembling = new Set(gangs.filter((gang) => isAssembling(gang, now)).map(({ key }) => key));
   const place = (some: readonly Pod[]) =>
     planner.place({
       pods: some,
       maxSteps,
       hedge: true,
-      isRefused: (pod, stateNode) => isRefused(pod, stateNode, now) && !standsInForProbe(pod, stateNode, view, now),
+      isRefused: (pod, stateNode) =>
+        isRefused(pod, stateNode, now) &&
+        !assembling.has(gangKeyOf(pod)) &&
+        !standsInForProbe(pod, stateNode, view, now),
       ...(landing.size > 0 && {
         awaits: (pod, stateNode) =>
           landing.has(stateNode) && !!stateNode.claim && wasWaitingAt(pod, createdAtOf(stateNode.claim)),
       }),
     });
-  const cheapest = withinCommitments(placeWholeGangs(pods, view, place), view, market, at);
+  const cheapest = placeWholeGangs(pods, gangs, {
+    now,
+    place: (some) => withinCommitments(place(some), view, market, at),
+    inEachDomain: (gang) => inEachDomain(gang, planner, view),
+  });
   const planned = splitForStandby(cheapest, at.standby ?? [], () => createPlanner(view, priced, settings, now));
   const schedule = { ...planned, launch: terms.steer(terms.count(lastingClaims(view)), planned.launch) };
   const isWaiting =

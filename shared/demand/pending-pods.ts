@@ -8,13 +8,14 @@ import { type EpochMs, earliest } from '../model/time.ts';
 import type { StateNode } from '../scheduling/snapshot/state-nodes.ts';
 import { PROVISIONING } from '../scheduling/tuning.ts';
 import { createPodRules } from '../workloads/pod-rules.ts';
+import { isRequestedPod } from './gangs/requests.ts';
 
 /** Unbound pods that a new node could help. `untried` adds those that kube-scheduler has not turned down yet. */
 export const unboundPods = (view: ClusterView, untried: boolean): Pod[] =>
   view.pods.filter(
     (pod) =>
       pod.nodeName === undefined &&
-      (untried || (pod.unschedulableSince !== undefined && !pod.gated)) &&
+      (untried || isRequestedPod(pod) || (pod.unschedulableSince !== undefined && !pod.gated)) &&
       pod.deletedAt === undefined &&
       !isFinished(pod) &&
       !isDaemon(pod) &&

@@ -1,12 +1,14 @@
 import { z } from 'zod';
 import { objectsNamedIn } from '../cluster/named-objects.ts';
+import { withRequestedPods } from '../demand/gangs/requests.ts';
 import type { ClusterView, NodeClassSummary } from '../model/cluster-view.ts';
-import { withDevices } from '../model/devices/as-resources.ts';
+import { devicesOfNodes } from '../model/devices/learned.ts';
+import { usesDevices, withDevices } from '../model/devices/with-devices.ts';
 import { canonicalJson, digest } from '../model/digest.ts';
 import type { FailedMachine } from '../model/failed-machines.ts';
 import { failedMachine, failedMachinesIn } from '../model/failed-machines.ts';
 import { withFailingPlaces } from '../model/failing-places.ts';
-import { withGangSizes } from '../model/kubernetes/pod-group.ts';
+import { withGangs } from '../model/kubernetes/pod-group.ts';
 import { type LearnedSizes, learnedFrom, learnedSizes, withLearned } from '../model/learned-sizes.ts';
 import { CAPACITY_TYPES, type ClassOffer, classKey, type Market, type Shortage } from '../model/market.ts';
 import { withOverlays } from '../model/overlays.ts';
@@ -16,6 +18,7 @@ import type { Pass } from '../runtime/loop.ts';
 import { getBlob, putBlob } from '../state/blob-cache.ts';
 import { recordType } from '../state/store.ts';
 import { withShortages } from './decide/shortages.ts';
+import { rememberDevices } from './learned-devices.ts';
 import { STORED_OFFER, type StoredOffer } from './stored-offer.ts';
 
 const shortage = z.object({
@@ -104,7 +107,7 @@ function asOf({ ref, metadata }: NodeClassSummary, offer: ClassOffer): ClassOffe
 const adjustments = new WeakMap<ClassOffer, { inputs: string; offer: ClassOffer }>();
 
 function adjusted(offer: ClassOffer, sizes: LearnedSizes | undefined, view: ClusterView): ClassOffer {
-  const overlays = view.overlays.map(({ metadata, spec }) => [metadata.name, spec]);
+  const overlays = view.overlays.map(({ metadata, spec }) => [metadata.name, metadata.annotations, spec]);
   const pools = overlays.length > 0 && view.pools.map(({ metadata, spec }) => [metadata.name, spec.template]);
   const inputs = JSON.stringify([sizes, overlays, pools]);
   let kept = adjustments.get(offer);
@@ -141,7 +144,7 @@ async function noteFailures(pass: Pass, view: ClusterView, known: FailedMachine[
 /** The view, and what can be bought now: each class's offer, under real nodes' sizes, overlays, shortages and failures. */
 export async function viewWithMarket(pass: Pass): Promise<{ view: ClusterView; market: Market }> {
   const [view, digests, shortages, known, failed] = await Promise.all([
-    pass.view(),
+    pass.view().then((read) => withRequestedPods(read, pass.clock.now())),
     pass.store.list(OFFER_DIGESTS),
     currentShortages(pass),
     pass.store.list(LEARNED),
@@ -159,5 +162,6 @@ export async function viewWithMarket(pass: Pass): Promise<{ view: ClusterView; m
     market.set(key, asOf(summary, withFailingPlaces(offer, failures, view, pass.clock.now())));
   }
   const named = await objectsNamedIn(pass.kube, view);
-  return withDevices(withGangSizes(view, named), market, named, devicesOfType);
+  const remembered = usesDevices(view, named) ? await rememberDevices(pass, devicesOfNodes(view, named)) : undefined;
+  return withDevices(withGangs(view, named), market, { objects: named, remembered, predict: devicesOfType });
 }

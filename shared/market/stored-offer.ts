@@ -1,6 +1,7 @@
 import { z } from 'zod';
 import { nodeClassRef } from '../model/api/node-claim.ts';
 import { commitments } from '../model/commitments.ts';
+import { device } from '../model/devices/device.ts';
 import type { Labels } from '../model/labels.ts';
 import { CAPACITY_TYPES, type ClassOffer } from '../model/market.ts';
 import { TAINT_EFFECTS } from '../model/taints.ts';
@@ -35,6 +36,7 @@ const type = z.object({
   volumeLimits: amounts,
   generation: z.int().optional(),
   disk: z.object({ leastBytes: z.number(), pricePerHour: z.number(), pricePerGib: z.number().optional() }).optional(),
+  devices: z.array(device).readonly().optional(),
   burst: z.object({ baselineCpu: z.number(), pricePerCore: z.number() }).optional(),
   offerings: z.array(offering),
   taints: z

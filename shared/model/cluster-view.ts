@@ -3,6 +3,7 @@ import type { Condition, ObjectMeta } from './api/metadata.ts';
 import type { NodeClaim, NodeClassRef } from './api/node-claim.ts';
 import type { NodeOverlay } from './api/node-overlay.ts';
 import type { NodePool } from './api/node-pool.ts';
+import type { ProvisioningRequest } from './api/provisioning-request.ts';
 import type { Problem } from './input-error.ts';
 import type { Labels } from './labels.ts';
 import type { Node } from './node.ts';
@@ -53,7 +54,7 @@ export interface ClaimTemplate extends Pick<VolumeClaim, 'name' | 'storageClassN
   readonly ephemeral: boolean;
 }
 
-/** A PodTemplate object, which a CapacityBuffer can name. */
+/** A PodTemplate object, which a CapacityBuffer or a ProvisioningRequest can name. */
 export interface NamedTemplate {
   readonly namespace: string;
   readonly name: string;
@@ -139,6 +140,7 @@ export interface ClusterView {
   readonly nodeClasses: readonly NodeClassSummary[];
   readonly overlays: readonly NodeOverlay[];
   readonly capacityBuffers: readonly CapacityBuffer[];
+  readonly provisioningRequests: readonly ProvisioningRequest[];
   readonly podTemplates: readonly NamedTemplate[];
   readonly nodes: readonly Node[];
   readonly pods: readonly Pod[];
@@ -177,6 +179,7 @@ export function viewOfEntries(entries: Iterable<ViewEntry | undefined>, takenAt:
     nodeClasses: [],
     overlays: [],
     capacityBuffers: [],
+    provisioningRequests: [],
     podTemplates: [],
     nodes: [],
     pods: [],

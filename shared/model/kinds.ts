@@ -31,6 +31,12 @@ export const KIND = {
   nodeClaim: defineKind('karpenter.sh/v1', 'NodeClaim', 'nodeclaims', 'Cluster'),
   nodeOverlay: defineKind('karpenter.sh/v1alpha1', 'NodeOverlay', 'nodeoverlays', 'Cluster'),
   capacityBuffer: defineKind('autoscaling.x-k8s.io/v1beta1', 'CapacityBuffer', 'capacitybuffers', 'Namespaced'),
+  provisioningRequest: defineKind(
+    'autoscaling.x-k8s.io/v1',
+    'ProvisioningRequest',
+    'provisioningrequests',
+    'Namespaced',
+  ),
   node: defineKind('v1', 'Node', 'nodes', 'Cluster'),
   pod: defineKind('v1', 'Pod', 'pods', 'Namespaced'),
   podTemplate: defineKind('v1', 'PodTemplate', 'podtemplates', 'Namespaced'),

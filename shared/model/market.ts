@@ -1,6 +1,7 @@
 import type { NodeClaim, NodeClassRef } from './api/node-claim.ts';
 import type { NodePool } from './api/node-pool.ts';
 import type { Commitments } from './commitments.ts';
+import type { Device } from './devices/device.ts';
 import type { KubeObject } from './kinds.ts';
 import type { Labels } from './labels.ts';
 import type { Selector } from './requirements.ts';
@@ -66,6 +67,10 @@ export interface InstanceType {
   readonly disk?: SizedDisk;
   /** Of its hardware. Higher is newer. */
   readonly generation?: number;
+  /** What its drivers will publish, where the user has stated that. */
+  readonly devices?: readonly Device[];
+  /** By NodePool: those, under what real nodes have published and over what the catalog predicts. */
+  readonly devicesByPool?: ReadonlyMap<string, readonly Device[]>;
   /** How many volumes each CSI driver can attach. */
   readonly volumeLimits: Readonly<Record<string, number>>;
   /** What its nodes come with. Only a pool that has these too can use it. */

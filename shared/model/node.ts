@@ -1,3 +1,4 @@
+import type { Device } from './devices/device.ts';
 import type { Labels } from './labels.ts';
 import type { Resources } from './resources.ts';
 import type { Taint } from './taints.ts';
@@ -24,6 +25,8 @@ export interface Node {
   readonly cordoned: boolean;
   readonly capacity: Resources;
   readonly allocatable: Resources;
+  /** What its drivers publish. Only a plan's view has them, from `withDevices`. */
+  readonly devices?: readonly Device[];
   readonly conditions: readonly NodeCondition[];
   readonly createdAt: EpochMs;
   readonly deletedAt?: EpochMs;

@@ -1,6 +1,7 @@
 import type { NodeOverlay } from './api/node-overlay.ts';
 import type { NodePool } from './api/node-pool.ts';
 import type { ClusterView } from './cluster-view.ts';
+import { STATED_DEVICES, statedDevices } from './devices/stated.ts';
 import { LABEL, type Labels } from './labels.ts';
 import { type ClassOffer, classKey, type InstanceType, type Market, type Offering, UNPRICED } from './market.ts';
 import { sumBy } from './ranking.ts';
@@ -88,6 +89,7 @@ export function idleOverlays(market: Market, view: Overlaid): Map<string, Overla
   const fieldsOf = (overlay: NodeOverlay) => [
     ...Object.keys(overlay.spec.capacity ?? {}),
     ...(priceRuleOf(overlay) ? [''] : []),
+    ...(STATED_DEVICES in overlay.metadata.annotations ? [STATED_DEVICES] : []),
   ];
   for (const offer of offers) {
     const matching = matcher(offer, view, (overlay) => selecting.add(overlay));
@@ -158,6 +160,7 @@ export function withOverlays(offer: ClassOffer, view: Overlaid): ClassOffer {
   const faults = faultsIn(offer, view);
   const overlays = view.overlays.filter((overlay) => !faults.has(nameOf(overlay)));
   const matching = matcher(offer, { overlays, pools: view.pools }, () => {});
+  const stated = new Map(overlays.map((overlay) => [overlay, statedDevices(overlay)]));
   const types = offer.types.map((type) => {
     const matches = type.offerings.map((offering) => matching(type, offering));
     const lightestFirst = heaviestFirst([...new Set(matches.flat())]).reverse();
@@ -173,7 +176,8 @@ export function withOverlays(offer: ClassOffer, view: Overlaid): ClassOffer {
       memory: Math.max(0, (type.allocatable.memory ?? 0) - asHugePages),
     };
     const offerings = type.offerings.map((offering, index) => repriced(offering, matches[index]?.find(priceRuleOf)));
-    return { ...type, capacity: { ...type.capacity, ...added }, allocatable, offerings };
+    const devices = lightestFirst.map((overlay) => stated.get(overlay)).findLast((each) => each) ?? type.devices;
+    return { ...type, capacity: { ...type.capacity, ...added }, allocatable, offerings, ...(devices && { devices }) };
   });
   return { ...offer, types };
 }

@@ -1,5 +1,6 @@
+import type { DeviceClaim } from './devices/device.ts';
 import type { Labels } from './labels.ts';
-import type { Selector } from './requirements.ts';
+import type { Requirement, Selector } from './requirements.ts';
 import type { Resources } from './resources.ts';
 import type { Toleration } from './taints.ts';
 import type { EpochMs } from './time.ts';
@@ -57,6 +58,8 @@ export interface PodShape {
   readonly priorityClassName?: string;
   /** Fields that bear on placement and that Joiner cannot plan for, such as `spec.resourceClaims`. */
   readonly unsupported: readonly string[];
+  /** Its ResourceClaims. Only a plan's view has them, from `withDevices`. */
+  readonly devices?: readonly DeviceClaim[];
 }
 
 export interface PodOwner {
@@ -93,6 +96,10 @@ export interface Pod {
   readonly gang?: string;
   /** How many of its gang must have a place before any is bound. Known only while a member waits. */
   readonly gangSize?: number;
+  /** A node label whose value all of its gang must share. Known as `gangSize` is. */
+  readonly gangTopologyKey?: string;
+  /** The domain that one plan has chosen for its gang. */
+  readonly gangDomain?: Requirement;
   /** Since when its kubelet has put off an in-place resize for lack of room. */
   readonly resizeDeferredAt?: EpochMs;
   readonly nominatedNodeName?: string;

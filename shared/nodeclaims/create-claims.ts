@@ -6,6 +6,7 @@ import type { ClusterView } from '../model/cluster-view.ts';
 import { KIND } from '../model/kinds.ts';
 import type { Labels } from '../model/labels.ts';
 import type { Market } from '../model/market.ts';
+import { GANG } from '../model/records/gang.ts';
 import { formatPlannedPods, PLANNED_PODS, plannedPodsOf } from '../model/records/planned-pods.ts';
 import { unreadableClaims } from '../model/records/unreadable-claims.ts';
 import { isServed } from '../providers/registry.ts';
@@ -55,7 +56,11 @@ function notOvertaken(launches: readonly Launch[], seen: readonly NodeClaim[], l
 
 async function create(pass: Pass, launch: Launch, pool: NodePool, extra: Labels = {}): Promise<NodeClaim | undefined> {
   const name = `${pool.metadata.name}-${pass.newId(5)}`;
-  const annotations = { ...extra, [PLANNED_PODS]: formatPlannedPods(launch.pods) };
+  const annotations = {
+    ...extra,
+    ...(launch.gang && GANG.write(launch.gang)),
+    [PLANNED_PODS]: formatPlannedPods(launch.pods),
+  };
   try {
     const written = await pass.kube.create(KIND.nodeClaim, claimFor(launch, pool, { name, annotations }));
     return written.outcome === 'written' ? nodeClaim.parse(written.object) : undefined;

@@ -4,7 +4,7 @@ import type { Permission, PermissionScope, PolicyRule } from '../deployment/perm
 import type { Cluster, Deployment } from '../deployment/schema.ts';
 import type { CustomKind } from '../model/api/custom-kind.ts';
 import type { LabelDomain } from '../model/api/label-rules.ts';
-import type { Device } from '../model/devices/objects.ts';
+import type { Device } from '../model/devices/device.ts';
 import type { Problem } from '../model/input-error.ts';
 import type { KubeObject } from '../model/kinds.ts';
 import type { InstanceType } from '../model/market.ts';

@@ -30,6 +30,8 @@ export interface LaunchRequest {
   readonly launchId: string;
   readonly clusterUid: string;
   readonly count: number;
+  /** Fewer than this are of no use, so a provider that can will start none instead. */
+  readonly least?: number;
   readonly nodePool?: string;
   /** The class as the API server holds it now, status included. */
   readonly nodeClass: KubeObject;

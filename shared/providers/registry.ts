@@ -2,7 +2,7 @@ import type { ClusterConfig } from '../deployment/cluster-config.ts';
 import type { Cluster } from '../deployment/schema.ts';
 import type { NodeClaim } from '../model/api/node-claim.ts';
 import type { NodePool } from '../model/api/node-pool.ts';
-import type { Device } from '../model/devices/objects.ts';
+import type { Device } from '../model/devices/device.ts';
 import type { Kind } from '../model/kinds.ts';
 import type { InstanceType } from '../model/market.ts';
 import type { ClassKind, MachineAccount, ProviderDefinition } from './definition.ts';

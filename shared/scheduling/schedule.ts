@@ -1,6 +1,7 @@
 import type { Labels } from '../model/labels.ts';
 import type { CapacityType } from '../model/market.ts';
 import type { Pod } from '../model/pod.ts';
+import type { GangPurchase } from '../model/records/gang.ts';
 import type { Requirement } from '../model/requirements.ts';
 import type { Resources } from '../model/resources.ts';
 
@@ -12,6 +13,7 @@ export const UNPLACED_CODES = {
   UntoleratedTaint: 'The pool has a taint that the pod does not tolerate.',
   NodeSelectorMismatch: "No node of the pool would meet the pod's nodeSelector or required node affinity.",
   VolumeZoneMismatch: "No node of the pool could reach the pod's volumes.",
+  DeviceMismatch: "No node of the pool would have devices that meet the pod's ResourceClaims.",
   HostPortConflict: 'A daemon on every node of the pool holds a host port that the pod needs.',
   TooLarge: 'The pod asks for more than any node of the pool has left after its daemons.',
   CapacityUnavailable: 'Every offering that fits is unavailable just now.',
@@ -76,6 +78,8 @@ export interface Launch {
   /** Its pods and the daemons. */
   readonly requests: Resources;
   readonly pods: readonly Pod[];
+  /** Set if it is bought for a gang that cannot start yet. */
+  readonly gang?: GangPurchase;
 }
 
 /** Pods that fit on a node that is there or booting. One with no Node yet goes by its claim's name. */

@@ -4,7 +4,9 @@ import { conditions, type ObjectMeta, objectMeta } from '../model/api/metadata.t
 import { type NodeClaim, nodeClaimSchema } from '../model/api/node-claim.ts';
 import { type NodeOverlay, nodeOverlaySchema } from '../model/api/node-overlay.ts';
 import { type NodePool, nodePoolSchema } from '../model/api/node-pool.ts';
+import { type ProvisioningRequest, provisioningRequest } from '../model/api/provisioning-request.ts';
 import type { NodeClassSummary } from '../model/cluster-view.ts';
+import { statedDevices } from '../model/devices/stated.ts';
 import type { Problem } from '../model/input-error.ts';
 import type { KubeObject } from '../model/kinds.ts';
 import { InvalidObject, parseObject } from '../model/kubernetes/parse.ts';
@@ -27,7 +29,11 @@ function read<Value extends { metadata: ObjectMeta }>(schema: z.ZodType<Value>, 
 }
 
 export const readPool = (object: KubeObject): NodePool => read(nodePool, object);
-export const readOverlay = (object: KubeObject): NodeOverlay => read(nodeOverlay, object);
+
+export function readOverlay(object: KubeObject): NodeOverlay {
+  statedDevices(object);
+  return read(nodeOverlay, object);
+}
 
 export class UnreadableRecord extends InvalidObject {
   readonly claim: NodeClaim;
@@ -48,6 +54,9 @@ export function readClaim(object: KubeObject): NodeClaim {
 
 export const readCapacityBuffer = (object: KubeObject): CapacityBuffer =>
   read(capacityBuffer, { ...object, metadata: { namespace: 'default', ...object.metadata } });
+
+export const readProvisioningRequest = (object: KubeObject): ProvisioningRequest =>
+  read(provisioningRequest, { ...object, metadata: { namespace: 'default', ...object.metadata } });
 
 const anyClass = z.object({
   apiVersion: z.string(),

@@ -25,6 +25,7 @@ import {
   readClassSummary,
   readOverlay,
   readPool,
+  readProvisioningRequest,
   UnreadableRecord,
 } from './karpenter.ts';
 
@@ -38,6 +39,7 @@ const READINGS: readonly Reading[] = [
   ...CLASS_KINDS.map((kind): Reading => [kind, 'nodeClasses', readClassSummary]),
   [KIND.nodeOverlay, 'overlays', readOverlay],
   [KIND.capacityBuffer, 'capacityBuffers', readCapacityBuffer],
+  [KIND.provisioningRequest, 'provisioningRequests', readProvisioningRequest],
   [KIND.node, 'nodes', readNode],
   [KIND.pod, 'pods', readPod],
   [KIND.podTemplate, 'podTemplates', readPodTemplate],
@@ -66,10 +68,18 @@ export const viewedKindsOf = (cluster: ClusterConfig): Kind[] =>
 
 /** Whether the rights that an earlier release installed leave this kind out. Without it, a plan is only less exact. */
 export const mayBeForbidden = (kind: Kind): boolean =>
-  kind === KIND.csiDriver || kind === KIND.storageCapacity || classNamed(kind.kind)?.mayBeForbidden === true;
+  kind === KIND.provisioningRequest ||
+  kind === KIND.csiDriver ||
+  kind === KIND.storageCapacity ||
+  classNamed(kind.kind)?.mayBeForbidden === true;
 
 /** Viewed kinds whose CRD a working cluster may lack. */
-export const OPTIONAL_KINDS: readonly Kind[] = [...CLASS_KINDS, KIND.nodeOverlay, KIND.capacityBuffer];
+export const OPTIONAL_KINDS: readonly Kind[] = [
+  ...CLASS_KINDS,
+  KIND.nodeOverlay,
+  KIND.capacityBuffer,
+  KIND.provisioningRequest,
+];
 
 /** Too rare to be worth a watch, but read when a file holds one. */
 const REPLICATION_CONTROLLER: Reading = [KIND.replicationController, 'workloads', readWorkload];

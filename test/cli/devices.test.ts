@@ -42,6 +42,13 @@ it.each([
     'g6.xlarge',
   ],
   [{ deviceClassName: 'neuron.aws.com' }, 'inf2.xlarge'],
+  [
+    gpu({
+      selectors: cel(`cel.bind(own, device.attributes['${NVIDIA}'], own.productName.lowerAscii().matches('a10g'))`),
+    }),
+    'g5.xlarge',
+  ],
+  [gpu({ selectors: cel("!('model' in device.attributes['other.example.com'])") }), 'g4dn.xlarge'],
 ])('buys the cheapest type that meets %j', async (request, type) => {
   expect(await plan(one(request))).toEqual([type]);
 });
@@ -76,9 +83,64 @@ it("learns any driver's devices from a node, and uses that node's first", async 
 it.each([
   [
     one(gpu({ selectors: cel(`device.attributes['${NVIDIA}'].driverVersion == semver('1.0.0')`) })),
-    '"main" of ResourceClaimTemplate device, that no known device meets',
+    'Its ResourceClaimTemplate device asks in "main" for 1 of class gpu.nvidia.com, and no type',
   ],
-  [{ ...one(gpu({ count: 2 })), constraints: [{ matchAttribute: 'resource.kubernetes.io/pcieRoot' }] }, 'constraints'],
+  [
+    { ...one(gpu({ count: 2 })), constraints: [{ matchAttribute: 'resource.kubernetes.io/pcieRoot' }] },
+    'with matching resource.kubernetes.io/pcieRoot',
+  ],
+  [one(gpu({ count: 5 })), 'have at most 4 that match'],
+  [one({ deviceClassName: 'gpu.nvida.com' }), 'which does not exist. Did you mean "gpu.nvidia.com"?'],
+  [one(gpu({ selectors: cel('device.driver ==') })), 'a selector in ResourceClaimTemplate device'],
+  [one(gpu({ count: '2' })), 'count: "2" is not a number. Remove the quotes.'],
 ])('buys nothing for %j, and says why', async (devices, words) => {
   expect(await plan(devices)).toEqual([expect.stringContaining(words)]);
 });
+
+const overlay = (text) => ({
+  apiVersion: 'karpenter.sh/v1alpha1',
+  kind: 'NodeOverlay',
+  metadata: { name: 'cards', annotations: { 'joiner.sh/devices': text } },
+  spec: { requirements: [{ key: 'node.kubernetes.io/instance-type', operator: 'In', values: ['m5.large'] }] },
+});
+const twoBuses = overlay(`
+  - { driver: fpga.example.com, count: 3, attributes: { bus: { int: 0 } } }
+  - { driver: fpga.example.com, count: 3, attributes: { bus: { int: 1 } } }`);
+
+it('believes the devices that an overlay states, and packs by their constraints and not their count', async () => {
+  const pair = one({ deviceClassName: 'fpga.example.com', count: 2 });
+  expect(await plan(pair, [twoBuses], 3)).toEqual(['m5.large']);
+  expect(await plan({ ...pair, constraints: [{ matchAttribute: 'fpga.example.com/bus' }] }, [twoBuses], 3)).toEqual([
+    'm5.large',
+    'm5.large',
+  ]);
+});
+
+it('names the field of an overlay whose devices cannot be read', async () => {
+  const { code, stderr } = await runJoiner(['plan', '-f', '-'], { stdin: [overlay('[{ drivr: fpga.example.com }]')] });
+  expect([code, stderr]).toEqual([
+    1,
+    expect.stringMatching(/NodeOverlay\/cards: metadata.annotations\["joiner.sh\/devices"\]\[0\]/),
+  ]);
+});
+
+it('buys one node, large enough for them all, for the pods that share a claim', async () => {
+  const claim = { apiVersion: API, kind: 'ResourceClaim', metadata: { name: 'shared' }, spec: { devices: one(gpu()) } };
+  const users = deployment('users', {
+    replicas: 3,
+    cpu: 2,
+    spec: { resourceClaims: [{ name: 'gpu', resourceClaimName: 'shared' }] },
+  });
+  expect(await plan(one(gpu()), [claim, users], 0)).toEqual(['g4dn.12xlarge']);
+});
+
+it.each(['example.com/fpga', 'deviceclass.resource.kubernetes.io/cards'])(
+  'serves a plain request for %s from a DeviceClass',
+  async (name) => {
+    const cards = { ...classOf('fpga.example.com'), metadata: { name: 'cards' } };
+    const serving = { ...cards, spec: { ...cards.spec, extendedResourceName: 'example.com/fpga' } };
+    const plain = deployment('plain', { requests: { [name]: 4 } });
+    const claimed = (count) => plan(one({ deviceClassName: 'cards', count }), [twoBuses, serving, plain]);
+    expect([await claimed(2), await claimed(3)]).toEqual([['m5.large'], ['m5.large', 'm5.large']]);
+  },
+);

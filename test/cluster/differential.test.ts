@@ -3,8 +3,10 @@ import { afterAll, beforeAll, describe, expect, it } from 'vitest';
 import { sumBy } from '../../shared/model/ranking.ts';
 import { nodePool, pod, pods } from '../builders/index.ts';
 import { Input } from '../checker/input.ts';
+import { tryDevices } from '../scheduling/device-trial.ts';
 import { seedsOr } from '../scheduling/dice.ts';
 import { FIXTURES, generatedCluster } from '../scheduling/generated-cluster.ts';
+import { DEVICE_CLASSES } from '../scheduling/generated-devices.ts';
 import { OVERHEAD } from '../scheduling/generated-pods.ts';
 import { marketOf, planFor, ZONE } from '../scheduling/planning.ts';
 import { type Scheduler, startScheduler } from '../scheduling/real-scheduler.ts';
@@ -22,14 +24,14 @@ describe.each(batches.map((seeds) => ({ seeds, first: seeds[0], last: seeds.at(-
   ({ seeds, first }) => {
     let scheduler: Scheduler;
     beforeAll(async () => {
-      scheduler = await startScheduler();
+      scheduler = await startScheduler({ devices: true });
       await scheduler.create({
         kind: 'RuntimeClass',
         metadata: { name: 'heavy' },
         handler: 'heavy',
         overhead: { podFixed: OVERHEAD },
       });
-      for (const fixture of FIXTURES) await scheduler.create(fixture);
+      for (const fixture of [...FIXTURES, ...DEVICE_CLASSES]) await scheduler.create(fixture);
     });
     afterAll(() => scheduler?.stop());
 
@@ -46,6 +48,28 @@ describe.each(batches.map((seeds) => ({ seeds, first: seeds[0], last: seeds.at(-
       console.log(
         `Of ${seeds.length} cases, kube-scheduler accepted ${accepted} pods and refused ${refused} kinds of pod, as planned.`,
       );
+    });
+
+    it('allocates the devices of each planned pod, in any order, and none for a pod without a place', async () => {
+      const outcomes = await pMap(seeds, (seed) => tryDevices(scheduler, seed), { concurrency: CASES_AT_ONCE });
+
+      expect(outcomes.flatMap(({ disagreements }) => disagreements)).toEqual([]);
+      const [accepted, refused] = ['accepted', 'refused'].map((count) => sumBy(outcomes, (each) => each[count]));
+      console.log(
+        `Of ${seeds.length} cases with devices, kube-scheduler accepted ${accepted} pods and refused ${refused}, as planned.`,
+      );
+    });
+
+    it.runIf(first === all[0])('disagrees with plans that count on too many devices, or too few', async () => {
+      const found = async (name, spoil) =>
+        (await pMap([1, 2, 3, 4], (seed) => tryDevices(scheduler, seed, spoil, `${name}${seed}`))).flatMap(
+          ({ disagreements }) => disagreements,
+        );
+
+      expect(await found('many', (devices) => [...devices, ...devices])).toContainEqual(
+        expect.stringContaining('is refused on'),
+      );
+      expect(await found('few', () => [])).toContainEqual(expect.stringContaining('has no place, but is accepted'));
     });
 
     it.runIf(first === all[0])(

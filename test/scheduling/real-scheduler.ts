@@ -3,6 +3,7 @@ import { follow } from '../../sandbox/follow.ts';
 import { startControlPlane } from '../../sandbox/live/control-plane.ts';
 import { createKube } from '../../shared/kube/client.ts';
 import { connect } from '../../shared/kube/connect.ts';
+import { DEVICE_KIND } from '../../shared/model/devices/objects.ts';
 import { KIND, type KubeObject } from '../../shared/model/kinds.ts';
 import { systemClock } from '../../shared/platform/clock.ts';
 import { csiNode, pod, volume, volumeClaim } from '../builders/index.ts';
@@ -17,7 +18,8 @@ const RUNTIME_CLASS = {
 };
 const SELECTED_NODE = 'volume.kubernetes.io/selected-node';
 
-const kindOf = ({ kind }: KubeObject) => [RUNTIME_CLASS, ...Object.values(KIND)].find((each) => each.kind === kind);
+const kindOf = ({ kind }: KubeObject) =>
+  [RUNTIME_CLASS, ...Object.values(KIND), ...Object.values(DEVICE_KIND)].find((each) => each.kind === kind);
 
 /**
  * A ticket is an extended resource. A pod that requests one can go only to the nodes that have it.
@@ -36,10 +38,17 @@ export function boundClaim(name: string, namespace: string) {
   return volumeClaim(name, { namespace, volumeName: name, annotations: { 'pv.kubernetes.io/bind-completed': 'yes' } });
 }
 
+export const sliceOf = (nodeName: string, driver: string, devices: readonly object[]) => ({
+  apiVersion: 'resource.k8s.io/v1',
+  kind: 'ResourceSlice',
+  metadata: { name: `${nodeName}-${driver}` },
+  spec: { driver, nodeName, pool: { name: nodeName, generation: 1, resourceSliceCount: 1 }, devices },
+});
+
 export type Answer = { node: string; refusal?: undefined } | { node?: undefined; refusal: string };
 
 /** kube-scheduler on a control plane with no controllers and no kubelets, so it is all that acts. */
-export async function startScheduler() {
+export async function startScheduler({ devices = false } = {}) {
   const controlPlane = await startControlPlane({ controllers: false });
   const transport = connect({ text: controlPlane.kubeconfig });
   const kube = createKube(transport);
@@ -78,6 +87,19 @@ export async function startScheduler() {
     return answer;
   }
 
+  async function canaryDevice(name: string) {
+    const driver = `${name}.test`;
+    const requests = [{ name, exactly: { deviceClassName: name } }];
+    await create({
+      kind: 'DeviceClass',
+      metadata: { name },
+      spec: { selectors: [{ cel: { expression: `device.driver == '${driver}'` } }] },
+    });
+    await create(sliceOf(name, driver, [{ name }]));
+    await create({ kind: 'ResourceClaim', metadata: { name, namespace: 'default' }, spec: { devices: { requests } } });
+    return { resourceClaims: [{ name, resourceClaimName: name }] };
+  }
+
   let canaries = 0;
   /** Watches keep their order, so once this pod is bound the scheduler has seen every earlier node and volume. */
   async function sendCanary(): Promise<void> {
@@ -85,7 +107,8 @@ export async function startScheduler() {
     const allocatable = { cpu: '1', memory: '1Gi', pods: '1', [ticket(name)]: '1' };
     const node = { kind: 'Node', metadata: { name }, status: { allocatable, capacity: allocatable } };
     await Promise.all([csiNode(name, 1, EBS), node, volume(name), boundClaim(name, 'default')].map(create));
-    const { spec, ...canary } = pod(name, { volumeClaims: [name] });
+    const claiming = devices ? await canaryDevice(name) : {};
+    const { spec, ...canary } = pod(name, { volumeClaims: [name], spec: claiming });
     for (let attempt = 0; ; attempt++) {
       const metadata = { name: `${name}-${attempt}`, namespace: 'default' };
       if ((await ask({ ...canary, metadata, spec: withTicket(spec, name) })).node) return;
@@ -109,7 +132,14 @@ export async function startScheduler() {
     await controlPlane.stop();
   }
 
-  return { create, remove, ask, caughtUp, stop };
+  return {
+    create,
+    get: (object: KubeObject) => kube.get(kindOf(object), Object(object.metadata)),
+    remove,
+    ask,
+    caughtUp,
+    stop,
+  };
 }
 
 export type Scheduler = Awaited<ReturnType<typeof startScheduler>>;

@@ -44,6 +44,10 @@ const REMEDIES: Readonly<Record<UnplacedCode, readonly [Holder, string]>> = {
   PodAffinityUnmet: ['pod', 'Start the pods that it must be near, or loosen its affinity.'],
   PodAntiAffinityUnmet: ['pod', 'Let a pool launch in more domains, or loosen the anti-affinity.'],
   VolumeNotReady: ['volume', 'Create or bind the PersistentVolumeClaim.'],
+  DeviceMismatch: [
+    'pod',
+    'Change the claim, let the pool use types that have such devices, or state them in a NodeOverlay.',
+  ],
   GangIncomplete: ['pod', "Make room for the whole gang, or lower its PodGroup's minimum."],
   SchedulingGated: ['pod', 'Have the controller that set the scheduling gate remove it.'],
   Unsupported: ['pod', 'Remove that field, or run the pod on nodes that something else provides.'],

@@ -1,7 +1,7 @@
 import type { ClusterView, Rejected } from '../../../shared/model/cluster-view.ts';
 import { conditionOf } from '../../../shared/model/conditions.ts';
 import { describeProblem } from '../../../shared/model/input-error.ts';
-import { gangKeyOf } from '../../../shared/model/kubernetes/pod-group.ts';
+import { gangKeyOf, gangTitle } from '../../../shared/model/kubernetes/pod-group.ts';
 import {
   DO_NOT_CONSOLIDATE,
   DO_NOT_DISRUPT,
@@ -75,7 +75,7 @@ export function createBlockers({ view, replicas }: Inventory, now: EpochMs): Blo
     return (
       pod && {
         code: 'Gang',
-        reason: `Pod ${podKey(pod)} runs as one with the rest of its PodGroup.`,
+        reason: `Pod ${podKey(pod)} runs as one with the rest of ${gangTitle(pod)}.`,
         holder: podNamed(pod),
       }
     );

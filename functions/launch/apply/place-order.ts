@@ -88,6 +88,7 @@ interface Call {
   readonly launchId: string;
   readonly sample: NodeClaim;
   readonly count: number;
+  readonly least?: number;
   readonly avoid?: readonly FailingPlace[];
 }
 
@@ -139,7 +140,15 @@ export async function placeOrders(pass: Pass, orders: readonly Order[], market: 
 
     const count = replay?.count ?? claims.length;
     const avoid = market.get(classKeyOf(sample))?.failingPlaces;
-    const outcome = await call(pass, order, { provider, nodeClass, launchId, sample, count, avoid });
+    const outcome = await call(pass, order, {
+      provider,
+      nodeClass,
+      launchId,
+      sample,
+      count,
+      least: order.least && Math.min(order.least, count),
+      avoid,
+    });
     if (outcome.failures.some(({ kind }) => kind === 'throttled')) throttled.add(provider.scope);
     const machines = outcome.machines.filter(({ id }) => !replay?.taken.has(id));
     const unserved = await handOut(pass, { claims, machines, resumed: replay !== undefined }, market);

@@ -20,6 +20,7 @@ import { poolHash, recordedPoolHash } from '../../../shared/model/records/pool-h
 import type { Settings } from '../../../shared/model/settings.ts';
 import { type EpochMs, formatDuration } from '../../../shared/model/time.ts';
 import { type Choices, choicesFor, labelsOfClaim } from './choices.ts';
+import { purchaseKeyOf, withGangMinimums } from './gang-orders.ts';
 import type { GiveUp } from './give-up.ts';
 
 /** Keeps the writes around one call well inside a pass. */
@@ -43,6 +44,8 @@ export interface OrderInput {
 export interface Order extends Choices {
   /** The claims that still need a machine, those that are being deleted last. */
   readonly claims: readonly NodeClaim[];
+  /** For a gang: fewer machines than this are of no use. */
+  readonly least?: number;
   /** Set when the id may have been sent before. `count` is how many claims carry it, with or without a machine. */
   readonly replay?: { readonly id: string; readonly count: number; readonly taken: ReadonlySet<string> };
 }
@@ -144,6 +147,7 @@ function orderAfresh(claims: readonly NodeClaim[], dueAt: (claim: NodeClaim) => 
       // Devices such as EFA are attached at launch.
       Object.entries(claim.spec.resources?.requests ?? {}).filter(([name]) => name.includes('/')),
       verdictOn(claim).choicesDigest,
+      purchaseKeyOf(claim),
     ]);
   for (const alike of Map.groupBy(due, identity).values()) {
     const ask = alike[0] && verdictOn(alike[0]).ask;
@@ -207,5 +211,6 @@ export function decideOrders(input: OrderInput, now: EpochMs, settings: Settings
   for (const [id, holders] of openLaunches(input.view.claims)) resume(id, holders, dueAt, context);
   const unsent = unlaunched.filter((claim) => LAUNCH.read(claim)?.id === undefined && !awaitedStandbyOf(claim));
   orderAfresh(unsent, dueAt, context);
-  return result;
+  const { orders, lookAgainAt = [] } = withGangMinimums(result.orders, input.view.claims, now);
+  return { ...result, orders, times: result.times.concat(lookAgainAt) };
 }

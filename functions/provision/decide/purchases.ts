@@ -1,6 +1,8 @@
+import { abandonedClaims } from '../../../shared/demand/gangs/waiting.ts';
 import { decideLaunches, type LaunchPlan, type ProvisionMoment } from '../../../shared/demand/launch-plan.ts';
 import { withoutSpareCapacity } from '../../../shared/demand/spare-capacity.ts';
 import type { StandbyStock } from '../../../shared/demand/standby-split.ts';
+import type { NodeClaim } from '../../../shared/model/api/node-claim.ts';
 import type { NodePool } from '../../../shared/model/api/node-pool.ts';
 import type { ClusterView } from '../../../shared/model/cluster-view.ts';
 import type { ConditionChange } from '../../../shared/model/conditions.ts';
@@ -13,6 +15,7 @@ import { earliest } from '../../../shared/model/time.ts';
 import { type BrakeReview, brakeKey, reviewBrakes, type Streak } from '../../../shared/nodeclaims/decide/brake.ts';
 import { isServed } from '../../../shared/providers/registry.ts';
 import type { Launch, Unplaced } from '../../../shared/scheduling/schedule.ts';
+import { type RequestUpdate, reviewRequests } from './requests.ts';
 
 export interface PurchaseInput {
   readonly view: ClusterView;
@@ -34,6 +37,9 @@ const BRAKED_REASON = 'The last claims that were bought for it ran no such pod, 
 
 export interface Purchases extends BrakedPlan, BrakeReview {
   readonly poolUpdates: readonly { readonly pool: NodePool; readonly status: object }[];
+  readonly requestUpdates: readonly RequestUpdate[];
+  /** Claims that were bought for a gang which can no longer be whole. */
+  readonly abandoned: readonly NodeClaim[];
 }
 
 function registrationUpdates(
@@ -75,10 +81,14 @@ function underBrakes(
   barred: ReadonlySet<string>,
 ): Launch[] {
   const spent = new Set(barred);
-  return launches.filter(({ nodePool, pods }) => {
+  // A probe for a part of a gang could never show anything.
+  const probing = new Set<string>();
+  return launches.filter(({ nodePool, pods, gang }) => {
+    if (gang && probing.has(gang.gang)) return true;
     const keys = pods.map(({ shape }) => brakeKey(nodePool, shape.id)).filter((key) => brakes.has(key));
     if (keys.some((key) => spent.has(key))) return false;
     for (const key of keys) spent.add(key);
+    if (gang) probing.add(gang.gang);
     return true;
   });
 }
@@ -119,6 +129,15 @@ export function decidePurchases(input: PurchaseInput, at: ProvisionMoment): Purc
       ? planAround(barred, view, input.market, at)
       : decideLaunches(view, input.market, { ...at, standby: input.standby });
   const poolUpdates = registrationUpdates(input.view, review, at.now);
-  const lookAgainAt = earliest([plan.lookAgainAt, ...waiting.map(([, { probeAt }]) => probeAt)]);
-  return { ...plan, ...review, poolUpdates, launch: underBrakes(plan.launch, review.brakes, barred), lookAgainAt };
+  const requests = input.displaced ? { updates: [] } : reviewRequests(view, input.market, plan, at);
+  const lookAgainAt = earliest([plan.lookAgainAt, requests.lookAgainAt, ...waiting.map(([, { probeAt }]) => probeAt)]);
+  return {
+    ...plan,
+    ...review,
+    poolUpdates,
+    requestUpdates: requests.updates,
+    abandoned: abandonedClaims(view, plan).filter(isServed),
+    launch: underBrakes(plan.launch, review.brakes, barred),
+    lookAgainAt,
+  };
 }

@@ -25,15 +25,63 @@ export const fleetOperations = (state: Ec2State, rateLimits: RateLimits): Operat
     const options = optionsOf(state, input);
     authorizeFleet(state, input, options, call);
     stopIfDryRun(input);
-    const result = fill(state, input, options, rateLimits);
+    const result = fillToMinimum(state, input, options, rateLimits);
     // Even a fleet that launched nothing has used up its token.
     state.fleetsByToken.set(token, { request, result });
     return result;
   },
 });
 
+/** How many instances these options could give together, up to `wanted`. It launches none. */
+function roomIn(state: Ec2State, options: readonly FleetOption[], wanted: number): number {
+  const before = [...state.limits].map((limit) => [limit, limit.remaining] as const);
+  let [count, vcpus] = [0, 0];
+  for (const option of options) {
+    for (; count < wanted && !(misfit(state, option) ?? shortage(state, option, vcpus)); count++) {
+      for (const limit of limitsOn(state, option)) limit.remaining = (limit.remaining ?? 0) - 1;
+      vcpus += option.spec.vcpus;
+    }
+  }
+  for (const [limit, remaining] of before) limit.remaining = remaining;
+  return count;
+}
+
+/** A fleet with a minimum launches nothing unless one zone or one type can meet it. */
+function fillToMinimum(state: Ec2State, input: sdk.CreateFleetRequest, options: FleetOption[], rateLimits: RateLimits) {
+  const {
+    MinTargetCapacity: least,
+    SingleAvailabilityZone,
+    SingleInstanceType,
+  } = input.SpotOptions ?? input.OnDemandOptions ?? {};
+  if (least === undefined) return fill(state, input, options, rateLimits);
+  if (least > 1000 || !(SingleAvailabilityZone || SingleInstanceType)) {
+    throw new AwsError(
+      'InvalidFleetConfiguration',
+      'A minimum is at most 1000, and needs a single zone or a single type.',
+    );
+  }
+  const groups = Map.groupBy(
+    options,
+    ({ zone, spec }) => `${SingleAvailabilityZone && zone.id} ${SingleInstanceType && spec.name}`,
+  );
+  const enough = [...groups.values()].find((group) => roomIn(state, group, least) === least);
+  return fill(
+    state,
+    input,
+    enough ?? options,
+    rateLimits,
+    enough ? undefined : ['UnfulfillableCapacity', 'The minimum cannot be met.'],
+  );
+}
+
 /** Takes all it can from each option in turn. Those that ran out are errors, even beside a full launch. */
-function fill(state: Ec2State, input: sdk.CreateFleetRequest, options: FleetOption[], rateLimits: RateLimits) {
+function fill(
+  state: Ec2State,
+  input: sdk.CreateFleetRequest,
+  options: FleetOption[],
+  rateLimits: RateLimits,
+  refusalOfAll?: Refusal,
+) {
   const FleetId = `fleet-${state.place.newId(32)}`;
   const result = { FleetId, Instances: [] as sdk.CreateFleetInstance[], Errors: [] as sdk.CreateFleetError[] };
   let wanted = input.TargetCapacitySpecification?.TotalTargetCapacity ?? 0;
@@ -42,7 +90,7 @@ function fill(state: Ec2State, input: sdk.CreateFleetRequest, options: FleetOpti
     const InstanceIds: string[] = [];
     let refusal: Refusal | undefined;
     while (wanted > 0) {
-      refusal = misfit(state, option) ?? shortage(state, option);
+      refusal = misfit(state, option) ?? shortage(state, option) ?? refusalOfAll;
       if (!refusal && !rateLimits.take('launched instances')) refusal = ['RequestLimitExceeded', 'Slow down.'];
       if (refusal) break;
       InstanceIds.push(launch(state, input, option, FleetId));
@@ -111,7 +159,7 @@ function quotaGroupOf(type: string): string {
   return own === 'vt' ? 'g' : own;
 }
 
-function shortage(state: Ec2State, option: FleetOption): Refusal | undefined {
+function shortage(state: Ec2State, option: FleetOption, moreVcpus = 0): Refusal | undefined {
   const { spec, zone, subnet, reservation } = option;
   if (!subnet.AvailableIpAddressCount) {
     return ['InsufficientFreeAddressesInSubnet', `There are no free addresses in subnet '${subnet.SubnetId}'.`];
@@ -122,11 +170,11 @@ function shortage(state: Ec2State, option: FleetOption): Refusal | undefined {
       ? undefined
       : ['ReservationCapacityExceeded', `${reservation.CapacityReservationId} has no room for this instance.`];
   }
-  return hardwareShortage(state, option);
+  return hardwareShortage(state, option, moreVcpus);
 }
 
 /** It meets a stopped instance that is started, too. */
-export function hardwareShortage(state: Ec2State, option: Hardware): Refusal | undefined {
+export function hardwareShortage(state: Ec2State, option: Hardware, moreVcpus = 0): Refusal | undefined {
   const { spec, zone, capacityType } = option;
   const spent = limitsOn(state, option).find(({ remaining = 0 }) => remaining <= 0);
   if (spent) {
@@ -138,7 +186,7 @@ export function hardwareShortage(state: Ec2State, option: Hardware): Refusal | u
     (each) =>
       isBilled(each) && each.capacityType === capacityType && quotaGroupOf(each.spec.name) === quotaGroupOf(spec.name),
   );
-  if (counted.reduce((vcpus, each) => vcpus + each.spec.vcpus, spec.vcpus) <= quota) return undefined;
+  if (counted.reduce((vcpus, each) => vcpus + each.spec.vcpus, spec.vcpus + moreVcpus) <= quota) return undefined;
   const code = capacityType === 'spot' ? 'MaxSpotInstanceCountExceeded' : 'VcpuLimitExceeded';
   return [code, `The account's limit is ${quota} ${capacityType} vCPUs.`];
 }

@@ -1,5 +1,6 @@
 import type { Named } from '../../../shared/kube/kube.ts';
 import { SERVICE_KIND, WEBHOOK_KINDS } from '../../../shared/model/capacity/webhook-kinds.ts';
+import { DEVICE_KIND } from '../../../shared/model/devices/objects.ts';
 import { KIND, type Kind } from '../../../shared/model/kinds.ts';
 import type { Random } from '../random.ts';
 import type { VirtualClock } from '../virtual-clock.ts';
@@ -101,7 +102,14 @@ export class ObjectStore {
     this.storageClasses = this.#add(KIND.storageClass);
     this.csiNodes = this.#add(KIND.csiNode);
     this.attachments = this.#add(withStatus(KIND.volumeAttachment, { attached: false }));
-    for (const kind of [...PLAIN_KINDS, KIND.csiDriver, KIND.storageCapacity, SERVICE_KIND, ...WEBHOOK_KINDS])
+    for (const kind of [
+      ...PLAIN_KINDS,
+      KIND.csiDriver,
+      KIND.storageCapacity,
+      SERVICE_KIND,
+      ...WEBHOOK_KINDS,
+      ...Object.values(DEVICE_KIND),
+    ])
       this.#add(kind);
     this.#add(KIND.customResourceDefinition).onChange((change) => this.#serve(change));
     this.podsOn = this.pods.indexBy(({ spec }) => [spec.nodeName ?? '']);

@@ -2,6 +2,7 @@ import { claimsOf, classOf, volumeOf } from '../controllers/volumes.ts';
 import type { Pod, PodAffinityTerm, VolumeClaim } from '../kube/objects.ts';
 import { selects, termSelects, toleratesNode, wantsNode } from '../kube/selectors.ts';
 import type { ObjectStore } from '../kube/store.ts';
+import { deviceFilters } from './devices.ts';
 import { type Host, requestsOf } from './hosts.ts';
 import { concerns, countByDomain, domainOf, spreadCounts } from './topology.ts';
 
@@ -120,6 +121,7 @@ export const filtersFor = (store: ObjectStore, pod: Pod, hosts: readonly Host[])
   { refusal: 'does not meet the node selector or affinity', allows: ({ node }) => wantsNode(pod.spec, node) },
   ...resourceFilters(pod),
   ...portFilters(pod),
+  ...deviceFilters(store, pod),
   ...volumeFilters(store, pod),
   ...spreadFilters(pod, hosts),
   ...affinityFilters(store, pod, hosts),

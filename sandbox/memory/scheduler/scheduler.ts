@@ -1,3 +1,4 @@
+import { DEVICE_KIND } from '../../../shared/model/devices/objects.ts';
 import { toTimestamp } from '../../../shared/model/time.ts';
 import { pinnedNode } from '../controllers/daemon-sets.ts';
 import type { Manager } from '../controllers/manager.ts';
@@ -13,6 +14,7 @@ import {
 } from '../kube/objects.ts';
 import type { ObjectStore } from '../kube/store.ts';
 import { type Filter, filtersFor } from './filters.ts';
+import { gangWaits } from './gangs.ts';
 import { type Host, hostOf, occupy } from './hosts.ts';
 import { bestHosts } from './scores.ts';
 
@@ -51,6 +53,10 @@ function scheduleAll(store: ObjectStore): void {
       setScheduled(store, pod, { status: 'False', reason: 'SchedulingGated' });
       continue;
     }
+    if (gangWaits(store, pod, hosts)) {
+      setScheduled(store, pod, { status: 'False', reason: 'Unschedulable', message: 'Its gang is not whole.' });
+      continue;
+    }
     const owner = controllerOf(pod);
     const likeness = owner?.kind === 'ReplicaSet' ? owner.uid : pod.metadata.uid;
     if (!refused.has(likeness)) {
@@ -81,4 +87,5 @@ export function runScheduler(manager: Manager): void {
   for (const table of [store.nodes, store.volumes, store.volumeClaims, store.storageClasses, store.csiNodes]) {
     table.onChange(retry);
   }
+  store.find(DEVICE_KIND.slice)?.onChange(retry);
 }

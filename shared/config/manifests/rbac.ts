@@ -23,7 +23,7 @@ const NODE_RULES: PolicyRule[] = [
     ...[KIND.node, KIND.pod, KIND.podTemplate, KIND.namespace, KIND.limitRange, KIND.resourceQuota],
     ...[KIND.daemonSet, KIND.deployment, KIND.replicaSet, KIND.statefulSet, KIND.job, KIND.podDisruptionBudget],
     ...[KIND.volumeClaim, KIND.volume, KIND.storageClass, KIND.csiNode, KIND.volumeAttachment, KIND.capacityBuffer],
-    ...[KIND.csiDriver, KIND.storageCapacity],
+    ...[KIND.csiDriver, KIND.storageCapacity, KIND.provisioningRequest],
   ]),
   ...allow(['list'], [...new Map(POD_GROUP_KINDS.map((kind) => [kind.group, kind])).values()]),
   ...allow(['list'], Object.values(DEVICE_KIND)),
@@ -38,7 +38,7 @@ const NODE_RULES: PolicyRule[] = [
   ...allow(['delete'], [KIND.pod]),
   // An admission policy narrows this to one annotation, and to what surge needs.
   ...allow(['patch'], [KIND.pod]),
-  ...allow(['patch'], [KIND.capacityBuffer], 'status'),
+  ...allow(['patch'], [KIND.capacityBuffer, KIND.provisioningRequest], 'status'),
   ...EVENTS,
 ];
 

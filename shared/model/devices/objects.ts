@@ -1,5 +1,7 @@
 import { z } from 'zod';
-import { defineKind, type KubeObject } from '../kinds.ts';
+import { defineKind, type Kind, type KubeObject } from '../kinds.ts';
+import { OPERATORS } from '../requirements.ts';
+import { deviceFacts } from './device.ts';
 
 const API = 'resource.k8s.io/v1';
 export const DEVICE_KIND = {
@@ -12,47 +14,95 @@ export const DEVICE_KIND = {
 export const isDeviceObject = ({ apiVersion, kind }: KubeObject): boolean =>
   apiVersion === API && Object.values(DEVICE_KIND).some((each) => each.kind === kind);
 
-const selectors = z.array(z.object({ cel: z.object({ expression: z.string() }) })).default([]);
+export const objectsOfKind = (objects: readonly KubeObject[], { kind }: Kind): KubeObject[] =>
+  objects.filter((object) => object.kind === kind && object.apiVersion === API);
 
-export const deviceClass = z.object({ spec: z.object({ selectors }).prefault({}) });
+const selectors = z
+  .array(z.object({ cel: z.object({ expression: z.string() }) }).transform(({ cel }) => cel.expression))
+  .default([]);
+
+export const deviceClass = z.object({
+  metadata: z.object({ name: z.string() }),
+  spec: z.object({ selectors, extendedResourceName: z.string().optional() }).prefault({}),
+});
 
 const exactRequest = z.object({
   deviceClassName: z.string(),
   selectors,
   count: z.int().min(1).default(1),
-  allocationMode: z.string().default('ExactCount'),
+  allocationMode: z.enum(['ExactCount', 'All']).default('ExactCount'),
   adminAccess: z.boolean().optional(),
   capacity: z.unknown().optional(),
 });
-export type ExactRequest = z.infer<typeof exactRequest>;
 
-export const claimSpec = z.object({
-  devices: z.object({
-    requests: z.array(
-      z.object({
-        name: z.string(),
-        exactly: exactRequest.optional(),
-        firstAvailable: z.array(exactRequest).default([]),
-      }),
-    ),
-    constraints: z.array(z.unknown()).default([]),
-  }),
+const claimSpec = z.object({
+  devices: z
+    .object({
+      requests: z
+        .array(
+          z.object({
+            name: z.string(),
+            exactly: exactRequest.optional(),
+            firstAvailable: z.array(exactRequest.extend({ name: z.string() })).default([]),
+          }),
+        )
+        .default([]),
+      constraints: z
+        .array(z.object({ requests: z.array(z.string()).default([]), matchAttribute: z.string().optional() }))
+        .default([]),
+    })
+    .prefault({}),
+});
+export type ResourceClaimSpec = z.infer<typeof claimSpec>;
+
+export const resourceClaimTemplate = z.object({ spec: z.object({ spec: claimSpec }) });
+
+const allocated = z.object({
+  driver: z.string(),
+  pool: z.string(),
+  device: z.string(),
+  adminAccess: z.boolean().optional(),
+});
+const expressions = z
+  .array(z.object({ key: z.string(), operator: z.enum(OPERATORS), values: z.array(z.string()).optional() }))
+  .default([]);
+
+export const resourceClaim = z.object({
+  metadata: z.object({ namespace: z.string().default('default') }),
+  spec: claimSpec,
+  status: z
+    .object({
+      allocation: z
+        .object({
+          devices: z.object({ results: z.array(allocated).default([]) }).prefault({}),
+          nodeSelector: z
+            .object({
+              nodeSelectorTerms: z.array(z.object({ matchExpressions: expressions, matchFields: expressions })),
+            })
+            .optional(),
+        })
+        .optional(),
+      reservedFor: z.array(z.object({ name: z.string() })).default([]),
+    })
+    .prefault({}),
 });
 
-const attribute = z.object({ string: z.string(), int: z.number(), bool: z.boolean(), version: z.string() }).partial();
-
-/** A name with no domain is in its driver's. */
-const device = z.object({
-  attributes: z.record(z.string(), attribute).default({}),
-  capacity: z.record(z.string(), z.object({ value: z.coerce.string() })).default({}),
-});
-export type Device = z.infer<typeof device> & { readonly driver: string };
+const counters = z.record(z.string(), z.object({ value: z.coerce.string() })).default({});
 
 export const resourceSlice = z.object({
   spec: z.object({
     driver: z.string(),
     nodeName: z.string(),
     pool: z.object({ name: z.string(), generation: z.number() }),
-    devices: z.array(device).default([]),
+    sharedCounters: z.array(z.object({ name: z.string(), counters })).default([]),
+    devices: z
+      .array(
+        deviceFacts.extend({
+          name: z.string(),
+          consumesCounters: z.array(z.object({ counterSet: z.string(), counters })).default([]),
+          taints: z.array(z.object({ effect: z.string() })).default([]),
+        }),
+      )
+      .default([]),
   }),
 });

@@ -1,7 +1,7 @@
 import { Environment } from '@marcbachmann/cel-js';
-import { once } from '../memo.ts';
+import { memo, once } from '../memo.ts';
 import { parseQuantity } from '../resources.ts';
-import type { Device } from './objects.ts';
+import type { Device, DeviceAlternative } from './device.ts';
 
 /** A quantity or a version, as numbers that compare from the left. */
 class Comparable {
@@ -38,11 +38,13 @@ const environment = once(() =>
     .registerFunction('Comparable.isLessThan(Comparable): bool', (a, b) => a.compareTo(b) < 0)
     .registerFunction('Comparable.major(): int', ({ parts }) => BigInt(parts[0]))
     .registerFunction('Comparable.minor(): int', ({ parts }) => BigInt(parts[1]))
+    .registerFunction('Comparable.patch(): int', ({ parts }) => BigInt(parts[2]))
+    .registerFunction('Comparable.asInteger(): int', ({ parts }) => BigInt(parts[0]))
     .registerOperator('Comparable == Comparable', (a, b) => a.compareTo(b) === 0),
 );
 
 function byDomain<Raw>(driver: string, values: Readonly<Record<string, Raw>>, read: (raw: Raw) => unknown): object {
-  const domains: Record<string, Record<string, unknown>> = { [driver]: {} };
+  const domains: Record<string, Record<string, unknown>> = {};
   for (const [key, raw] of Object.entries(values)) {
     const [name = '', domain = driver] = key.split('/').reverse();
     domains[domain] = { ...domains[domain], [name]: read(raw) };
@@ -50,18 +52,42 @@ function byDomain<Raw>(driver: string, values: Readonly<Record<string, Raw>>, re
   return domains;
 }
 
-/** Whether a device meets a CEL selector. One that asks for what is not known of the device does not. */
-export function selectsDevice(expression: string, { driver, attributes, capacity }: Device): boolean {
-  const device = {
-    driver,
-    attributes: byDomain(driver, attributes, ({ string, int, bool, version }) =>
+function compile(expression: string): (device: Device) => boolean {
+  const evaluate = environment().parse(expression);
+  // Kubernetes gives an empty map for a domain that a device lacks.
+  const named = Object.fromEntries(
+    [...expression.matchAll(/\[\s*['"]([\w.-]+)['"]\s*\]/g)].map(([, domain]) => [domain, {}]),
+  );
+  return ({ driver, attributes, capacity }) => {
+    const ofAttributes = byDomain(driver, attributes, ({ string, int, bool, version }) =>
       version ? versionOf(version) : int === undefined ? (string ?? bool) : BigInt(int),
-    ),
-    capacity: byDomain(driver, capacity, ({ value }) => quantityOf(value)),
+    );
+    const ofCapacity = byDomain(driver, capacity, ({ value }) => quantityOf(value));
+    try {
+      return (
+        evaluate({
+          device: { driver, attributes: { ...named, ...ofAttributes }, capacity: { ...named, ...ofCapacity } },
+        }) === true
+      );
+    } catch {
+      // It asks for something that is not known of this device.
+      return false;
+    }
   };
-  try {
-    return environment().evaluate(expression, { device }) === true;
-  } catch {
-    return false;
-  }
 }
+
+/** Why the expression cannot be evaluated for any device. */
+export function faultInSelector(expression: string): string | undefined {
+  const { valid, error } = environment().check(expression);
+  return valid ? undefined : error?.message.split('\n')[0];
+}
+
+const MATCHERS = new WeakMap<DeviceAlternative, (device: Device) => boolean>();
+
+/** Each selector is parsed once, and each device judged once. */
+export const matcherOf = (alternative: DeviceAlternative): ((device: Device) => boolean) =>
+  memo(MATCHERS, alternative, () => {
+    const tests = alternative.selectors.map(compile);
+    const verdicts = new WeakMap<Device, boolean>();
+    return (device) => memo(verdicts, device, () => tests.every((test) => test(device)));
+  });

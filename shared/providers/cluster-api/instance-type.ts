@@ -126,6 +126,7 @@ export function instanceTypeOf(
   const labels = labelsOf(group, infrastructure);
   const { cpu = 0, memory = 0, 'ephemeral-storage': storage = 0 } = stated;
   const gpus = Object.entries(stated).reduce((sum, [name, count]) => sum + (name.endsWith('/gpu') ? count : 0), 0);
+  const driver = group.object.metadata.annotations[`${CAPACITY}dra-driver`]?.trim();
   const visibleMemory = Math.floor((memory * (1 - settings.vmMemoryOverheadPercent)) / MIB) * MIB;
   const capacity = { ...stated, memory: visibleMemory };
   const { [LABEL.zone]: _zone, [LABEL.capacityType]: _capacityType, ...ofType } = labels;
@@ -147,6 +148,9 @@ export function instanceTypeOf(
       'ephemeral-storage': Math.floor(storage * (1 - EVICTION.storageShare)),
     },
     volumeLimits: {},
+    ...(driver && {
+      devices: Array.from({ length: gpus }, () => ({ driver, attributes: { type: { string: 'gpu' } }, capacity: {} })),
+    }),
     offerings: [offeringOf(group, labels, priceOf(group, stated, gpus))],
     accepts: { MachineGroupDrift: [group.name], MachineTemplateDrift: [templateHashOf(group)] },
     keeps: keptBy(group),

@@ -48,10 +48,19 @@ export const MAX_TEMPLATES_PER_FLEET = 50;
 const SMALLEST_PART = 5;
 
 /** It depends on nothing that changes between a launch and its replay. */
-export function partsOf(count: number, subnets: readonly Subnet[]): FleetPart[] {
+export function partsOf({ count, least = 0 }: LaunchRequest, subnets: readonly Subnet[]): FleetPart[] {
+  if (least > 1) return [{ index: 0, of: 1, count }];
   const mostInOneZone = Math.max(...[...Map.groupBy(subnets, ({ zone }) => zone).values()].map(({ length }) => length));
   const of = Math.max(1, Math.min(mostInOneZone, Math.floor(count / SMALLEST_PART)));
   return Array.from({ length: of }, (_, index) => ({ index, of, count: Math.ceil((count - index) / of) }));
+}
+
+/** EC2 promises all or nothing only within one zone or one type. */
+function minimumOf({ least = 0 }: LaunchRequest, targets: readonly PlacedTarget[]) {
+  const hasOne = (field: 'zone' | 'instanceType') => new Set(targets.map(({ choice }) => choice[field])).size === 1;
+  if (least < 2) return undefined;
+  if (hasOne('zone')) return { MinTargetCapacity: least, SingleAvailabilityZone: true };
+  return hasOne('instanceType') ? { MinTargetCapacity: least, SingleInstanceType: true } : undefined;
 }
 
 export function fleetRequest(
@@ -79,11 +88,15 @@ export function fleetRequest(
     Context: plan.context,
     TargetCapacitySpecification: { TotalTargetCapacity: part.count, DefaultTargetCapacityType: plan.market },
     SpotOptions: isSpot
-      ? { AllocationStrategy: isRanked ? 'capacity-optimized-prioritized' : 'price-capacity-optimized' }
+      ? {
+          AllocationStrategy: isRanked ? 'capacity-optimized-prioritized' : 'price-capacity-optimized',
+          ...minimumOf(request, targets),
+        }
       : undefined,
     ReservedCapacityOptions:
       plan.market === 'reserved-capacity' ? { ReservationTypes: ['interruptible-capacity-reservation'] } : undefined,
-    OnDemandOptions: plan.market === 'on-demand' ? { AllocationStrategy: 'prioritized' } : undefined,
+    OnDemandOptions:
+      plan.market === 'on-demand' ? { AllocationStrategy: 'prioritized', ...minimumOf(request, targets) } : undefined,
     LaunchTemplateConfigs: [...byTemplate.values()].map((group) => ({
       LaunchTemplateSpecification: group[0]?.template,
       Overrides: group.map(({ choice, subnet }) => ({

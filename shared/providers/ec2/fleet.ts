@@ -164,7 +164,7 @@ async function launchPart(fleet: FleetLaunch, part: FleetPart): Promise<LaunchOu
 
 export async function launchFleet(fleet: FleetLaunch): Promise<LaunchOutcome> {
   const outcomes: LaunchOutcome[] = [];
-  for (const part of partsOf(fleet.request.count, fleet.plan.subnets)) {
+  for (const part of partsOf(fleet.request, fleet.plan.subnets)) {
     const outcome = await launchPart(fleet, part);
     outcomes.push(outcome);
     if (!outcome.spent || outcome.failures.some(({ kind }) => kind === 'unknown')) break;

@@ -1,3 +1,4 @@
+import type { DeviceClaim } from '../../model/devices/device.ts';
 import type { Market, Offering } from '../../model/market.ts';
 import type { PodAffinityTerm, PodShape, Spread } from '../../model/pod.ts';
 import type { Selector } from '../../model/requirements.ts';
@@ -19,6 +20,7 @@ export interface NodeRules {
   readonly tolerations: readonly Toleration[];
   readonly avoidsSoftTaints: boolean;
   readonly mostFailing?: number;
+  readonly deviceClaims?: readonly DeviceClaim[];
   /** Some rule counts it by a label of its node's instance type, so its claim cannot mix values of that label. */
   readonly pinsType?: boolean;
   /** Daemons that the pod cannot share a node with. */

@@ -1,6 +1,7 @@
 import type { Offer } from '../snapshot/offers.ts';
 import { availability } from './availability.ts';
 import { daemonConflicts } from './daemon-conflicts.ts';
+import { devices } from './devices.ts';
 import { failingPlaces } from './failing-places.ts';
 import type { DomainCounts, Filter, NodeCheck, NodeRules, Purchase, TopologyRules } from './filter.ts';
 import { minValues } from './min-values.ts';
@@ -18,6 +19,7 @@ const FILTERS: readonly Filter[] = [
   taints,
   volumeZones,
   daemonConflicts,
+  devices,
   failingPlaces,
   resources,
   availability,

@@ -1,3 +1,4 @@
+import type { Device } from '../../model/devices/device.ts';
 import { LABEL, LABEL_ALIASES, type Labels } from '../../model/labels.ts';
 import { NODE_NAME_FIELD, type PodShape } from '../../model/pod.ts';
 import { allows, type Selector } from '../../model/requirements.ts';
@@ -15,6 +16,8 @@ export interface NodeLike {
   readonly outcomes?: readonly NodeLike[];
   /** As an offering's, for a node that may never join. */
   readonly failing?: number;
+  /** What its drivers publish, or will. */
+  readonly devices?: readonly Device[];
   label(key: string): string | undefined;
 }
 

@@ -126,9 +126,9 @@ export class PoolCatalog {
           const label = layeredLabels([offering.labels, customLabels, type.labels, ownLabels], UNNAMED);
           if (!meets({ label }, rules.get(true) ?? []) || !isTruthful({ label, offering }, customLabels)) continue;
           if (daemonsVary || !last) last = this.futureNode(type, offering, label, taints);
-          const { room, daemons, daemonRequests } = last;
+          const { room, daemons, daemonRequests, devices } = last;
           const [id, failing] = [this.#nextId(), offering.failing];
-          offers.push({ id, label, taints, type, offering, failing, room, daemons, daemonRequests, template });
+          offers.push({ id, label, taints, type, offering, failing, room, daemons, daemonRequests, devices, template });
         }
       }
       offers.sort((a, b) => a.offering.pricePerHour - b.offering.pricePerHour);
@@ -143,7 +143,18 @@ export class PoolCatalog {
       subtractResources({ ...type.allocatable, ...attachmentRoom(type.volumeLimits) }, daemons.requests),
     );
     const id = this.#nextId();
-    return { id, label, taints, type, offering, room, daemons: daemons.shapes, daemonRequests: daemons.requests };
+    const devices = type.devicesByPool?.get(label(LABEL.nodePool) ?? '');
+    return {
+      id,
+      label,
+      taints,
+      type,
+      offering,
+      room,
+      devices,
+      daemons: daemons.shapes,
+      daemonRequests: daemons.requests,
+    };
   }
 }
 

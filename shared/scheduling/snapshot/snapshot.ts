@@ -3,8 +3,8 @@ import { type Sleep, sleepingPools } from '../../model/capacity/sleep.ts';
 import type { ClusterView } from '../../model/cluster-view.ts';
 import { LABEL } from '../../model/labels.ts';
 import type { Market } from '../../model/market.ts';
-import { once } from '../../model/memo.ts';
-import type { Pod } from '../../model/pod.ts';
+import { memo, once } from '../../model/memo.ts';
+import type { Pod, PodShape } from '../../model/pod.ts';
 import { isGoing } from '../../model/records/claims.ts';
 import { type Resources, subtractResources } from '../../model/resources.ts';
 import type { Moment, Settings } from '../../model/settings.ts';
@@ -40,6 +40,7 @@ export class Snapshot {
   readonly #byName: ReadonlyMap<string, StateNode>;
   readonly #free = new Map<StateNode, Resources>();
 
+  readonly #claiming = new Map<StateNode, PodShape[]>();
   readonly #headroom = once(() => this.#headroomAtStart());
   #lastId = 0;
 
@@ -78,6 +79,11 @@ export class Snapshot {
     return this.#free.get(stateNode) ?? stateNode.free;
   }
 
+  /** Pods with device claims that committed plans have put on it. */
+  claimingOn(stateNode: StateNode): readonly PodShape[] | undefined {
+    return this.#claiming.get(stateNode);
+  }
+
   /** A copy, with what `leaving` counts for given back. */
   headroomWithout(leaving: Iterable<StateNode>): Headroom {
     const headroom = this.#headroom().fork();
@@ -111,6 +117,7 @@ export class Snapshot {
     const free = this.freeOn(stateNode);
     const attached = Object.entries(attachmentsUsed(this.mountsOf(pod))).filter(([resource]) => resource in free);
     this.#free.set(stateNode, subtractResources(free, { ...pod.shape.requests, ...Object.fromEntries(attached) }));
+    if (pod.shape.devices) memo(this.#claiming, stateNode, () => []).push(pod.shape);
     this.podIndex.settle(pod, stateNode);
   }
 

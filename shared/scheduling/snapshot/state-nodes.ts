@@ -123,6 +123,7 @@ function ofNode(
     free,
     pods: usage.pods,
     daemons: daemons.shapes,
+    devices: type?.devicesByPool?.get(label(LABEL.nodePool) ?? '') ?? node.devices,
   };
 }
 
@@ -147,6 +148,7 @@ function ofClaim(claim: NodeClaim, possible: ClaimOutcomes, { catalog, daemonsOn
     free: reported ? { ...room, ...subtractResources(reported, daemons.requests) } : room,
     pods: [],
     daemons: daemons.shapes,
+    devices: machines[0]?.devices,
   };
 }
 

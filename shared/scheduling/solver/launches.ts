@@ -180,7 +180,13 @@ export function launchesOf(problem: PackingProblem, plan: Placement, podsOf: (bi
     const planned = bin.option.offer;
     const domains = binRules.pinnedKeys.map((key) => `${key}=${planned.label(key)}`).sort();
     const ranks = binRules.filters.map((filter) => `${filter.id}=${filter.rank(planned)}`).sort();
-    const key = [planned.template.offers[0]?.id, domains, ranks, binRules.keepsDaemons && planned.id].join(' ');
+    const key = [
+      planned.template.offers[0]?.id,
+      domains,
+      ranks,
+      binRules.keepsDaemons && planned.id,
+      binRules.claiming.map(({ id }) => id).sort(),
+    ].join(' ');
     const load = loadOf(bin);
     const claim = memo(claims, `${key} ${planned.id} ${load}`, () =>
       claimOf(

@@ -42,6 +42,7 @@ function substitutes(offers: readonly Offer[], { filters, pinnedKeys }: OptionQu
     (offer) => offer.template,
     (offer) => offer.daemons,
     (offer) => offer.offering.capacityType,
+    ...(filters.some(({ rules }) => rules.deviceClaims) ? [(offer: Offer) => offer.devices] : []),
     ...pinnedKeys.map((key) => (offer: Offer) => offer.label(key)),
     ...filters.map((filter) => (offer: Offer) => filter.rank(offer)),
   ];

@@ -1,6 +1,8 @@
 import { LABEL } from '../../model/labels.ts';
 import { memo } from '../../model/memo.ts';
+import type { PodShape } from '../../model/pod.ts';
 import { sumBy } from '../../model/ranking.ts';
+import { hasDevicesFor } from '../filters/devices.ts';
 import type { DomainCounter, DomainCounts, SpreadRule } from '../filters/filter.ts';
 import { topologyChecks } from '../filters/filters.ts';
 import { domainOf } from '../snapshot/domains.ts';
@@ -24,6 +26,8 @@ export interface Bin {
   free: Vector;
   /** One entry for each pod that the plan puts on it. */
   demands: Demand[];
+  /** Pods with device claims that earlier plans have put on it. */
+  readonly claiming?: readonly PodShape[];
 }
 
 export interface NewBin extends Bin {
@@ -86,14 +90,18 @@ export class Placement implements DomainCounts {
   /** Holds until the next pod is placed. */
   topologyCheck(demand: Demand): TopologyCheck {
     const ofRules = this.#rulesCheck(demand);
-    if (demand.sharedVolumes.length === 0) return ofRules;
+    if (demand.sharedVolumes.length === 0 && !demand.group.shape.devices) return ofRules;
     const bins = new Map([...this.standing, ...this.bought].map((bin) => [bin.name, bin]));
     return (node, name) => {
       const bin = bins.get(name);
       // Any other node is one for sale, which is asked about as a new bin or as what this one would become.
       const free =
         bin?.node === node ? bin.free : plus(this.#axes.ofRoom((node as Offer).room), bin ? loadOf(bin) : [], -1);
-      return ofRules(node, name) && fits(requestsOn(bin, demand), free);
+      return (
+        ofRules(node, name) &&
+        fits(requestsOn(bin, demand), free) &&
+        hasDevicesFor(node, [...shapesOn(bin), demand.group.shape])
+      );
     };
   }
 
@@ -204,6 +212,11 @@ export class Placement implements DomainCounts {
     this.#domainCache.clear();
   }
 }
+
+const shapesOn = (bin: Bin | undefined): PodShape[] => [
+  ...(bin?.claiming ?? []),
+  ...(bin?.demands.map(({ group }) => group.shape) ?? []),
+];
 
 export const loadOf = ({ size, free }: Bin): Vector => plus(size, free, -1);
 

@@ -2,7 +2,7 @@ import { LABEL } from '../../model/labels.ts';
 import { memo } from '../../model/memo.ts';
 import type { Pod, PodAffinityTerm, PodShape, Spread } from '../../model/pod.ts';
 import type { Selector } from '../../model/requirements.ts';
-import { selectorOf } from '../../model/requirements.ts';
+import { type Requirement, selectorOf } from '../../model/requirements.ts';
 import type { Resources } from '../../model/resources.ts';
 import { NodeFilter } from '../filters/node-filter.ts';
 import type { Refusal, Unplaced } from '../schedule.ts';
@@ -18,6 +18,8 @@ export interface PodGroup {
   /** Those that other pods have too. A node attaches each once, so `requests` leaves them out. */
   readonly shared: readonly Mount[];
   readonly requests: Resources;
+  /** The domain that has been chosen for their gang. */
+  readonly gangDomain?: Requirement;
   readonly pods: Pod[];
 }
 
@@ -30,6 +32,8 @@ export interface Constraints {
   readonly avoidsSoftTaints: boolean;
   /** The most `failing` that it takes in a node. Absent for any. */
   readonly mostFailing?: number;
+  /** How many of each device request's alternatives it takes. Absent for all. */
+  readonly mostAlternatives?: number;
 }
 
 function refusalOf(pod: Pod, mounts: readonly Mount[]): Refusal | undefined {
@@ -86,9 +90,10 @@ export function groupPods(snapshot: Snapshot, pods: readonly Pod[]): { groups: P
       mounts,
       shared,
       requests: { ...shape.requests, ...attachmentsUsed(own) },
+      gangDomain: pod.gangDomain,
       pods: [],
     });
-    memo(groups, key, make).pods.push(pod);
+    memo(groups, pod.gangDomain ? key + JSON.stringify(pod.gangDomain) : key, make).pods.push(pod);
   }
   return { groups: [...groups.values()], unplaced };
 }
@@ -114,6 +119,11 @@ export function preferenceLevelsOf({ shape, shared }: PodGroup, snapshot: Snapsh
   };
   // A pod gives up all that it prefers before it takes a place whose machines fail.
   for (const mostFailing of snapshot.failingLevels.slice(0, -1).reverse()) keepAlso(() => ({ mostFailing }));
+  const alternatives = Math.max(
+    0,
+    ...(shape.devices ?? []).flatMap(({ requests }) => requests.map(({ length }) => length)),
+  );
+  for (let most = alternatives - 1; most > 0; most--) keepAlso(() => ({ mostAlternatives: most }));
   // kube-scheduler would spread them, but a ReadWriteOnce volume attaches to one node at a time.
   if (shared.some(({ exclusiveTo }) => exclusiveTo === 'node')) {
     const term = {
@@ -147,7 +157,7 @@ const NODE_FILTERS = new WeakMap<Snapshot, Map<string, NodeFilter>>();
 /** Pods with equal rules get the same object. */
 export function nodeFilterOf(
   snapshot: Snapshot,
-  { shape, mounts }: Pick<PodGroup, 'shape' | 'mounts'>,
+  { shape, mounts, gangDomain }: Pick<PodGroup, 'shape' | 'mounts' | 'gangDomain'>,
   constraints: Constraints,
   pinsType = false,
 ): NodeFilter {
@@ -157,12 +167,16 @@ export function nodeFilterOf(
     constraints.antiAffinity.some((term) => podIndex.selectsShape(term, daemon)) ||
     daemon.antiAffinity.some((term) => term.weight === undefined && podIndex.selectsShape(term, shape));
   const rules = {
-    selector: [shape.nodeSelector, ...constraints.nodePreferences].flat(),
+    selector: [shape.nodeSelector, gangDomain ?? [], ...constraints.nodePreferences].flat(),
     terms: shape.nodeTerms,
     volumeTerms: mounts.flatMap(({ nodeTerms }) => (nodeTerms ? [nodeTerms] : [])),
     tolerations: shape.tolerations,
     avoidsSoftTaints: constraints.avoidsSoftTaints,
     mostFailing: constraints.mostFailing,
+    deviceClaims: shape.devices?.map((claim) => ({
+      ...claim,
+      requests: claim.requests.map((all) => all.slice(0, constraints.mostAlternatives)),
+    })),
     pinsType: pinsType || undefined,
     conflicts: daemons.all.filter(isConflict),
   };

@@ -130,7 +130,17 @@ export class PackingProblem {
       const free = axes.ofRoom(snapshot.freeOn(stateNode));
       if (!(fits(smallest, free) || keeps(stateNode)) || this.isLeaving(stateNode)) continue;
       const size = axes.ofRoom(stateNode.allocatable);
-      standing.push({ name: stateNode.name, node: stateNode, stateNode, option: undefined, size, free, demands: [] });
+      const claiming = snapshot.claimingOn(stateNode);
+      standing.push({
+        name: stateNode.name,
+        node: stateNode,
+        stateNode,
+        option: undefined,
+        size,
+        free,
+        demands: [],
+        ...(claiming && { claiming }),
+      });
     }
     const waiting = new Map(this.demands.map((demand) => [demand, demand.group.pods.length]));
     const plan = new Placement(standing, waiting, snapshot.headroomWithout(this.#leaving), axes);

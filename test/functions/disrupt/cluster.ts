@@ -1,5 +1,5 @@
 import { decideDisruption } from '../../../functions/disrupt/decide/decide.ts';
-import { withGangSizes } from '../../../shared/model/kubernetes/pod-group.ts';
+import { withGangs } from '../../../shared/model/kubernetes/pod-group.ts';
 import { toResourceList } from '../../../shared/model/resources.ts';
 import { DEFAULT_SETTINGS } from '../../../shared/model/settings.ts';
 import { offlineMarket } from '../../../shared/providers/ec2/catalog/offline-market.ts';
@@ -39,7 +39,7 @@ export function running(nodeName, count, { app = `on-${nodeName}`, ...options } 
 }
 
 export function situation(objects, { now = NOON, settings = {}, market = MARKET } = {}) {
-  const view = withGangSizes(viewOf([ec2NodeClass(), ...objects.flat()], now), objects.flat());
+  const view = withGangs(viewOf([ec2NodeClass(), ...objects.flat()], now), objects.flat());
   return { view, market, at: { now, settings: { ...DEFAULT_SETTINGS, ...settings } } };
 }
 

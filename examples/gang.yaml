@@ -1,0 +1,28 @@
+# Four workers that start together, in one zone. Joiner buys all of their nodes or none.
+apiVersion: scheduling.x-k8s.io/v1alpha1
+kind: PodGroup
+metadata:
+  name: train
+  annotations:
+    joiner.sh/topology-key: topology.kubernetes.io/zone
+spec:
+  minMember: 4
+---
+apiVersion: batch/v1
+kind: Job
+metadata:
+  name: train
+spec:
+  parallelism: 4
+  completions: 4
+  template:
+    metadata:
+      labels: { scheduling.x-k8s.io/pod-group: train }
+    spec:
+      restartPolicy: Never
+      containers:
+        - name: worker
+          image: train
+          resources:
+            requests: { cpu: "3", memory: 8Gi }
+            limits: { nvidia.com/gpu: 1 }
