@@ -26,3 +26,16 @@ spec:
           resources:
             requests: { cpu: "3", memory: 8Gi }
             limits: { nvidia.com/gpu: 1 }
+---
+apiVersion: karpenter.sh/v1
+kind: NodePool
+metadata:
+  name: gpus
+spec:
+  template:
+    spec:
+      nodeClassRef: { group: karpenter.k8s.aws, kind: EC2NodeClass, name: default }
+      requirements:
+        - { key: karpenter.k8s.aws/instance-category, operator: In, values: [g] }
+        - { key: kubernetes.io/arch, operator: In, values: [amd64] }
+        - { key: karpenter.sh/capacity-type, operator: In, values: [on-demand] }

@@ -48,7 +48,7 @@ const CONTROLLERS = [
   ...['deployment', 'replicaset', 'replicationcontroller', 'daemonset', 'statefulset', 'job', 'cronjob'],
   ...['disruption', 'garbagecollector', 'podgc', 'namespace', 'serviceaccount', 'resourcequota'],
   ...['nodelifecycle', 'taint-eviction-controller', 'clusterrole-aggregation'],
-  ...['persistentvolume-binder', 'attachdetach', 'pvc-protection', 'pv-protection'],
+  ...['persistentvolume-binder', 'attachdetach', 'pvc-protection', 'pv-protection', 'resource-claim-controller'],
 ];
 const RBAC = { apiVersion: 'rbac.authorization.k8s.io/v1', metadata: { name: 'quiet-scheduler' } };
 /** kube-scheduler writes its Events in a group of their own, which this leaves out. */

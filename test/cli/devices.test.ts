@@ -144,3 +144,24 @@ it.each(['example.com/fpga', 'deviceclass.resource.kubernetes.io/cards'])(
     expect([await claimed(2), await claimed(3)]).toEqual([['m5.large'], ['m5.large', 'm5.large']]);
   },
 );
+
+it.each([
+  [
+    'partitions that draw on one counter',
+    { consumesCounters: [{ counterSet: 'card', counters: { memory: { value: '6Gi' } } }] },
+    1,
+  ],
+  ['tainted devices', { taints: [{ key: 'broken', effect: 'NoSchedule' }] }, 2],
+  ['plain devices', {}, 0],
+])('counts on no more of %s than can be used', async (_, facts, launches) => {
+  const sharedCounters = [{ name: 'card', counters: { memory: { value: '8Gi' } } }];
+  const devices = ['a', 'b'].map((name) => ({ name, ...facts }));
+  const spec = { driver: NVIDIA, nodeName: 'a', pool: { name: 'a', generation: 1 }, sharedCounters, devices };
+  expect(
+    await plan(
+      one(gpu()),
+      [node('a', { instanceType: 'rack' }), { apiVersion: API, kind: 'ResourceSlice', metadata: { name: 'a' }, spec }],
+      2,
+    ),
+  ).toHaveLength(launches);
+});

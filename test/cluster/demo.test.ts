@@ -25,6 +25,22 @@ describe('npm start', () => {
     expect(demo.output).toContain('12 pods running, 0 waiting');
   });
 
+  it('takes pods that claim GPUs from no nodes to the cheapest type that meets their selector, and back', async () => {
+    const demo = runDemo(['-f', 'examples/gpu-claims.yaml']);
+
+    expect(await demo.code, demo.output).toBe(0);
+    expect(demo.output.match(/(?<=Launched i-\w+ \()[\w.]+/g)).toEqual(['g6.xlarge', 'g6.xlarge']);
+    expect(demo.output).toMatch(/2 pods running, 0 waiting.*0 nodes on 0 machines/s);
+  });
+
+  it('runs a gang in one zone', { tags: 'slow' }, async () => {
+    const demo = runDemo(['-f', 'examples/gang.yaml']);
+
+    expect(await demo.code, demo.output).toBe(0);
+    expect(new Set(demo.output.match(/us-east-1[a-z](?=\) for NodeClaim)/g)).size).toBe(1);
+    expect(demo.output).toMatch(/4 pods running, 0 waiting.*0 nodes on 0 machines/s);
+  });
+
   it('scales through Cluster API on two control planes, on its own CRDs where they are to hand', {
     tags: 'slow',
   }, async () => {

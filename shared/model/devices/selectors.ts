@@ -28,7 +28,7 @@ const versionOf = (text: string) =>
   );
 
 const environment = once(() =>
-  new Environment()
+  new Environment({ enableOptionalTypes: true })
     .registerVariable('device', 'map')
     .registerType('Comparable', Comparable)
     .registerFunction('quantity(string): Comparable', quantityOf)
@@ -52,8 +52,12 @@ function byDomain<Raw>(driver: string, values: Readonly<Record<string, Raw>>, re
   return domains;
 }
 
+/** The library's `has` takes no index, and every attribute is behind one. */
+const withoutHas = (expression: string): string =>
+  expression.replaceAll(/\bhas\(\s*(device\.\w+\[[^\]]*\])\.(\w+)\s*\)/g, "('$2' in $1)");
+
 function compile(expression: string): (device: Device) => boolean {
-  const evaluate = environment().parse(expression);
+  const evaluate = environment().parse(withoutHas(expression));
   // Kubernetes gives an empty map for a domain that a device lacks.
   const named = Object.fromEntries(
     [...expression.matchAll(/\[\s*['"]([\w.-]+)['"]\s*\]/g)].map(([, domain]) => [domain, {}]),
@@ -78,7 +82,7 @@ function compile(expression: string): (device: Device) => boolean {
 
 /** Why the expression cannot be evaluated for any device. */
 export function faultInSelector(expression: string): string | undefined {
-  const { valid, error } = environment().check(expression);
+  const { valid, error } = environment().check(withoutHas(expression));
   return valid ? undefined : error?.message.split('\n')[0];
 }
 
