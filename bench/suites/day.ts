@@ -6,10 +6,7 @@ import { freshPlan, marketOf } from '../fresh-plan.ts';
 import { type BenchOptions, type Figures, isChosen, printTable } from '../suite.ts';
 
 const NODES = 30;
-const VARIANTS = [
-  { name: 'defaults', spotToSpotConsolidation: false },
-  { name: 'spot to spot', spotToSpotConsolidation: true },
-];
+const VARIANTS = [{ name: 'defaults' }, { name: 'no spot to spot', spotToSpotConsolidation: false }];
 
 async function playDay({ name, ...cluster }: (typeof VARIANTS)[number], length?: number) {
   const { objects, play } = busyDay(NODES);

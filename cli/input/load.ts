@@ -83,7 +83,7 @@ export const withInputOptions = (command: Command): Command =>
     .option('--now <time>', 'decide as of this ISO time', parseTime)
     .option(
       '--set <name=value>',
-      'a cluster setting, such as spotToSpotConsolidation=true; may be repeated',
+      'a cluster setting, such as spotToSpotConsolidation=false; may be repeated',
       parseSetting,
     )
     .option('--region <name>', 'the AWS region (default: that of the nodes or pools, or else us-east-1)', parseRegion)

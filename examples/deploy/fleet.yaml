@@ -25,7 +25,7 @@ clusters:
     clusterName: production
     region: eu-west-1
     settings:
-      spotToSpotConsolidation: true
+      spotToSpotConsolidation: false
 
   # Self-managed, with one team's nodes in that team's account.
   - name: research

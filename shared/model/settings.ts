@@ -38,7 +38,7 @@ export const settings = z.strictObject({
   registrationWindow: durationMs('20s').describe('The longest that a new node waits for the rest of a mixed scale-up.'),
   registrationTimeout: durationMs('15m').describe('A machine with no Node after this long is given up.'),
   initializationTimeout: durationMs('30m').describe('A Node that is not Initialized after this long is given up.'),
-  spotToSpotConsolidation: z.boolean().default(false).describe('Replace spot nodes with cheaper spot nodes.'),
+  spotToSpotConsolidation: z.boolean().default(true).describe('Replace spot nodes with cheaper spot nodes.'),
   nodeRepair: z.boolean().default(true).describe('Replace nodes that stay unhealthy.'),
   preferencePolicy: z
     .enum(['Respect', 'Ignore'])

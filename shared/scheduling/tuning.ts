@@ -164,8 +164,10 @@ export const TREND = {
   direction: { changes: 3, share: 0.01 },
   /** Usual gaps between changes. After so long without one, a pool counts as steady again. */
   steadyAfterGaps: 4,
-  /** Usual gaps, up to an hour, for which a pod that was moved for price is left where it is. */
-  restGaps: 6,
+  /** The usual gap from which a pool changes slowly. In a faster one, spare room is soon used, and each move is judged by itself. */
+  slowGapMs: 50 * SECOND_MS,
+  /** The share by which a slowly changing pool may cost more than a fresh plan before pods are moved, and how that is measured. */
+  overpayment: { tolerated: 0.08, measuredEveryMs: 5 * MINUTE_MS, averagedOverMs: 3 * HOUR_MS },
   /** Times that, for a move that buys nodes. Both are paid for meanwhile, and new nodes fit only the demand of the moment. */
   replacementFactor: 1.2,
   /** Times the price of the pool's average pod that each eviction must save. Room that is freed while demand rises is soon bought again. */

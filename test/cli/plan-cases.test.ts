@@ -107,7 +107,7 @@ describe("a plan for other people's clusters", () => {
   });
 
   it('lets spot replace spot only with the 15 cheapest types', async () => {
-    const { disrupt } = (await run(['spot-replacement-too-wide'], '--set', 'spotToSpotConsolidation=true')).json();
+    const { disrupt } = (await run(['spot-replacement-too-wide'])).json();
 
     expect(disrupt).toMatchObject([{ replacements: [{ alternatives: { length: 14 } }] }]);
   });

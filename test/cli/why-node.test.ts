@@ -265,7 +265,12 @@ const CASES = {
     'NodePool/default',
     'instance-family',
   ],
-  SpotToSpotOff: [[pool({ capacityTypes: ['spot'] }), a({ capacityType: 'spot' }), web()], undefined, 'spot c6i.large'],
+  SpotToSpotOff: [
+    [pool({ capacityTypes: ['spot'] }), a({ capacityType: 'spot' }), web()],
+    undefined,
+    'spot c6i.large',
+    { settings: { spotToSpotConsolidation: false } },
+  ],
   TooFewSpotTypes: [
     [pool({ capacityTypes: ['spot'] }), a({ capacityType: 'spot' }), web()],
     'NodePool/default',

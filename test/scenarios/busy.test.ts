@@ -1,5 +1,5 @@
 import { setImmediate } from 'node:timers/promises';
-import { expect, it } from 'vitest';
+import { describe, expect, it } from 'vitest';
 import { simulate } from '../../sandbox/memory/world.ts';
 import { deployment, nodePool } from '../builders/index.ts';
 import { runJoiner } from '../cli/run-joiner.ts';
@@ -71,4 +71,47 @@ it('prefers a newer generation that costs a little more', async () => {
   );
   await world.settle();
   expect(world.everLaunched.map(({ spec }) => spec.name)).toEqual(['m6a.large']);
+});
+
+describe('a pool whose workloads change every few minutes', () => {
+  /** Fourteen nodes, each with a pod of `web` and one of `filler`. */
+  async function changingWorld() {
+    const apart = (app) => ({
+      podAntiAffinity: {
+        requiredDuringSchedulingIgnoredDuringExecution: [
+          { topologyKey: 'kubernetes.io/hostname', labelSelector: { matchLabels: { app } } },
+        ],
+      },
+    });
+    const world = simulate(
+      [
+        nodePool('general', { instanceTypes: ['m6i.large'], consolidateAfter: '0s' }),
+        deployment('web', { replicas: 14, cpu: 0.8 }),
+        deployment('filler', { replicas: 14, cpu: 0.8, affinity: apart('filler') }),
+        deployment('tick', { cpu: 0.01, memory: '1Mi' }),
+      ],
+      { shortcut: true },
+    );
+    for (let count = 0; count < 5; count++) {
+      await world.advance({ minutes: 2 });
+      world.scale('tick', 2 - (count % 2));
+    }
+    return { world, evictions: () => world.calls('kube:create pods/eviction').length };
+  }
+
+  it('moves no pod for a little waste, even after the changes have paused', async () => {
+    const { world, evictions } = await changingWorld();
+    world.scale('filler', 12);
+    await world.advance({ minutes: 40 });
+    expect([world.nodes.length, evictions()]).toEqual([14, 0]);
+  });
+
+  it('moves pods once much waste has lasted', async () => {
+    const { world, evictions } = await changingWorld();
+    world.scale('filler', 0);
+    await world.advance({ minutes: 5 });
+    expect(evictions()).toBe(0);
+    await world.advance({ minutes: 35 });
+    expect(world.nodes.length).toBeLessThanOrEqual(8);
+  });
 });

@@ -1,9 +1,9 @@
 import { z } from 'zod';
-import { DAY_MS, type EpochMs, HOUR_MS } from '../../../shared/model/time.ts';
+import { DAY_MS, type EpochMs } from '../../../shared/model/time.ts';
 import type { Pass } from '../../../shared/runtime/loop.ts';
 import { recordType } from '../../../shared/state/store.ts';
 import { demandHistory } from '../decide/demand-trend.ts';
-import { type DisruptionHistory, round, roundOf } from '../decide/history.ts';
+import { type DisruptionHistory, ROUND_KEPT_MS, round, roundOf } from '../decide/history.ts';
 import type { Recovery } from '../decide/recovery.ts';
 import { type DepartureRecord, departure } from '../decide/recovery.ts';
 import type { Underway } from '../decide/underway.ts';
@@ -33,7 +33,7 @@ export const recordNextSearch = ({ store }: Pass, at: EpochMs): Promise<void> =>
 export async function recordRound(pass: Pass, moves: readonly Underway[]): Promise<void> {
   const at = pass.clock.now();
   const removed = moves.map(({ record, members }) => ({ reason: record.reason, members }));
-  await pass.store.put(ROUND, `${at}-${pass.newId(6)}`, roundOf(removed, at), at + HOUR_MS);
+  await pass.store.put(ROUND, `${at}-${pass.newId(6)}`, roundOf(removed, at), at + ROUND_KEPT_MS);
 }
 
 export const recordDeparture = ({ store }: Pass, id: string, value: DepartureRecord): Promise<void> =>

@@ -15,6 +15,7 @@ import { createBudgets, nextWindowEdge } from './budgets.ts';
 import { settlingHold } from './consolidate-after.ts';
 import { consolidate } from './consolidation/consolidate.ts';
 import { removeEmpty } from './consolidation/empty.ts';
+import { withOverpayments } from './consolidation/overpayment.ts';
 import { type DemandHistory, trendOf, withDemandNow } from './demand-trend.ts';
 import { createDisruptionPlan, type DisruptionPlan } from './disruption-plan.ts';
 import { changeFinder, driftFinder } from './drift.ts';
@@ -92,12 +93,14 @@ export function decideDisruption(view: ClusterView, market: Market, at: Disrupti
   const blockers = createBlockers(inventory, now);
   const budgets = createBudgets(inventory, history, now, rollouts.verdicts);
   const freeRoom = once(() => measureFreeRoom(inventory, { now, settings }));
-  const demand = withDemandNow(history.demand, inventory, now);
+  const changed = withDemandNow(history.demand, inventory, now);
+  const demand = withOverpayments(changed, inventory, at);
   const trends = new Map(inventory.policies.map(({ name }) => [name, trendOf(demand, name, now)]));
   const plan = createDisruptionPlan({
     trendOf: (pool) => trends.get(pool),
     rounds: history.rounds,
     asleep: sleepingPools(view.pools, at),
+    demand,
     inventory,
     now,
     settings,
@@ -132,7 +135,7 @@ export function decideDisruption(view: ClusterView, market: Market, at: Disrupti
   restoreShares(plan, open());
   // A search that found nothing says nothing of other demand.
   const nextSearchAt = consolidate(plan, open(), {
-    nextSearchAt: demand !== history.demand && [...trends.values()].some(Boolean) ? undefined : history.nextSearchAt,
+    nextSearchAt: changed !== history.demand && [...trends.values()].some(Boolean) ? undefined : history.nextSearchAt,
     maxSteps: at.maxSteps,
   });
 

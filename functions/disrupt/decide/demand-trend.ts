@@ -9,9 +9,15 @@ import { type Inventory, podsOf } from './inventory.ts';
 
 const change = z.object({ at: z.number(), cores: z.number() });
 
+/** The share by which a pool's nodes cost more than fresh ones for its pods: when last measured, and on average. */
+const overpayment = z.object({ at: z.number(), latest: z.number(), mean: z.number() });
+
 /** By pool: what its workloads last asked for, and the latest times at which that changed. */
 export const demandHistory = z.object({
-  pools: z.record(z.string(), z.object({ digest: z.string(), changes: z.array(change) })),
+  pools: z.record(
+    z.string(),
+    z.object({ digest: z.string(), changes: z.array(change), overpayment: overpayment.optional() }),
+  ),
 });
 export type DemandHistory = z.infer<typeof demandHistory>;
 
@@ -58,21 +64,36 @@ export function withDemandNow(
       name,
       digest === known?.digest
         ? known
-        : { digest, changes: [...changes, { at: now, cores }].slice(-TREND.changesKept) },
+        : { ...known, digest, changes: [...changes, { at: now, cores }].slice(-TREND.changesKept) },
     ] as const;
   });
   return pools.every(([name, value]) => before?.pools[name] === value) ? before : { pools: Object.fromEntries(pools) };
+}
+
+function usualGapOf(changes: readonly { readonly at: EpochMs }[]): number {
+  const gaps = changes
+    .slice(1)
+    .map(({ at }, index) => at - (changes[index]?.at ?? 0))
+    .sort((a, b) => a - b);
+  return gaps[Math.floor(gaps.length / 2)] ?? 0;
+}
+
+/** For a pool whose workloads have been changing, minutes or hours apart: until when it counts as such, if nothing else changes. */
+export function changesSlowlyUntil(
+  history: DemandHistory | undefined,
+  pool: string,
+  now: EpochMs,
+): EpochMs | undefined {
+  const changes = history?.pools[pool]?.changes ?? [];
+  const until = (changes.at(-TREND.fewestChanges)?.at ?? -Infinity) + TREND.rememberedMs;
+  return now < until && usualGapOf(changes) >= TREND.slowGapMs ? until : undefined;
 }
 
 export function trendOf(history: DemandHistory | undefined, pool: string, now: EpochMs): Trend | undefined {
   const changes = history?.pools[pool]?.changes ?? [];
   const [last, earlier] = [changes.at(-1), changes.at(-TREND.direction.changes)];
   if (!last || !earlier || changes.length < TREND.fewestChanges) return undefined;
-  const gaps = changes
-    .slice(1)
-    .map(({ at }, index) => at - (changes[index]?.at ?? 0))
-    .sort((a, b) => a - b);
-  const gapMs = gaps[Math.floor(gaps.length / 2)] ?? 0;
+  const gapMs = usualGapOf(changes);
   const steadyAt = last.at + TREND.steadyAfterGaps * gapMs;
   if (now >= steadyAt) return undefined;
   const growth = last.cores / earlier.cores - 1;

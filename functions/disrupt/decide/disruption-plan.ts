@@ -8,7 +8,7 @@ import type { Schedule } from '../../../shared/scheduling/schedule.ts';
 import { poolBackoffHold } from './backoff.ts';
 import type { Blockers } from './blockers.ts';
 import type { DisruptionBudgets } from './budgets.ts';
-import type { Trend } from './demand-trend.ts';
+import type { DemandHistory, Trend } from './demand-trend.ts';
 import type { FreeRoom } from './free-room.ts';
 import type { Round } from './history.ts';
 import { type Candidate, type Inventory, isCandidate, type Member, podsOf } from './inventory.ts';
@@ -28,6 +28,7 @@ export interface DisruptionContext {
   readonly rounds: readonly Round[];
   /** By pool name. */
   readonly asleep: ReadonlyMap<string, Sleep>;
+  readonly demand: DemandHistory | undefined;
   /** Measured on first use, since a pass with nothing to move has no need of it. */
   readonly freeRoom: () => FreeRoom;
 }

@@ -1,5 +1,6 @@
 import { z } from 'zod';
 import type { EpochMs } from '../../../shared/model/time.ts';
+import { HOUR_MS, MINUTE_MS } from '../../../shared/model/time.ts';
 import type { DemandHistory } from './demand-trend.ts';
 import { podsOf } from './inventory.ts';
 import { isConsolidation, type Move } from './move.ts';
@@ -29,6 +30,10 @@ export interface DisruptionHistory {
 }
 
 export const NO_HISTORY: DisruptionHistory = { rounds: [] };
+
+/** A move has made its pods' successors by then, unless something holds it. */
+export const SUCCESSOR_MS = 5 * MINUTE_MS;
+export const ROUND_KEPT_MS = HOUR_MS + SUCCESSOR_MS;
 
 /** Keeps a stored round well within the table's limit on size. */
 const MOST_SHAPES = 2000;

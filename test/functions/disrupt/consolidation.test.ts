@@ -261,10 +261,8 @@ describe('spot', () => {
   const spot = [both, machine('a', 'm6i.4xlarge', { capacityType: 'spot' }), running('a', 1)];
 
   it('is traded for cheaper spot only with the setting on', () => {
-    expect(decide(spot).codes).toEqual({ a: 'SpotToSpotOff' });
-    expect(decide(spot, { settings: { spotToSpotConsolidation: true } }).moves[0].replacements).toMatchObject([
-      { capacityType: 'spot' },
-    ]);
+    expect(decide(spot, { settings: { spotToSpotConsolidation: false } }).codes).toEqual({ a: 'SpotToSpotOff' });
+    expect(decide(spot).moves[0].replacements).toMatchObject([{ capacityType: 'spot' }]);
   });
 
   it('takes over from a fallback on-demand node once it can be had again, and is pinned', () => {

@@ -10,10 +10,16 @@ import type { Candidate } from '../inventory.ts';
 import { type Hold, poolNamed } from '../kept.ts';
 import type { Policy } from '../policy.ts';
 import { movesUnderway } from '../underway.ts';
+import { overpaymentHold } from './overpayment.ts';
+import { justMovedHold } from './payback.ts';
 
 /** Why a node is no subject for the search, whatever that might find. */
 export const ineligibleHold = (plan: DisruptionPlan, node: Candidate): Hold | undefined =>
-  policyHold(plan, node) ?? plan.blockers.blockerOf(node, 'Underutilized') ?? plan.conflict([node], 'Underutilized');
+  policyHold(plan, node) ??
+  plan.blockers.blockerOf(node, 'Underutilized') ??
+  overpaymentHold(plan, node) ??
+  justMovedHold(plan, node) ??
+  plan.conflict([node], 'Underutilized');
 
 function policyHold(plan: DisruptionPlan, node: Candidate): Hold | undefined {
   const { policy, movable, labels, claim } = node;
