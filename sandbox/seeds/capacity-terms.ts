@@ -76,7 +76,7 @@ const sleep: Term = {
   inStorm(world, random) {
     const order = {
       until: world.now + random.between(5, 90) * SECOND_MS,
-      graceMs: random.pick([undefined, 10 * SECOND_MS]),
+      graceMs: random.chance(0.5) ? 10 * SECOND_MS : undefined,
     };
     for (const { metadata } of world
       .list('NodePool')

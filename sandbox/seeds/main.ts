@@ -12,8 +12,8 @@ const PROGRESS_EVERY = 50;
 const KINDS = {
   machines: {
     run: runSeed,
-    ingredients: Object.values(STORIES).flatMap(({ happenings, preludes }) =>
-      Object.keys({ ...happenings, ...preludes }),
+    ingredients: Object.values(STORIES).flatMap(({ happenings, preludes, terms }) =>
+      Object.keys({ ...happenings, ...preludes, ...terms }),
     ),
   },
   service: { run: runServiceSeed, ingredients: SERVICE_INGREDIENTS },

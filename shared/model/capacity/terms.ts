@@ -20,7 +20,7 @@ const MOST = { periods: 20, floor: 1000, standby: 100, images: 20 };
 const asList = (written: unknown): unknown => (Array.isArray(written) ? written : [written]);
 const asNodes = (written: unknown): unknown => (typeof written === 'object' ? written : { nodes: written });
 
-const wholeNumber = (most: number) => z.int('Write a whole number.').min(0).max(most);
+const wholeNumber = (most: number) => z.int(`Write a whole number from 0 to ${most}.`).min(0).max(most);
 
 /** A number, or periods that each have one. */
 const nodeCounts = (most: number) =>
