@@ -64,8 +64,8 @@ function printTable(host: Host, { watch }: Options, clusters: readonly ClusterSt
       clusters.map(row),
       paint,
     ),
-    ...clusters.flatMap(({ cluster, pauses = [], rollouts = [], problems }) => [
-      ...rollouts.map((each) => printable(`${cluster}: ${describeRollout(each)}`)),
+    ...clusters.flatMap(({ cluster, pauses = [], rollouts = [], capacity = [], problems }) => [
+      ...[...rollouts.map(describeRollout), ...capacity].map((each) => printable(`${cluster}: ${each}`)),
       ...[...pauses, ...problems].map((each) => paint('yellow', printable(`${cluster}: ${each}`))),
     ]),
     ...(footnote ? [paint('dim', footnote)] : []),

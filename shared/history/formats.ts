@@ -14,6 +14,7 @@ export type HistoryRecord = z.infer<typeof historyRecord>;
 /** What the ledger counts, and in what. Money is at list prices. docs/history.md says what each means. */
 export const MEASURES = {
   cost: 'dollars',
+  'on-demand': 'dollars',
   namespace: 'dollars',
   idle: 'dollars',
   unobserved: 'dollars',

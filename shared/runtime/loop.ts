@@ -8,7 +8,7 @@ import type { NodeClaim } from '../model/api/node-claim.ts';
 import type { ClusterView, ViewEntry } from '../model/cluster-view.ts';
 import type { Kind } from '../model/kinds.ts';
 import type { Pause } from '../model/pauses.ts';
-import type { Moment } from '../model/settings.ts';
+import type { Moment, Settings } from '../model/settings.ts';
 import type { EpochMs } from '../model/time.ts';
 import { SECOND_MS } from '../model/time.ts';
 import type { Clock } from '../platform/clock.ts';
@@ -66,7 +66,7 @@ export interface Loop<Input, Decision extends NextLook> {
   /** Keeps Joiner's own books. It runs last, under the lease and in every mode, and must not throw. */
   record?(pass: Pass, decision: Decision, input: Input): Promise<void>;
   /** The figures that `joiner status` shows, from a loop that has them at hand. */
-  summary?(input: Input): ClusterSummary;
+  summary?(input: Input, settings: Settings): ClusterSummary;
   /** What `observe` mode says in place of applying. */
   preview?(decision: Decision): readonly Report[];
 }

@@ -90,6 +90,9 @@ export async function runPass<Input, Decision extends NextLook>(
       const logger = ports.logger.createChild({ persistentKeys: { cluster: cluster.name } });
       await sendReports(ports, { cluster: cluster.name, logger, observing: cluster.mode === 'observe' }, [failure]);
     }
-    await Promise.all([pass?.close(), pass && input && loop.summary && recordLastPass(pass, loop.summary(input))]);
+    await Promise.all([
+      pass?.close(),
+      pass && input && loop.summary && recordLastPass(pass, loop.summary(input, cluster.settings)),
+    ]);
   }
 }

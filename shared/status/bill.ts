@@ -1,7 +1,9 @@
 import type { NodeClaim } from '../model/api/node-claim.ts';
+import { grownDiskPriceOf } from '../model/capacity/disk.ts';
 import type { ClusterView } from '../model/cluster-view.ts';
 import { LABEL, type Labels, typeNameOf } from '../model/labels.ts';
 import { classKeyOf, type InstanceType, type Market, typesByName } from '../model/market.ts';
+import { toResources } from '../model/resources.ts';
 import { classKindOf } from '../providers/registry.ts';
 import { boughtIn, boughtSoFar, type PaidBill, pricingOf } from '../scheduling/cost/margin.ts';
 import { listPriceOf, offeringOf } from '../scheduling/cost/offering-cost.ts';
@@ -58,7 +60,8 @@ export function billOf({ nodes, claims }: ClusterView, market: Market): BilledNo
       .find((types) => types?.has(typeName))
       ?.get(typeName);
     const offering = type && offeringOf(type, labels, capacityTypeOf(labels));
-    const pricePerHour = offering && listPriceOf(offering);
+    const grown = type?.disk && claim ? grownDiskPriceOf(type, toResources(claim.spec.resources?.requests)) : 0;
+    const pricePerHour = offering && listPriceOf(offering) + grown;
     return { name, labels, managed: claim !== undefined, pricePerHour: pricePerHour || undefined };
   }
 

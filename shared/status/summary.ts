@@ -1,10 +1,12 @@
 import { z } from 'zod';
+import { capacityNotesOf } from '../demand/capacity-notes.ts';
 import type { ClusterView } from '../model/cluster-view.ts';
 import { isTrue } from '../model/conditions.ts';
 import type { Market } from '../model/market.ts';
 import { isDaemon, type Pod } from '../model/pod.ts';
 import { isDeleting, removalOf } from '../model/records/claims.ts';
 import { MOVE } from '../model/records/moves.ts';
+import { DEFAULT_SETTINGS, type Settings } from '../model/settings.ts';
 import { isServed } from '../providers/registry.ts';
 import { billOf, summed } from './bill.ts';
 import { rolloutProgress, rolloutsIn } from './rollout-progress.ts';
@@ -23,6 +25,8 @@ export const summary = z.object({
   /** Sentences on what has been held for long. */
   stalls: z.array(z.string()).optional(),
   rollouts: z.array(rolloutProgress).optional(),
+  /** Sentences on ceilings, sleep, floors, shares and standby. */
+  capacity: z.array(z.string()).optional(),
 });
 export type ClusterSummary = z.infer<typeof summary>;
 
@@ -34,7 +38,7 @@ const isWaiting = (pod: Pod): boolean =>
   pod.unschedulableSince !== undefined && pod.uid !== undefined && pod.deletedAt === undefined && !isDaemon(pod);
 
 /** A cluster in a few figures. */
-export function summaryOf(view: ClusterView, market: Market): ClusterSummary {
+export function summaryOf(view: ClusterView, market: Market, settings: Settings = DEFAULT_SETTINGS): ClusterSummary {
   const claims = view.claims.filter(isServed);
   const leaving = claims.flatMap((claim): Omit<ClusterSummary['moves'][number], 'nodes'>[] => {
     if (isDeleting(claim)) return [{ stage: 'draining', reason: removalOf(claim)?.reason ?? 'Deleted' }];
@@ -49,6 +53,7 @@ export function summaryOf(view: ClusterView, market: Market): ClusterSummary {
     pricePerHour,
     unpricedNodes: unpriced.length,
     rollouts: rolloutsIn(claims, view.takenAt),
+    capacity: capacityNotesOf(view, market, { now: view.takenAt, settings }).slice(0, MOST_STALLS),
     stalls: stallsOf(view, view.takenAt)
       .slice(0, MOST_STALLS)
       .map(({ message }) => message),

@@ -121,6 +121,17 @@ describe('a busy hour, an emptied table and a quiet hour', () => {
     expect(report.totals).toMatchObject({ consolidated: 1, consolidationEvictions: 1, interrupted: 1 });
   });
 
+  it('advises on a commitment from the on-demand spending of the hours that it has', async () => {
+    const { stderr, json } = await joiner(world, 'advise', '--discount', '28%', '-o', 'json');
+    const spent = [0, 1].map((hour) => world.aws.billing.billFrom(world.startedAt + hour * HOUR_MS).onDemand);
+    expect(json()).toMatchObject({
+      hours: 2,
+      listCost: expect.closeTo(spent[0] + spent[1], 2),
+      cover: expect.closeTo(spent[1], 3),
+    });
+    expect(stderr).toContain('only 2 hours');
+  });
+
   it('sends each hour as a metric of the deployment', () => {
     const sent = world.hub.logs.filter((line) => line.includes('"Cost"')).map((line) => JSON.parse(line));
     expect(sent.map(({ _aws }) => _aws.CloudWatchMetrics[0].Dimensions)).toEqual([[['Deployment']], [['Deployment']]]);

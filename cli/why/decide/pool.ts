@@ -3,6 +3,7 @@ import { namesOf } from '../../../functions/disrupt/decide/inventory.ts';
 import { KEPT_CODES, poolNamed } from '../../../functions/disrupt/decide/kept.ts';
 import { dollars } from '../../../functions/disrupt/decide/move.ts';
 import { pauseHold } from '../../../functions/disrupt/decide/stand-down.ts';
+import { capacityNotesOf } from '../../../shared/demand/capacity-notes.ts';
 import type { NodePool } from '../../../shared/model/api/node-pool.ts';
 import type { ClusterView } from '../../../shared/model/cluster-view.ts';
 import { conditionOf, REGISTRATION_CONDITION } from '../../../shared/model/conditions.ts';
@@ -62,6 +63,7 @@ export function whyPool(
   const standing = [
     `It has ${nodes} node${nodes === 1 ? '' : 's'}, at ${dollars(pricePerHour)} an hour.`,
     ...(rollout ? [describeRollout(rollout)] : []),
+    ...capacityNotesOf({ ...view, pools: [pool] }, market, at),
   ];
   const told = (answer: Answer): Answer => ({
     ...answer,

@@ -118,8 +118,9 @@ export function accrue(before: OpenLedger | undefined, reading: LedgerReading): 
   const from = Math.max(before.at, to - GAP_FILLED_FOR_MS);
   const changes = changesIn(before, reading, from, isGap ? from : to);
   const charges: Charge[] = [];
-  function chargeMachine({ pool, pricePerHour = 0 }: PaidMachine, sign: number, since: EpochMs): void {
+  function chargeMachine({ pool, isSpot, pricePerHour = 0 }: PaidMachine, sign: number, since: EpochMs): void {
     charges.push(chargeOf(pool, 'cost', sign * pricePerHour, since, to), chargeOf(pool, 'node-hours', sign, since, to));
+    if (!isSpot) charges.push(chargeOf(pool, 'on-demand', sign * pricePerHour, since, to));
     if (pricePerHour === 0) charges.push(chargeOf(pool, 'unpriced-node-hours', sign, since, to));
     if (isGap) charges.push(chargeOf(pool, 'unobserved', sign * pricePerHour, since, to));
   }

@@ -12,7 +12,7 @@ import { MOVE_ANNOTATION } from '../../../../shared/model/records/moves.ts';
 import type { Resources } from '../../../../shared/model/resources.ts';
 import type { EpochMs } from '../../../../shared/model/time.ts';
 import { boughtBy } from '../../../../shared/scheduling/cost/margin.ts';
-import { billOf, paidBillOf } from '../../../../shared/status/bill.ts';
+import { billOf, capacityTypeOf, paidBillOf } from '../../../../shared/status/bill.ts';
 import { priceShareOf } from '../../../../shared/status/shares.ts';
 import type { Inventory, Member } from '../inventory.ts';
 import type { Kept } from '../kept.ts';
@@ -24,6 +24,7 @@ export const paidMachine = z.object({
   pool: z.string(),
   /** Absent when no price is known. */
   pricePerHour: z.number().optional(),
+  isSpot: z.boolean().optional(),
   /** The consolidation that is removing it, and what the bill falls by when it has gone. */
   leavesIn: z.object({ move: z.string(), perHour: z.number() }).optional(),
   /** The move that launched it. */
@@ -93,6 +94,7 @@ export function ledgerReadingOf(inventory: Inventory, kept: readonly Kept[], at:
       id: claim.status.providerID ?? name,
       pool: labels[LABEL.nodePool] ?? '',
       pricePerHour,
+      isSpot: capacityTypeOf(labels) === 'spot',
       startedAt: launchedAtOf(claim),
       endedAt: endOf(claim),
       leavesIn: isConsolidated(member)
@@ -108,6 +110,7 @@ export function ledgerReadingOf(inventory: Inventory, kept: readonly Kept[], at:
       id: providerId ?? name,
       pool: labels[LABEL.nodePool] ?? '',
       pricePerHour: prices.get(name),
+      isSpot: capacityTypeOf(labels) === 'spot',
       startedAt: createdAt,
     };
     return { name, node, machine };
