@@ -1,3 +1,5 @@
+import { CAPACITY_TERMS } from "../../sandbox/seeds/capacity-terms.ts";
+import { runSeed } from "../../sandbox/seeds/run-seed.ts";
 import { describe, expect, it } from 'vitest';
 import { simulate } from '../../sandbox/memory/world.ts';
 import { deployment, ec2NodeClass, nodePool } from '../builders/index.ts';
@@ -110,4 +112,12 @@ it("sizes each node's disk for its type and its pods", async () => {
   expect(world.everLaunched.map(({ launchedWith }) => launchedWith.BlockDeviceMappings[0].Ebs.VolumeSize)).toEqual([
     20, 140, 300, 64,
   ]);
+});
+
+it.each([100, 101])('seed %i keeps every invariant with all of the terms at once', async (seed) => {
+  const { failure } = await runSeed(seed, {
+    shortcut: true,
+    with: [...Object.keys(CAPACITY_TERMS), 'crashes after calls'],
+  });
+  expect(failure).toBeUndefined();
 });

@@ -39,6 +39,8 @@ describe('standby', () => {
 
     world.apply(build());
     expect(await world.until(() => world.calls('ec2:StartInstances').length > 0)).toBeLessThan(1);
+    await world.advance({ seconds: 1 });
+    expect((await runJoinerIn(world, ['why', 'pod', world.pendingPods[0]])).stdout).toContain('started from standby');
     // A boot takes 26 seconds here, and a pull 60 more.
     const running = () => world.store.pods.list().filter(({ status }) => status.phase === 'Running');
     expect(await world.until(() => running().length === 2)).toBeLessThan(35);

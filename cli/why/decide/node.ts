@@ -7,6 +7,7 @@ import { findByName } from '../../../shared/model/api/metadata.ts';
 import type { ClusterView } from '../../../shared/model/cluster-view.ts';
 import { conditionOf, KEPT_CONDITION } from '../../../shared/model/conditions.ts';
 import type { Market } from '../../../shared/model/market.ts';
+import { MACHINE } from '../../../shared/model/records/claims.ts';
 import { drainDeadline } from '../../../shared/model/records/drain-deadline.ts';
 import { type EpochMs, toTimestamp } from '../../../shared/model/time.ts';
 import type { Answer } from './answer.ts';
@@ -75,7 +76,8 @@ const stalledAt = ({ claim }: Member, stages: readonly string[]): string | undef
 
 function starting(member: Member, hold: Hold): Answer {
   const detail = stalledAt(member, ['Launched', 'Registered', 'Initialized']);
-  return answerOf({ ...hold, reason: [hold.reason, detail].filter(Boolean).join(' ') });
+  const standby = MACHINE.read(member.claim)?.standby && 'Its machine was started from standby.';
+  return answerOf({ ...hold, reason: [hold.reason, standby, detail].filter(Boolean).join(' ') });
 }
 
 function draining(inventory: Inventory, member: Member, hold: Hold, now: EpochMs): Answer {

@@ -7,7 +7,9 @@ import { dollars } from '../../../functions/disrupt/decide/move.ts';
 import { pauseHold } from '../../../functions/disrupt/decide/stand-down.ts';
 import { decideLaunches, type LaunchPlan } from '../../../shared/demand/launch-plan.ts';
 import { findByName } from '../../../shared/model/api/metadata.ts';
+import { STANDBY_CONDITION } from '../../../shared/model/capacity/standby.ts';
 import type { ClusterView } from '../../../shared/model/cluster-view.ts';
+import { isTrue } from '../../../shared/model/conditions.ts';
 import type { Market } from '../../../shared/model/market.ts';
 import { classKey } from '../../../shared/model/market.ts';
 import { fullPauseOn, withPausedPoolsClosed } from '../../../shared/model/pauses.ts';
@@ -89,7 +91,7 @@ export function whyPod(
   const launchIn = ({ launch }: LaunchPlan) => launch.find(({ pods }) => pods.includes(pod));
   const open = withPausedPoolsClosed(view, at.pauses ?? []);
   const launch = (open !== view && launchIn(launchesFor(open, market, at))) || launchIn(plan);
-  if (launch) return unbought(launch, at, events);
+  if (launch) return unbought(view, launch, at, events);
   return placed(view, market, at, plan.existing.find(({ pods }) => pods.includes(pod))?.node ?? '');
 }
 
@@ -149,7 +151,12 @@ function refused(view: ClusterView, { pod, code, reason, nodePool, volumeClaim }
   return { code, reason, holder: holders[kind] ?? { kind: 'Pod', namespace: pod.namespace, name: pod.name }, change };
 }
 
-function unbought(launch: Launch, { pauses = [] }: DisruptionMoment, events: readonly Recorded[]): Answer {
+function unbought(
+  view: ClusterView,
+  launch: Launch,
+  { pauses = [] }: DisruptionMoment,
+  events: readonly Recorded[],
+): Answer {
   const { nodePool, capacityType, instanceType, zone, pricePerHour } = launch;
   const holder = poolNamed(nodePool);
   const paused = pauseHold(fullPauseOn(pauses, nodePool));
@@ -166,8 +173,10 @@ function unbought(launch: Launch, { pauses = [] }: DisruptionMoment, events: rea
   const node = `${capacityType} ${instanceType} in ${zone} (${dollars(pricePerHour)} an hour)`;
   // Shortages and refused launches are known only to the running Joiner.
   const said = last?.reason === 'FailedScheduling' ? ` When it last looked, it said: ${last.message}` : '';
+  const pool = findByName(view.pools, nodePool);
+  const standby = pool && isTrue(pool, STANDBY_CONDITION) ? ', or start a standby instance that fits' : '';
   const change = 'Wait a few seconds. If no NodeClaim appears, run "joiner doctor".';
-  return { code: 'WouldLaunch', reason: `Joiner would launch one ${node} for it.${said}`, holder, change };
+  return { code: 'WouldLaunch', reason: `Joiner would launch one ${node} for it${standby}.${said}`, holder, change };
 }
 
 function placed(view: ClusterView, market: Market, at: DisruptionMoment, node: string): Answer {
