@@ -52,6 +52,6 @@ export const createHandler = (ports: Ports): SqsHandler =>
       decideDisruption(view, market, { ...at, history, standDown, pauses, webhooks }),
     apply: (pass, decision, { history }) => applyDisruption(pass, decision, history),
     record: (pass, decision, { readAt }) => keepLedger(ports, pass, decision, readAt),
-    summary: ({ view, market }) => summaryOf(view, market),
+    summary: ({ view, market }, settings) => summaryOf(view, market, settings),
     preview: ({ moves }) => moves.map((move) => plannedReport('DisruptionProposed', move)),
   });

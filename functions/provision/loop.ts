@@ -66,7 +66,7 @@ export const provision: Loop<PurchaseInput & { readonly pausedPools?: PoolPauses
 
   decide: (input, at) =>
     input.pausedPools ? decideAroundPausedPools(input, input.pausedPools, at) : decidePurchases(input, at),
-  summary: ({ view, market }) => summaryOf(view, market),
+  summary: ({ view, market }, settings) => summaryOf(view, market, settings),
 
   async apply(pass, decision, input) {
     const times = [

@@ -1,7 +1,7 @@
-import { CAPACITY_TERMS } from "../../sandbox/seeds/capacity-terms.ts";
-import { runSeed } from "../../sandbox/seeds/run-seed.ts";
 import { describe, expect, it } from 'vitest';
 import { simulate } from '../../sandbox/memory/world.ts';
+import { CAPACITY_TERMS } from '../../sandbox/seeds/capacity-terms.ts';
+import { runSeed } from '../../sandbox/seeds/run-seed.ts';
 import { deployment, ec2NodeClass, nodePool } from '../builders/index.ts';
 
 const TYPES = ['c6i.large', 'c6i.xlarge', 'c6i.4xlarge'];
