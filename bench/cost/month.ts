@@ -1,6 +1,6 @@
-import { MAX_CLUSTERS_A_RELAY } from '../../functions/relay/shift.ts';
 import { synthesize } from '../../sandbox/live/stack/synthesize.ts';
 import { simulate } from '../../sandbox/memory/world.ts';
+import { MAX_CLUSTERS_A_RELAY } from '../../shared/config/relay-size.ts';
 import { once } from '../../shared/model/memo.ts';
 import { daemonSet, deployment, nodePool } from '../../test/builders/index.ts';
 import { busyDay } from '../busy-day.ts';

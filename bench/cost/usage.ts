@@ -1,5 +1,4 @@
 import type { World } from '../../sandbox/memory/world.ts';
-import { FUNCTIONS } from '../../shared/deployment/functions.ts';
 import { DAY_MS, HOUR_MS, SECOND_MS } from '../../shared/model/time.ts';
 
 /** Lambda gives a whole core at this size, and a fraction below it. So CPU costs the same at any size. */
@@ -45,8 +44,8 @@ function usageSoFar(world: World): Usage {
       invocations
         .filter(({ functionName }) => (functionName === 'relay') === isRelay)
         .map(
-          ({ functionName, startedAt, endedAt = now, initMs }) =>
-            ((endedAt - startedAt + initMs) / SECOND_MS) * (FUNCTIONS[functionName].memoryMb / 1024),
+          ({ memoryMb, startedAt, endedAt = now, initMs }) =>
+            ((endedAt - startedAt + initMs) / SECOND_MS) * (memoryMb / 1024),
         ),
     );
   const { user, system } = process.cpuUsage();

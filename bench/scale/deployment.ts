@@ -19,7 +19,11 @@ export interface BareDeployment {
 }
 
 /** A table, a bucket and queues that nothing polls, so that a function runs only when it is invoked by hand. */
-export async function deployBare(server: string, instances: readonly Instance[]): Promise<BareDeployment> {
+export async function deployBare(
+  server: string,
+  instances: readonly Instance[],
+  names: readonly string[] = [CLUSTER],
+): Promise<BareDeployment> {
   const aws = createAws({ clock: systemClock });
   for (const instance of instances) aws.ec2.instances.set(instance.id, instance);
   const endpoint = await serveAws(aws);
@@ -50,10 +54,12 @@ export async function deployBare(server: string, instances: readonly Instance[])
     kubernetesVersion: '1.34',
     serviceCidr: '172.20.0.0/16',
   };
-  const ec2 = { region: aws.region, clusterName: CLUSTER, join };
-  const cluster = { version: 1, name: CLUSTER, connections: { nodes: { secretId: CLUSTER } }, ec2 };
-  aws.secrets.secrets.set(CLUSTER, JSON.stringify(kubeconfig));
-  aws.ssm.parameters.set(`/joiner/${CLUSTER}`, JSON.stringify(cluster));
+  for (const name of names) {
+    const ec2 = { region: aws.region, clusterName: name, join };
+    const cluster = { version: 1, name, connections: { nodes: { secretId: name } }, ec2 };
+    aws.secrets.secrets.set(name, JSON.stringify(kubeconfig));
+    aws.ssm.parameters.set(`/joiner/${name}`, JSON.stringify(cluster));
+  }
 
   const environmentOf = (functionName: string) => ({
     ...endpoint.environment(),

@@ -33,7 +33,7 @@ interface PassOptions {
 }
 
 /** Relays' shifts end at fixed times of day, and nothing here would start a successor. */
-async function awaitRoomInShift(neededMs: number): Promise<void> {
+export async function awaitRoomInShift(neededMs: number): Promise<void> {
   const leftMs = SHIFT_MS - (Date.now() % SHIFT_MS);
   if (leftMs >= neededMs) return;
   console.error(`Waiting ${Math.ceil(leftMs / SECOND_MS)} s for the relay's next shift.`);

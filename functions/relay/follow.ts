@@ -1,5 +1,5 @@
 import type { Logger } from '@aws-lambda-powertools/logger';
-import { createExchange } from '../../shared/kube/exchange.ts';
+import { createExchange, type Exchange } from '../../shared/kube/exchange.ts';
 import type { KubeTransport, ListOptions } from '../../shared/kube/kube.ts';
 import { hasStatus, KubeError, messageOf } from '../../shared/kube/kube.ts';
 import { listPages } from '../../shared/kube/pages.ts';
@@ -8,6 +8,7 @@ import { KIND, type Kind, type KubeObject } from '../../shared/model/kinds.ts';
 import { type EpochMs, MINUTE_MS, SECOND_MS } from '../../shared/model/time.ts';
 import { type Clock, doze, withTimeout } from '../../shared/platform/clock.ts';
 import { mayBeForbidden, OPTIONAL_KINDS } from '../../shared/view/reader.ts';
+import type { InTurn } from './turns.ts';
 
 /** Stands in for a version while a kind's CRD is not installed. */
 const NOT_SERVED = 'none';
@@ -35,6 +36,8 @@ export interface Following {
   readonly clock: Clock;
   readonly logger: Logger;
   readonly signal: AbortSignal;
+  /** Each page of a list is fetched through it. */
+  readonly inTurn: InTurn;
   /** Throws if the server is not the cluster's own. */
   checkServer(): Promise<unknown>;
   put(object: KubeObject): void;
@@ -48,7 +51,9 @@ async function list(following: Following): Promise<void> {
   const { kind, transport, selection, progress, put } = following;
   const endList = following.beginList();
   let version: string | undefined;
-  for await (const { items, resourceVersion } of listPages(createExchange(transport, following), kind, selection)) {
+  const exchange = createExchange(transport, following);
+  const fetchPage: Exchange = (request) => following.inTurn(() => exchange(request));
+  for await (const { items, resourceVersion } of listPages(fetchPage, kind, selection)) {
     for (const object of items) put(object);
     version = resourceVersion;
   }

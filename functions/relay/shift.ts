@@ -1,14 +1,14 @@
 import pMap from 'p-map';
+import { MAX_CLUSTERS_A_RELAY, mirrorMb, RELAY_BASE_MB } from '../../shared/config/relay-size.ts';
 import type { ClusterConfig } from '../../shared/deployment/cluster-config.ts';
 import type { EpochMs } from '../../shared/model/time.ts';
 import type { Ports } from '../../shared/runtime/ports.ts';
 import { type LeaseTable, RELAY_SILENCE_MS, type RelayEntry, readLeaseTable } from '../../shared/state/lease-table.ts';
 
-/** Some two dozen watches a cluster, and 1,024 file descriptors a function. */
-export const MAX_CLUSTERS_A_RELAY = 35;
-const BASE_MB = 140;
-const MB_PER_CLUSTER = 2;
-const OBJECTS_PER_MB = 400;
+/** The clusters that may share a relay. Each group hands over by itself, so a large fleet's relays never queue or race. */
+export const groupsOf = (clusters: readonly ClusterConfig[]): ClusterConfig[][] => [
+  ...Map.groupBy(clusters, (_, index) => Math.floor(index / MAX_CLUSTERS_A_RELAY)).values(),
+];
 
 /** A relay's hold on one cluster. */
 export interface RelayLease {
@@ -48,19 +48,20 @@ export async function takeLease(
   return { cluster, until, inherited, write };
 }
 
-/** Takes as many free clusters as the memory will hold: many small ones, or a large one alone. */
+/** Takes as many of a group's free clusters as the memory will hold: many small ones, or a large one alone. */
 export async function takeClusters(
   ports: Ports,
+  group: readonly ClusterConfig[],
   { until, memoryMb }: { readonly until: EpochMs; readonly memoryMb: number },
 ): Promise<{ posts: RelayLease[]; someLeft: boolean }> {
   const read = async (cluster: ClusterConfig) => ({ cluster, leaseTable: await readLeaseTable(ports, cluster.name) });
-  const all = await pMap(await ports.clusters.all(), read, { concurrency: 20 });
+  const all = await pMap(group, read, { concurrency: 20 });
   const posts: RelayLease[] = [];
-  let roomMb = memoryMb - BASE_MB;
+  let roomMb = memoryMb - RELAY_BASE_MB;
   let someLeft = false;
   for (const { cluster, leaseTable } of all.filter((each) => isFree(each.leaseTable, ports.clock.now()))) {
-    const needsMb = MB_PER_CLUSTER + (leaseTable.relay?.objects ?? 0) / OBJECTS_PER_MB;
-    if (posts.length > 0 && (needsMb > roomMb || posts.length === MAX_CLUSTERS_A_RELAY)) {
+    const needsMb = mirrorMb(leaseTable.relay?.objects ?? 0);
+    if (posts.length > 0 && needsMb > roomMb) {
       someLeft = true;
       continue;
     }
@@ -69,7 +70,7 @@ export async function takeClusters(
     if (!held && posts.length === 0) break;
     if (!held) continue;
     if (needsMb > roomMb) {
-      const wantedMb = Math.ceil(BASE_MB + needsMb);
+      const wantedMb = Math.ceil(RELAY_BASE_MB + needsMb);
       ports.logger.warn(`Give the relay at least ${wantedMb} MB for this cluster.`, {
         cluster: cluster.name,
         memoryMb,

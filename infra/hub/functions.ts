@@ -4,6 +4,7 @@ import { RecursiveLoop } from 'aws-cdk-lib/aws-lambda';
 import { SqsEventSource } from 'aws-cdk-lib/aws-lambda-event-sources';
 import type { Construct } from 'constructs';
 import { LOOPS } from '../../events/wake.ts';
+import { relayMemoryFor } from '../../shared/config/relay-size.ts';
 import { FUNCTIONS, type FunctionName } from '../../shared/deployment/functions.ts';
 import { namesOf, roleArn } from '../../shared/deployment/names.ts';
 import type { Deployment } from '../../shared/deployment/schema.ts';
@@ -34,7 +35,7 @@ export function addFunction(scope: Construct, name: FunctionName, wiring: Wiring
     functionName: names.function(name),
     roleName: names.functionRole(name),
     timeoutSeconds,
-    memoryMb: (name === 'relay' && deployment.relayMemoryMb) || memoryMb,
+    memoryMb: name === 'relay' ? (deployment.relayMemoryMb ?? relayMemoryFor(deployment.clusters.length)) : memoryMb,
     logRetentionDays: deployment.logRetentionDays,
     network: wiring.network,
     // A loop waits by sending itself a delayed message, which Lambda would cut off after 16 hops.

@@ -1,7 +1,10 @@
+import { createHash } from 'node:crypto';
 import { NOTICE_PATTERNS } from '../../events/notices/patterns.ts';
 import { EVENT_SOURCE, type Outgoing, outgoing } from '../../events/outgoing.ts';
+import { relayMemoryFor } from '../../shared/config/relay-size.ts';
 import type { ClusterConfigInput } from '../../shared/deployment/cluster-config.ts';
-import { FUNCTION_NAMES, type FunctionName } from '../../shared/deployment/functions.ts';
+import type { ListLocation } from '../../shared/deployment/cluster-list.ts';
+import { FUNCTION_NAMES, FUNCTIONS, type FunctionName } from '../../shared/deployment/functions.ts';
 import { namesOf } from '../../shared/deployment/names.ts';
 import type { Connect } from '../../shared/kube/connect.ts';
 import { type EpochMs, SECOND_MS } from '../../shared/model/time.ts';
@@ -55,6 +58,8 @@ export interface HubOptions {
   readonly market?: RecordedMarket;
   /** Only EC2's writes and rarer reads, IAM, STS and Pricing go through the SDK. It halves the CPU time. */
   readonly shortcut?: boolean;
+  /** The clusters are in the list, as those with stacks of their own are, and have no parameters. */
+  readonly listed?: boolean;
 }
 
 /** A deployment of Joiner, with the AWS around it: all that the world's clusters share. */
@@ -73,6 +78,8 @@ export class Hub {
   readonly relayOn: boolean;
   readonly #side: AwsSide;
   readonly #shortcut: boolean;
+  readonly #listed: boolean;
+  readonly #configs = new Map<string, ClusterConfigInput>();
   readonly #heard = new Set<Region['events']>();
 
   constructor({
@@ -83,6 +90,7 @@ export class Hub {
     ec2,
     market,
     shortcut = false,
+    listed = false,
   }: HubOptions) {
     const clock = new VirtualClock(startAt);
     const random = new Random(seed);
@@ -97,10 +105,12 @@ export class Hub {
     const services = { dynamodb: this.table.service, s3: this.bucket.service, sqs: this.sqs.service };
     this.#side = { aws: this.aws, network: this.network, services };
     this.#shortcut = shortcut;
+    this.#listed = listed;
     const lambdas = FUNCTION_NAMES.flatMap((name, index) => {
       if (name === 'relay' && !relay) return [];
       const load = (container: Container) => HANDLERS[name](this.portsFor(container));
-      const lambda = new Lambda(name, { clock, random: random.fork(), sqs: this.sqs, load });
+      const memoryMb = () => (name === 'relay' ? relayMemoryFor(this.#configs.size) : FUNCTIONS[name].memoryMb);
+      const lambda = new Lambda(name, { clock, random: random.fork(), sqs: this.sqs, memoryMb, load });
       lambda.startSchedule(index * SECOND_MS + random.between(0, SECOND_MS));
       return [[name, lambda] as const];
     });
@@ -109,7 +119,18 @@ export class Hub {
   }
 
   serve(config: ClusterConfigInput): void {
-    this.aws.ssm.parameters.set(`${CLUSTERS_PATH}/${config.name}`, JSON.stringify(config));
+    this.#configs.set(config.name, config);
+    if (this.#listed) this.#publishList();
+    else this.aws.ssm.parameters.set(`${CLUSTERS_PATH}/${config.name}`, JSON.stringify(config));
+  }
+
+  #publishList(): void {
+    const bytes = Buffer.from(JSON.stringify({ version: 1, clusters: [...this.#configs.values()] }));
+    const sha256 = createHash('sha256').update(bytes).digest('hex');
+    const copy = { bucket: 'joiner', key: `clusters/.lists/${sha256}.json` };
+    const location: ListLocation = { version: 1, source: { bucket: 'bundles', key: 'list' }, copy, sha256 };
+    this.bucket.objects.set('/bundles/list', bytes);
+    this.aws.ssm.parameters.set(namesOf('joiner').listParameter, JSON.stringify(location));
   }
 
   /** Sends one account's and region's notices to interrupt's queue. */

@@ -19,6 +19,7 @@ export interface Invocation {
   readonly startedAt: EpochMs;
   /** The cold start before it, if there was one. */
   readonly initMs: number;
+  readonly memoryMb: number;
   readonly messages: readonly Message[];
   endedAt?: EpochMs;
   /** `failed` means that it threw, or reported a message as failed. */
@@ -35,6 +36,7 @@ export interface LambdaParts {
   readonly clock: VirtualClock;
   readonly random: Random;
   readonly sqs: Sqs;
+  memoryMb(): number;
   /** What a function's index.ts does on a cold start. */
   load(container: Container): Handler;
 }
@@ -114,7 +116,13 @@ export class Lambda {
     const container = warm?.container ?? new Container(this.#name, clock, random.fork());
     const handler = warm?.handler ?? container.enter(() => load(container));
     const initMs = warm ? 0 : COLD_START_MS;
-    const invocation: Invocation = { functionName: this.#name, startedAt: clock.now() + initMs, initMs, messages };
+    const invocation: Invocation = {
+      functionName: this.#name,
+      startedAt: clock.now() + initMs,
+      initMs,
+      memoryMb: this.#parts.memoryMb(),
+      messages,
+    };
     const deadline = invocation.startedAt + FUNCTIONS[this.#name].timeoutSeconds * SECOND_MS;
     const visibleAt = clock.now() + visibilitySeconds(this.#name) * SECOND_MS;
 
@@ -139,17 +147,19 @@ export class Lambda {
     this.invocations.push(invocation);
     container.thaw();
     container.after(initMs, () => {
-      const result = container.enter(async () => handler({ Records: messages.map(recordOf) }, this.#context(deadline)));
+      const result = container.enter(async () =>
+        handler({ Records: messages.map(recordOf) }, this.#context(deadline, invocation.memoryMb)),
+      );
       result.then(finish, (error) => end('failed', messages, error));
     });
   }
 
-  #context(deadline: EpochMs): Context {
+  #context(deadline: EpochMs, memoryMb: number): Context {
     const context: Partial<Context> = {
       functionName: this.#name,
       functionVersion: '$LATEST',
       invokedFunctionArn: `arn:aws:lambda:us-east-1:111111111111:function:${this.#name}`,
-      memoryLimitInMB: String(FUNCTIONS[this.#name].memoryMb),
+      memoryLimitInMB: String(memoryMb),
       awsRequestId: this.#parts.random.uuid(),
       getRemainingTimeInMillis: () => deadline - this.#parts.clock.now(),
     };

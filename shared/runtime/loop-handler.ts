@@ -13,16 +13,31 @@ import { createSqsHandler, type SqsHandler } from './sqs-handler.ts';
 
 /** How long a loop may go without a pass while the relay sees nothing that concerns it. A little under whole ticks. */
 const QUIET_MS = 5 * MINUTE_MS - 10 * SECOND_MS;
+/** These act only on claims, whose every change the relay sees, so a tick has less still to add. */
+const LONG_QUIET_MS: Partial<Record<LoopName, number>> = { launch: 14 * MINUTE_MS, terminate: 14 * MINUTE_MS };
+
+/** A large fleet's wakes are spread over the minute, or a pending pod's would queue behind a thousand of them. */
+const WAKES_A_SECOND = 20;
+const MAX_SPREAD_SECONDS = 50;
+
+/** Neighbours by name tend to share an account and its rate limits, so they get different seconds. */
+const delayOf = (index: number, clusters: number): number =>
+  (index % Math.min(Math.ceil(clusters / WAKES_A_SECOND), MAX_SPREAD_SECONDS)) * SECOND_MS;
 
 /** Whether a tick has anything to add to what the relay and the loop's timer already do. */
-export function needsBackstop(leaseTable: LeaseTable, loop: LoopName, now: EpochMs): boolean {
+export function needsBackstop(leaseTable: LeaseTable, loop: LoopName, now: EpochMs, delayMs = 0): boolean {
   const { until, lookedAt, timerAt, failingSince } = leaseTable.lease(loop);
   if (until !== undefined) return until <= now;
   // What collect looks for happens outside the cluster, where the relay cannot see.
   if (loop === 'collect' || lookedAt === undefined || failingSince !== undefined) return true;
   const lostTimer = timerAt !== undefined && timerAt <= now;
   const lostWake = (leaseTable.relay?.wokeAt[loop] ?? 0) > lookedAt;
-  return !isRelayCurrent(leaseTable, now) || lostTimer || lostWake || now - lookedAt >= QUIET_MS;
+  return (
+    !isRelayCurrent(leaseTable, now) ||
+    lostTimer ||
+    lostWake ||
+    now + delayMs - lookedAt >= (LONG_QUIET_MS[loop] ?? QUIET_MS)
+  );
 }
 
 const CLUSTERS_AT_ONCE = 20;
@@ -55,15 +70,16 @@ export function createLoopHandler<Input, Decision extends NextLook>(
   /** With several clusters each gets a wake of its own, so that a slow one holds up no other. */
   async function tick(until: EpochMs): Promise<void> {
     const clusters = await ports.clusters.all();
-    async function check(cluster: ClusterConfig): Promise<void> {
+    async function check(cluster: ClusterConfig, index: number): Promise<void> {
       const leaseTable = await readLeaseTable(ports, cluster.name);
       const now = ports.clock.now();
       if (loop.loop === 'provision' && ports.relayOn && !isRelayCurrent(leaseTable, now)) {
         ports.meter.measure(cluster.name, 'RelaySilent', 1);
       }
-      if (!needsBackstop(leaseTable, loop.loop, now)) return;
+      const delayMs = delayOf(index, clusters.length);
+      if (!needsBackstop(leaseTable, loop.loop, now, delayMs)) return;
       if (clusters.length === 1) await runPass(ports, loop, cluster, { until, leaseTable });
-      else await ports.queues.send(loop.loop, { version: 1, type: 'wake', cluster: cluster.name });
+      else await ports.queues.send(loop.loop, { version: 1, type: 'wake', cluster: cluster.name }, delayMs);
     }
     await pMap(clusters, check, { concurrency: CLUSTERS_AT_ONCE, stopOnError: false });
   }
