@@ -81,9 +81,12 @@ export const LIMITS: Readonly<Record<string, number>> = {
   // The other clusters' time from pod to instance, over what it is when all are quiet.
   '100 clusters: slowdown with one unreachable': 2,
   '100 clusters: slowdown with one flooded': 2,
+  // With 50 of them unreachable.
+  '1000 clusters: slowdown from one': 2,
+  'a full relay: peak ÷ its memory': 1,
 
   // Dollars, modelled.
   'monthly bill: one idle cluster': 15,
   'monthly bill: one busy cluster': 30,
-  'monthly bill: each further quiet cluster': 2,
+  'monthly bill: each further quiet cluster': 1,
 };

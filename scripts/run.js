@@ -6,7 +6,7 @@ import { constants } from 'node:os';
 import { delimiter, join } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import { ensurePackages } from './packages.js';
-import { ensureToolchain, installedMoto, say } from './toolchain.js';
+import { EXTRAS, ensureToolchain, installedExtra, say } from './toolchain.js';
 
 const root = fileURLToPath(new URL('..', import.meta.url));
 const [command, ...args] = process.argv.slice(2);
@@ -15,7 +15,12 @@ const bin = ensureToolchain(root);
 if (!bin && !process.features.typescript) process.exit(1);
 const env = {
   ...process.env,
-  PATH: [bin, join(root, 'node_modules', '.bin'), process.env.PATH, installedMoto(root)]
+  PATH: [
+    bin,
+    join(root, 'node_modules', '.bin'),
+    process.env.PATH,
+    ...Object.keys(EXTRAS).map((name) => installedExtra(root, name)),
+  ]
     .filter(Boolean)
     .join(delimiter),
   CDK_DISABLE_CLI_TELEMETRY: 'true',
@@ -27,8 +32,12 @@ if (!bin || !existsSync(join(bin, 'kube-apiserver'))) {
   say('No control plane is installed, so the demo and the tests use the in-memory world alone.');
   env.JOINER_WORLD = 'memory';
 }
-if (command === 'vitest' && !env.PATH.split(delimiter).some((each) => existsSync(join(each, 'moto_server')))) {
-  say('moto is not installed, so the tests against it are skipped. To install it: node scripts/install-moto.js');
+const isOnPath = (program) => env.PATH.split(delimiter).some((each) => existsSync(join(each, program)));
+const missing = Object.keys(EXTRAS).filter((name) => !isOnPath(EXTRAS[name]));
+if (command === 'vitest' && missing.length > 0) {
+  say(
+    `The tests that need ${missing.join(' or ')} are skipped. To run them: node scripts/install.js ${missing.join(' ')}`,
+  );
 }
 
 const child = spawn(command, args, { stdio: 'inherit', env });

@@ -73,20 +73,22 @@ export function ensureToolchain(root) {
   return stamped(home, specs, bin);
 }
 
-// moto is large and only two tests use it, so it has an environment of its own, which is installed on request.
-const motoHome = (root) => join(root, '.toolchain-moto');
-const motoSpecs = (root) => specsIn(join(root, 'sandbox', 'moto', 'environment.yml'));
+/** Few tests use these, so each has an environment of its own, which is installed on request. By name, with its program. */
+export const EXTRAS = { moto: 'moto_server', helm: 'helm', opentofu: 'tofu' };
 
-/** The directory that holds moto_server, if it has been installed. */
-export const installedMoto = (root) => installedBin(motoHome(root), motoSpecs(root), 'moto_server');
+const extraHome = (root, name) => join(root, `.toolchain-${name}`);
+const extraSpecs = (root, name) => specsIn(join(root, 'sandbox', name, 'environment.yml'));
+
+/** The directory that holds its program, if it has been installed. */
+export const installedExtra = (root, name) => installedBin(extraHome(root, name), extraSpecs(root, name), EXTRAS[name]);
 
 /** Undefined if it could not be had. */
-export function installMoto(root) {
-  const [home, specs, installer] = [motoHome(root), motoSpecs(root), findInstaller()];
+export function installExtra(root, name) {
+  const [home, specs, installer] = [extraHome(root, name), extraSpecs(root, name), findInstaller()];
   if (!installer) {
-    say(`moto comes from conda-forge, ${NO_INSTALLER}`);
+    say(`${name} comes from conda-forge, ${NO_INSTALLER}`);
     return undefined;
   }
-  say(`Installing ${specs.join(', ')} from conda-forge into .toolchain-moto.`);
+  say(`Installing ${specs.join(', ')} from conda-forge into .toolchain-${name}.`);
   return stamped(home, specs, install(installer, home, specs));
 }

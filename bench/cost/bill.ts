@@ -8,6 +8,8 @@ const GB = 2 ** 30;
 const IDLE_POLLS_A_MONTH = (2 * HOURS_A_MONTH * 3600) / 20;
 /** A one-day expiry is rounded up to the next midnight. */
 const SNAPSHOT_DAYS = 2;
+const HISTORY_DAYS = 90;
+const LEDGER_DAYS = 400;
 
 /** Dollars, in us-east-1, with no free tier. */
 const PRICES = {
@@ -42,6 +44,7 @@ export const totalOf = (bill: Bill): number => Object.values(bill).reduce((total
 
 /** A month of such days. */
 export function usageBill(day: Usage): Bill {
+  const storedBytes = day.bucketBytes * SNAPSHOT_DAYS + day.historyBytes * HISTORY_DAYS + day.ledgerBytes * LEDGER_DAYS;
   const daily = {
     relay: day.relayGbSeconds * PRICES.lambdaGbSecond,
     'other functions':
@@ -52,7 +55,7 @@ export function usageBill(day: Usage): Bill {
     bucket:
       day.bucketReads * PRICES.bucketRead +
       day.bucketWrites * PRICES.bucketWrite +
-      ((day.bucketBytes / GB) * SNAPSHOT_DAYS * PRICES.bucketGbMonth) / DAYS_A_MONTH,
+      ((storedBytes / GB) * PRICES.bucketGbMonth) / DAYS_A_MONTH,
     events: day.events * PRICES.event,
     logs: (day.logBytes / GB) * (PRICES.logGb + PRICES.logGbMonth),
     metrics: (day.metricHours / HOURS_A_MONTH) * PRICES.metricMonth,

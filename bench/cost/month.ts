@@ -1,7 +1,10 @@
 import { synthesize } from '../../sandbox/live/stack/synthesize.ts';
-import { simulate } from '../../sandbox/memory/world.ts';
-import { MAX_CLUSTERS_A_RELAY } from '../../shared/config/relay-size.ts';
+import { simulate, type World } from '../../sandbox/memory/world.ts';
+import { MAX_CLUSTERS_A_RELAY, relayMemoryFor } from '../../shared/config/relay-size.ts';
 import { once } from '../../shared/model/memo.ts';
+import { sumBy } from '../../shared/model/ranking.ts';
+import { DAY_MS, SECOND_MS } from '../../shared/model/time.ts';
+import { VIEWED_KINDS } from '../../shared/view/reader.ts';
 import { daemonSet, deployment, nodePool } from '../../test/builders/index.ts';
 import { busyDay } from '../busy-day.ts';
 import { type Bill, type Fixtures, fixedBill, natTrafficOf, usageBill } from './bill.ts';
@@ -13,7 +16,24 @@ const QUIET_CLUSTER = [
   deployment('web', { replicas: 3, cpu: '3', onePer: 'kubernetes.io/hostname' }),
 ];
 
+/** With their ReplicaSets and pods, and the nodes that those need, just over 5,000 objects. */
+const USUAL_CLUSTER = [
+  nodePool('general'),
+  daemonSet('agent'),
+  ...Array.from({ length: 200 }, (_, index) =>
+    deployment(`app-${index}`, {
+      namespace: `team-${index % 20}`,
+      replicas: 23,
+      cpu: ['100m', '250m'][index % 2],
+      memory: '512Mi',
+    }),
+  ),
+];
+
 const WORLD = { instanceTypes: 'all' } as const;
+
+/** For consolidation to have had its say about new nodes. */
+const SETTLING_MINUTES = 30;
 
 export interface Month {
   readonly bill: Bill;
@@ -34,11 +54,9 @@ const fixturesInTemplate = once(async (): Promise<Fixtures> => {
   return { alarmMetrics, dashboards: ofType('AWS::CloudWatch::Dashboard').length };
 });
 
-async function quietDay(clusters: number, hours: number): Promise<Usage> {
-  const world = simulate(QUIET_CLUSTER, WORLD);
-  for (let index = 1; index < clusters; index++) world.addCluster(`quiet-${index}`, QUIET_CLUSTER);
+async function quietDay(world: World, hours: number): Promise<Usage> {
   await world.settle();
-  await world.advance({ minutes: 5 });
+  await world.advance({ minutes: SETTLING_MINUTES });
   return dailyUsage(world, () => world.advance({ hours }));
 }
 
@@ -47,13 +65,25 @@ const monthOf = (day: Usage, fixed: Bill = {}): Month => ({
   natTraffic: natTrafficOf(day),
 });
 
-/** One cluster of three nodes where nothing happens, and what each more such cluster adds. */
-export async function quietMonths(hours: number): Promise<{ idle: Month; further: Month }> {
-  const [one, two] = [await quietDay(1, hours), await quietDay(2, hours)];
-  const each = combine(two, one, (more, less) => more - less);
-  // These share a relay. Many would need more relays, so each is charged its share of one.
-  const further = monthOf({ ...each, relayGbSeconds: one.relayGbSeconds / MAX_CLUSTERS_A_RELAY });
-  return { idle: monthOf(one, fixedBill(await fixturesInTemplate())), further };
+/** One cluster of three nodes where nothing happens. */
+export const idleMonth = async (hours: number): Promise<Month> =>
+  monthOf(await quietDay(simulate(QUIET_CLUSTER, WORLD), hours), fixedBill(await fixturesInTemplate()));
+
+/** What a fleet pays for one more cluster of 5,000 objects where nothing happens. */
+export async function furtherMonth(hours: number): Promise<Month & { objects: number }> {
+  // A lone cluster's ticks send no wakes, so the fleet starts at two.
+  const world = simulate(QUIET_CLUSTER, WORLD);
+  world.addCluster('second', QUIET_CLUSTER);
+  const without = await quietDay(world, hours);
+  const further = world.addCluster('further', USUAL_CLUSTER);
+  const each = combine(await quietDay(world, hours), without, (more, less) => more - less);
+
+  // These three share a relay. A fleet needs more of them, and larger, so each cluster is charged its share of a full one.
+  const relayGb = relayMemoryFor(MAX_CLUSTERS_A_RELAY) / MAX_CLUSTERS_A_RELAY / 1024;
+  const objects = sumBy(further.store.tables, (table) =>
+    VIEWED_KINDS.some(({ kind }) => kind === table.resource.kind) ? table.list().length : 0,
+  );
+  return { ...monthOf({ ...each, relayGbSeconds: (relayGb * DAY_MS) / SECOND_MS }), objects };
 }
 
 export async function busyMonth(hours: number): Promise<Month & { nodes: number }> {

@@ -19,7 +19,10 @@ export interface Usage {
   readonly tableWriteUnits: number;
   readonly bucketReads: number;
   readonly bucketWrites: number;
+  /** Kept for days, such as snapshots. */
   readonly bucketBytes: number;
+  readonly historyBytes: number;
+  readonly ledgerBytes: number;
   readonly events: number;
   readonly logBytes: number;
   /** CloudWatch bills a metric for each hour in which it gets data. */
@@ -30,11 +33,22 @@ export interface Usage {
 
 const sum = (amounts: readonly number[]): number => amounts.reduce((total, amount) => total + amount, 0);
 
+interface MetricLine extends Record<string, unknown> {
+  readonly _aws: { Timestamp: number; CloudWatchMetrics: { Metrics: unknown; Dimensions: string[][] }[] };
+}
+
 function metricHoursIn(logs: readonly string[]): number {
-  const measured = logs.filter((line) => line.includes('"CloudWatchMetrics"')).map((line) => JSON.parse(line)._aws);
-  const key = ({ Timestamp, CloudWatchMetrics }: { Timestamp: number; CloudWatchMetrics: unknown }) =>
-    JSON.stringify([Math.floor(Timestamp / HOUR_MS), CloudWatchMetrics]);
-  return new Set(measured.map(key)).size;
+  const measured = logs
+    .filter((line) => line.includes('"CloudWatchMetrics"'))
+    .map((line): MetricLine => JSON.parse(line));
+  const hours = measured.flatMap((line) =>
+    line._aws.CloudWatchMetrics.flatMap(({ Metrics, Dimensions }) =>
+      Dimensions.map((names) =>
+        JSON.stringify([Math.floor(line._aws.Timestamp / HOUR_MS), Metrics, names.map((name) => line[name])]),
+      ),
+    ),
+  );
+  return new Set(hours).size;
 }
 
 function usageSoFar(world: World): Usage {
@@ -49,6 +63,8 @@ function usageSoFar(world: World): Usage {
         ),
     );
   const { user, system } = process.cpuUsage();
+  const bytesIn = (folder: RegExp) =>
+    sum([...hub.bucket.objects].map(([path, { length }]) => (folder.test(path) ? length : 0)));
   const metered = [...hub.network.bytes].filter(([service]) => service !== 's3' && service !== 'dynamodb');
   return {
     invocations: invocations.length,
@@ -59,8 +75,11 @@ function usageSoFar(world: World): Usage {
     tableReadUnits: hub.table.units.read,
     tableWriteUnits: hub.table.units.write,
     bucketReads: world.calls('s3:GetObject').length,
-    bucketWrites: world.calls('s3:PutObject').length,
-    bucketBytes: sum([...hub.bucket.objects.values()].map(({ length }) => length)),
+    // A list costs as much as a write.
+    bucketWrites: world.calls('s3:PutObject').length + world.calls('s3:List*').length,
+    bucketBytes: bytesIn(/^\/joiner\/(?!history|ledger)/),
+    historyBytes: bytesIn(/^\/joiner\/history/),
+    ledgerBytes: bytesIn(/^\/joiner\/ledger/),
     events: hub.reports.length,
     logBytes: sum(hub.logs.map(({ length }) => length)) + invocations.length * PLATFORM_LOG_BYTES,
     metricHours: metricHoursIn(hub.logs),

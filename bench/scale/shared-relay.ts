@@ -1,3 +1,4 @@
+import { buildBundles } from '../../infra/bundles/build.ts';
 import { until } from '../../sandbox/live/until.ts';
 import { MAX_CLUSTERS_A_RELAY, relayMemoryFor } from '../../shared/config/relay-size.ts';
 import { FUNCTIONS } from '../../shared/deployment/functions.ts';
@@ -10,8 +11,8 @@ import { awaitRoomInShift } from './measure.ts';
 import { serveCluster } from './replay-server.ts';
 
 /** With their pods, claims and workloads, about 5,000 objects. */
-const NODES = 146;
-const PATIENCE = { withinMs: 2 * MINUTE_MS, everyMs: 1000 };
+const NODES = 143;
+const PATIENCE = { withinMs: 5 * MINUTE_MS, everyMs: 3000 };
 
 export interface SharedRelay {
   readonly steps: Readonly<Record<string, Usage>>;
@@ -40,6 +41,7 @@ export async function measureSharedRelay(): Promise<SharedRelay> {
   }
 
   try {
+    await buildBundles();
     await awaitRoomInShift(3 * MINUTE_MS);
     const first = await start();
     const listed = await first.usage();

@@ -54,7 +54,8 @@ async function list(following: Following): Promise<void> {
   const exchange = createExchange(transport, following);
   const fetchPage: Exchange = (request) => following.inTurn(() => exchange(request));
   for await (const { items, resourceVersion } of listPages(fetchPage, kind, selection)) {
-    for (const object of items) put(object);
+    // Emptied, or each list that waits for its turn would hold on to its last page.
+    for (const object of items.splice(0)) put(object);
     version = resourceVersion;
   }
   endList();

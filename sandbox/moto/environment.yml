@@ -1,4 +1,4 @@
-# moto, a second opinion on AWS's wire formats. `node scripts/install-moto.js` puts it in .toolchain-moto.
+# moto, a second opinion on AWS's wire formats. `node scripts/install.js moto` puts it in .toolchain-moto.
 name: joiner-moto
 channels:
   - conda-forge

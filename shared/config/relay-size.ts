@@ -12,7 +12,7 @@ export const MAX_CLUSTERS_A_RELAY: number = Math.floor(
 
 export const RELAY_BASE_MB = 140;
 const MB_PER_CLUSTER = 2;
-const OBJECTS_PER_MB = 400;
+const OBJECTS_PER_MB = 800;
 const USUAL_OBJECTS = 5000;
 
 export const mirrorMb = (objects: number): number => MB_PER_CLUSTER + objects / OBJECTS_PER_MB;

@@ -159,7 +159,7 @@ export const deploymentSchema = z.strictObject({
     .min(256)
     .max(10240)
     .optional()
-    .describe('Raise to 1024 for a cluster of over 20,000 pods. Default: 240.'),
+    .describe('Raise to 1024 for a cluster of over 20,000 pods. Default: 240, and more with many clusters.'),
   logRetentionDays: z.literal([1, 3, 5, 7, 14, 30, 60, 90, 120, 150, 180, 365]).default(30),
   historyDays: z
     .int()

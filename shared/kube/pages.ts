@@ -20,7 +20,7 @@ export const kubeObject = z.custom<KubeObject>(
   'Expected a Kubernetes object.',
 );
 
-const page = z.object({
+const envelope = z.object({
   metadata: z.object({ resourceVersion: z.string(), continue: z.string().optional() }),
   items: z.array(kubeObject).nullable(),
 });
@@ -29,31 +29,34 @@ export interface Page {
   readonly items: KubeObject[];
   /** The same on every page. A watch from it misses nothing. */
   readonly resourceVersion: string;
+  readonly next?: string;
 }
 
 export interface PageOptions extends ListOptions {
   readonly metadataOnly?: boolean;
 }
 
-async function fetchPage(exchange: Exchange, kind: Kind, options: PageOptions, next?: string): Promise<string> {
+async function fetchPage(exchange: Exchange, kind: Kind, options: PageOptions, next?: string): Promise<Page> {
   const { namespace, labelSelector, fieldSelector } = options;
   const query = { labelSelector, fieldSelector, limit: PAGE_SIZE, continue: next };
   const headers = { ...(options.metadataOnly && { accept: METADATA_ONLY }) };
   const reply = await exchange({ method: 'GET', path: withQuery(collectionPath(kind, namespace), query), headers });
   if (reply.status !== 200) throw reply.refusal();
-  return reply.body.replace(MANAGED_FIELDS, '');
+  const { metadata, items } = envelope.parse(JSON.parse(reply.body.replace(MANAGED_FIELDS, '')));
+  const identity = { apiVersion: apiVersionOf(kind), kind: kind.kind };
+  return {
+    items: (items ?? []).map((item) => Object.assign(item, identity)),
+    resourceVersion: metadata.resourceVersion,
+    next: metadata.continue,
+  };
 }
 
 /** A list, one page at a time, so that a large one is never held whole. */
 export async function* listPages(exchange: Exchange, kind: Kind, options: PageOptions = {}): AsyncGenerator<Page> {
-  const identity = { apiVersion: apiVersionOf(kind), kind: kind.kind };
   let next: string | undefined;
   do {
-    const { metadata, items } = page.parse(JSON.parse(await fetchPage(exchange, kind, options, next)));
-    yield {
-      items: (items ?? []).map((item) => Object.assign(item, identity)),
-      resourceVersion: metadata.resourceVersion,
-    };
-    next = metadata.continue;
+    const page: Page = await fetchPage(exchange, kind, options, next);
+    yield page;
+    next = page.next;
   } while (next);
 }

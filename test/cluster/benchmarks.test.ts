@@ -15,6 +15,7 @@ const SMALLEST = {
   latency: ['--only replicas', /^1,000 replicas to their last launch +\d/m],
   'cold-start': ['--only relay', /^relay +\d/m],
   scale: ['--only tenth', /^provision pass +1769 +\d/m],
+  relay: ['', /^hand-over +\d/m],
   clusters: ['--only few', /^flooded +\d/m],
   cost: ['--only idle --hours 1', /^TOTAL +\d/m],
 };

@@ -61,6 +61,16 @@ describe('the npm package, outside the checkout', () => {
     expect(await joiner('plan', '-f', workload, '-o', 'html')).toContain('function drawBoth');
   });
 
+  it('writes plain templates and a chart with no CDK installed', async () => {
+    await joiner('template', 'build', '--config', resolve('joiner.yaml'));
+    await joiner('chart', 'chart', '--config', resolve('examples/run/management.yaml'));
+
+    const [{ template, bundles }] = JSON.parse(readFileSync(join(project, 'build/stacks.json'), 'utf8')).stacks;
+    expect(readFileSync(join(project, 'build', template), 'utf8')).toContain('joiner-function-launch');
+    expect(bundles.filter((key) => existsSync(join(project, 'build/bundles', key)))).toHaveLength(9);
+    expect(existsSync(join(project, 'chart/templates/deployment.yaml'))).toBe(true);
+  });
+
   it('scales a cluster with "joiner run"', { tags: 'slow' }, async () => {
     const world = await startWorld({
       instanceTypes: ['m6i.large'],

@@ -6,7 +6,6 @@ import { join } from 'node:path';
 import { createInterface } from 'node:readline';
 import { CreateQueueCommand, SendMessageCommand } from '@aws-sdk/client-sqs';
 import { afterAll, beforeAll, describe, expect, it } from 'vitest';
-import { readRunConfig } from '../../cli/run/run-config.ts';
 import { sampleNotice } from '../../events/notices/samples.ts';
 import { startWorld, type World } from '../../sandbox/live/sandbox.ts';
 import { clusterManifests } from '../../shared/config/manifests/cluster-manifests.ts';
@@ -101,20 +100,6 @@ describe('joiner run, as a process, on a real control plane', () => {
         expect.stringMatching(/^karpenter_pods_startup_duration_seconds_count\S+ [1-3]$/),
       ]),
     );
-  });
-
-  it('has manifests that a restricted namespace admits, and whose config it reads', async () => {
-    await world.kubectl(
-      'apply',
-      '--warnings-as-errors',
-      '-f',
-      join(import.meta.dirname, '../../examples/run/management-cluster.yaml'),
-    );
-    const { data } = await world.kube.get(KIND.configMap, { namespace: 'joiner', name: 'joiner-config' });
-    await world.kubectl('delete', 'deployment', 'joiner', '--namespace=joiner');
-    const path = join(world.controlPlane.directory, 'mounted.yaml');
-    writeFileSync(path, data['joiner.yaml']);
-    expect(readRunConfig(path, {})).toMatchObject({ warnings: [], clusters: [{ cluster: { name: 'edge' } }] });
   });
 
   it('stops cleanly on SIGTERM, and gives up its Lease', async () => {

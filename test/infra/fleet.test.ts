@@ -14,11 +14,7 @@ const named = (stacks, name: string) => stacks.find((each) => each.name === name
 const ofType = ({ template }, type: string) =>
   Object.values(flatten(template.Resources)).flatMap(({ Type, Properties }) => (Type === type ? Properties : []));
 /** The list is named by its content. */
-const withoutDigests = ({ template }) =>
-  JSON.stringify(Object.entries(template.Resources).filter(([, { Type }]) => !Type.includes('CloudWatch'))).replaceAll(
-    /[0-9a-f]{64}/g,
-    '',
-  );
+const withoutDigests = ({ template }) => JSON.stringify(template).replaceAll(/[0-9a-f]{64}/g, '');
 
 describe('a large fleet', () => {
   it('of 1,000 clusters, 100 to an account and region, is within every quota', { tags: 'slow' }, async () => {
