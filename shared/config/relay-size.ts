@@ -12,10 +12,11 @@ export const MAX_CLUSTERS_A_RELAY: number = Math.floor(
 
 export const RELAY_BASE_MB = 140;
 const MB_PER_CLUSTER = 2;
-const OBJECTS_PER_MB = 800;
-const USUAL_OBJECTS = 5000;
+const USUAL_OBJECTS = 5250;
+/** Beyond the usual size, a cluster's snapshot takes as much again while it is written. */
+const OBJECTS_PER_MB = { usual: 800, beyond: 400 };
 
-export const mirrorMb = (objects: number): number => MB_PER_CLUSTER + objects / OBJECTS_PER_MB;
+export const mirrorMb = (objects: number): number => MB_PER_CLUSTER + Math.min(objects, USUAL_OBJECTS) / OBJECTS_PER_MB.usual + Math.max(0, objects - USUAL_OBJECTS) / OBJECTS_PER_MB.beyond;
 
 /** Room for a relay's share of that many usual clusters. A second relay would pay for the base again. */
 export const relayMemoryFor = (clusters: number): number =>
