@@ -4,7 +4,7 @@ import { EVENT_SOURCE, type Outgoing, outgoing } from '../../events/outgoing.ts'
 import { relayMemoryFor } from '../../shared/config/relay-size.ts';
 import type { ClusterConfigInput } from '../../shared/deployment/cluster-config.ts';
 import type { ListLocation } from '../../shared/deployment/cluster-list.ts';
-import { FUNCTION_NAMES, FUNCTIONS, type FunctionName } from '../../shared/deployment/functions.ts';
+import { FUNCTION_NAMES, type FunctionName } from '../../shared/deployment/functions.ts';
 import { namesOf } from '../../shared/deployment/names.ts';
 import type { Connect } from '../../shared/kube/connect.ts';
 import { type EpochMs, SECOND_MS } from '../../shared/model/time.ts';
@@ -109,7 +109,7 @@ export class Hub {
     const lambdas = FUNCTION_NAMES.flatMap((name, index) => {
       if (name === 'relay' && !relay) return [];
       const load = (container: Container) => HANDLERS[name](this.portsFor(container));
-      const memoryMb = () => (name === 'relay' ? relayMemoryFor(this.#configs.size) : FUNCTIONS[name].memoryMb);
+      const memoryMb = name === 'relay' ? () => relayMemoryFor(this.#configs.size) : undefined;
       const lambda = new Lambda(name, { clock, random: random.fork(), sqs: this.sqs, memoryMb, load });
       lambda.startSchedule(index * SECOND_MS + random.between(0, SECOND_MS));
       return [[name, lambda] as const];

@@ -36,7 +36,8 @@ export interface LambdaParts {
   readonly clock: VirtualClock;
   readonly random: Random;
   readonly sqs: Sqs;
-  memoryMb(): number;
+  /** In place of the function's usual size. */
+  memoryMb?(): number;
   /** What a function's index.ts does on a cold start. */
   load(container: Container): Handler;
 }
@@ -120,7 +121,7 @@ export class Lambda {
       functionName: this.#name,
       startedAt: clock.now() + initMs,
       initMs,
-      memoryMb: this.#parts.memoryMb(),
+      memoryMb: this.#parts.memoryMb?.() ?? FUNCTIONS[this.#name].memoryMb,
       messages,
     };
     const deadline = invocation.startedAt + FUNCTIONS[this.#name].timeoutSeconds * SECOND_MS;

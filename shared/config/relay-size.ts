@@ -16,7 +16,10 @@ const USUAL_OBJECTS = 5250;
 /** Beyond the usual size, a cluster's snapshot takes as much again while it is written. */
 const OBJECTS_PER_MB = { usual: 800, beyond: 400 };
 
-export const mirrorMb = (objects: number): number => MB_PER_CLUSTER + Math.min(objects, USUAL_OBJECTS) / OBJECTS_PER_MB.usual + Math.max(0, objects - USUAL_OBJECTS) / OBJECTS_PER_MB.beyond;
+export const mirrorMb = (objects: number): number =>
+  MB_PER_CLUSTER +
+  Math.min(objects, USUAL_OBJECTS) / OBJECTS_PER_MB.usual +
+  Math.max(0, objects - USUAL_OBJECTS) / OBJECTS_PER_MB.beyond;
 
 /** Room for a relay's share of that many usual clusters. A second relay would pay for the base again. */
 export const relayMemoryFor = (clusters: number): number =>

@@ -10,7 +10,7 @@ const PLACES = {
   /** By test/cluster/demo.test.ts, by the tests against moto, and by this very run. */
   elsewhere: /^npm (start|test|run test:all|run cdk -- (bootstrap|deploy|destroy))\b/,
   checkout: /^npm run /,
-  files: /^joiner (?!.*--context)(plan|why|migrate) .*-f examples\//,
+  files: /^joiner (?!.*--context)((plan|why|migrate) .*-f|(template|chart) .*--config) examples\//,
   cluster: /^(joiner|kubectl) /,
 };
 

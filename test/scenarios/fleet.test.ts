@@ -25,7 +25,7 @@ describe('the list of clusters', () => {
     world.hub.bucket.objects.delete(SOURCE);
     restartAll(world);
 
-    world.apply(deployment('more', { cpu: '1500m' }));
+    world.apply(deployment('more', { replicas: 2, cpu: '1500m' }));
     await world.settle();
 
     expect([world.instances.length, world.errors]).toEqual([2, []]);
@@ -38,7 +38,7 @@ describe('the list of clusters', () => {
     world.hub.bucket.objects.set(SOURCE, Buffer.from('{"version":1,"clusters":[]}'));
     await world.advance({ minutes: 2 });
 
-    world.apply(deployment('more', { cpu: '1500m' }));
+    world.apply(deployment('more', { replicas: 2, cpu: '1500m' }));
     await world.settle();
 
     expect(world.instances).toHaveLength(2);
