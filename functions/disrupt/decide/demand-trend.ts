@@ -10,7 +10,7 @@ import { type Inventory, podsOf } from './inventory.ts';
 const change = z.object({ at: z.number(), cores: z.number() });
 
 /** The share by which a pool's nodes cost more than fresh ones for its pods: when last measured, and on average. */
-const overpayment = z.object({ at: z.number(), latest: z.number(), mean: z.number() });
+const overpayment = z.object({ at: z.number(), latest: z.number().optional(), mean: z.number().optional() });
 
 /** By pool: what its workloads last asked for, and the latest times at which that changed. */
 export const demandHistory = z.object({

@@ -1,4 +1,12 @@
+import { withinCommitments } from '../../../../shared/demand/within-commitments.ts';
 import type { Moment } from '../../../../shared/model/settings.ts';
+import {
+  atTheMargin,
+  type Bought,
+  boughtBy,
+  boughtIn,
+  boughtSoFar,
+} from '../../../../shared/scheduling/cost/margin.ts';
 import { createPlanner } from '../../../../shared/scheduling/planner.ts';
 import { TREND } from '../../../../shared/scheduling/tuning.ts';
 import { changesSlowlyUntil, type DemandHistory } from '../demand-trend.ts';
@@ -10,19 +18,38 @@ import { percent } from '../move.ts';
 
 const { tolerated, measuredEveryMs, averagedOverMs } = TREND.overpayment;
 
-function measure({ view, market, inPool }: Inventory, pool: string, { settings }: Moment): number | undefined {
+/** Commitments are paid for anyway, so only what the pool adds to them is compared. Undefined if no share can be told. */
+function measure({ view, market, pricing, inPool }: Inventory, pool: string, at: Moment): number | undefined {
   const nodes = inPool(pool)
     .filter(isCandidate)
     .filter((node) => !isLeaving(node));
-  const { launch, unschedulable } = createPlanner(view, market, settings).place({
-    pods: podsOf(nodes),
-    leaving: namesOf(nodes),
-    existing: false,
-  });
-  return unschedulable.length > 0 || launch.length === 0 ? undefined : totalPrice(nodes) / totalPrice(launch) - 1;
+  const [names, claims] = [new Set<string | undefined>(namesOf(nodes)), new Set(nodes.map(({ claim }) => claim))];
+  const rest = {
+    ...view,
+    claims: view.claims.filter((claim) => !claims.has(claim)),
+    nodes: view.nodes.filter(({ name }) => !names.has(name)),
+    pods: view.pods.filter(({ nodeName }) => !names.has(nodeName)),
+  };
+  const planner = createPlanner(rest, atTheMargin(market, rest), at.settings, at.now);
+  const { launch, unschedulable } = withinCommitments(
+    planner.place({ pods: podsOf(nodes), existing: false }),
+    rest,
+    market,
+    at,
+  );
+  if (unschedulable.length > 0 || launch.length === 0) return undefined;
+  if (!pricing) return totalPrice(nodes) / totalPrice(launch) - 1;
+
+  const billWith = (added: readonly Bought[]) => pricing.billOf([...boughtSoFar(rest), ...added]);
+  const [none, own, fresh] = [billWith([]), billWith([...claims].map(boughtBy)), billWith(boughtIn(view, launch))];
+  const added = fresh.paidPerHour - none.paidPerHour;
+  // Room that is paid for and idle is never left to time.
+  return added < 1e-9 || own.unusedPerHour > fresh.unusedPerHour + 1e-9
+    ? undefined
+    : (own.paidPerHour - fresh.paidPerHour) / added;
 }
 
-/** The history with each slowly changing pool measured, or the same object if none is due. Under commitments no node has a price of its own. */
+/** The history with each slowly changing pool measured, or the same object if none is due.  */
 export function withOverpayments(
   history: DemandHistory | undefined,
   inventory: Inventory,
@@ -31,17 +58,11 @@ export function withOverpayments(
   const { now } = at;
   const measured = Object.entries(history?.pools ?? {}).flatMap(([name, known]) => {
     const before = known.overpayment;
-    if (inventory.pricing || !changesSlowlyUntil(history, name, now) || (before && now < before.at + measuredEveryMs))
-      return [];
-    // A pool that cannot be measured is left to the search.
-    const latest = measure(inventory, name, at) ?? 2 * tolerated;
-    const weight = before ? 1 - Math.exp((before.at - now) / averagedOverMs) : 1;
-    return [
-      [
-        name,
-        { ...known, overpayment: { at: now, latest, mean: weight * latest + (1 - weight) * (before?.mean ?? 0) } },
-      ],
-    ];
+    if (!changesSlowlyUntil(history, name, now) || (before && now < before.at + measuredEveryMs)) return [];
+    const latest = measure(inventory, name, at);
+    const weight = before?.mean === undefined ? 1 : 1 - Math.exp((before.at - now) / averagedOverMs);
+    const mean = latest === undefined ? before?.mean : weight * latest + (1 - weight) * (before?.mean ?? 0);
+    return [[name, { ...known, overpayment: { at: now, latest, mean } }]];
   });
   return measured.length === 0 ? history : { pools: { ...history?.pools, ...Object.fromEntries(measured) } };
 }
@@ -51,9 +72,10 @@ export function overpaymentHold(
   { demand, now }: DisruptionPlan,
   { policy: { name }, movable }: Candidate,
 ): Hold | undefined {
-  const { at = -Infinity, latest = 0, mean = 0 } = demand?.pools[name]?.overpayment ?? {};
+  const { at = -Infinity, latest, mean = 0 } = demand?.pools[name]?.overpayment ?? {};
   const until = at + measuredEveryMs;
-  if (movable.length === 0 || now >= until || Math.min(latest, mean) > tolerated) return undefined;
+  if (movable.length === 0 || now >= until || latest === undefined || Math.min(latest, mean) > tolerated)
+    return undefined;
   const reason = `The workloads of NodePool ${name} keep changing, and it has not stayed over ${percent(tolerated)} dearer than fresh nodes would be.`;
   return { code: 'WouldNotRepay', reason, holder: poolNamed(name), until };
 }

@@ -46,7 +46,8 @@ export function paybackHold(
 ): Hold | undefined {
   const name = nodes[0]?.policy.name ?? '';
   const trend = plan.trendOf(name);
-  if (!trend) return undefined;
+  // Where changes are slow, `overpaymentHold` has judged the pool as a whole.
+  if (!trend || changesSlowlyUntil(plan.demand, name, plan.now)) return undefined;
   const [all, pods] = [plan.inventory.inPool(name), podsOf(nodes)];
   const cost =
     (buys ? TREND.replacementFactor : 1) *
