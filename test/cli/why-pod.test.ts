@@ -59,6 +59,10 @@ const CASES = {
   PodAntiAffinityUnmet: [[oneZone, machine('a'), running('a', 1, { app: 'web' }), web({ onePer: ZONE })], 'Pod/web'],
   VolumeNotReady: [[pool(), web({ volumeClaims: ['data'] })], 'PersistentVolumeClaim/data'],
   SchedulingGated: [[pool(), web({ spec: { schedulingGates: [{ name: 'quota' }] } })], 'Pod/web'],
+  DeviceMismatch: [
+    [pool(), web({ spec: { resourceClaims: [{ name: 'gpu', resourceClaimTemplateName: 'gone' }] } })],
+    'Pod/web',
+  ],
   GangIncomplete: [
     [
       pool(),
