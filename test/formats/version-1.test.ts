@@ -163,7 +163,10 @@ it("reads what was written on Cluster API's groups and Machines", () => {
 });
 
 it('plans from a snapshot file, and finds its node in order', async () => {
-  const { code, json } = await runJoiner(['plan', '-f', '-', '-o', 'json'], { stdin: snapshotFile });
+  // As the first release had it. Cheaper spot is a saving, and no drift.
+  const { code, json } = await runJoiner(['plan', '-f', '-', '-o', 'json', '--set', 'spotToSpotConsolidation=false'], {
+    stdin: snapshotFile,
+  });
   expect(code).toBe(0);
   expect(json()).toMatchObject({ launch: [], kept: [{ node: view.nodes[0].name }] });
   expect(json().disrupt).toEqual([]);
