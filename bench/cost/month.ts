@@ -32,8 +32,8 @@ const USUAL_CLUSTER = [
 
 const WORLD = { instanceTypes: 'all' } as const;
 
-/** For consolidation to have had its say about new nodes. */
-const SETTLING_MINUTES = 30;
+/** For consolidation to have had its say about new nodes, and the cluster to have been at rest since. */
+const SETTLING_MINUTES = 80;
 
 export interface Month {
   readonly bill: Bill;
@@ -83,7 +83,10 @@ export async function furtherMonth(hours: number): Promise<Month & { objects: nu
   const objects = sumBy(further.store.tables, (table) =>
     VIEWED_KINDS.some(({ kind }) => kind === table.resource.kind) ? table.list().length : 0,
   );
-  return { ...monthOf({ ...each, relayGbSeconds: (relayGb * DAY_MS) / SECOND_MS }), objects };
+  return {
+    ...monthOf({ ...each, metricHours: each.clusterMetricHours, relayGbSeconds: (relayGb * DAY_MS) / SECOND_MS }),
+    objects,
+  };
 }
 
 export async function busyMonth(hours: number): Promise<Month & { nodes: number }> {

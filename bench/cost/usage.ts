@@ -1,5 +1,6 @@
 import type { World } from '../../sandbox/memory/world.ts';
 import { DAY_MS, HOUR_MS, SECOND_MS } from '../../shared/model/time.ts';
+import { CLUSTER_DIMENSION, METRIC_DIMENSION } from '../../shared/platform/telemetry.ts';
 
 /** Lambda gives a whole core at this size, and a fraction below it. So CPU costs the same at any size. */
 const ONE_CORE_GB = 1769 / 1024;
@@ -27,6 +28,8 @@ export interface Usage {
   readonly logBytes: number;
   /** CloudWatch bills a metric for each hour in which it gets data. */
   readonly metricHours: number;
+  /** Those of them that name a cluster. The rest are the deployment's, however many it has. */
+  readonly clusterMetricHours: number;
   /** Both ways and uncompressed, less what goes to S3 and DynamoDB, whose gateway endpoints are free. */
   readonly networkBytes: number;
 }
@@ -37,13 +40,13 @@ interface MetricLine extends Record<string, unknown> {
   readonly _aws: { Timestamp: number; CloudWatchMetrics: { Metrics: unknown; Dimensions: string[][] }[] };
 }
 
-function metricHoursIn(logs: readonly string[]): number {
+function metricHoursIn(logs: readonly string[], dimension: string): number {
   const measured = logs
     .filter((line) => line.includes('"CloudWatchMetrics"'))
     .map((line): MetricLine => JSON.parse(line));
   const hours = measured.flatMap((line) =>
     line._aws.CloudWatchMetrics.flatMap(({ Metrics, Dimensions }) =>
-      Dimensions.map((names) =>
+      Dimensions.filter((names) => names.includes(dimension)).map((names) =>
         JSON.stringify([Math.floor(line._aws.Timestamp / HOUR_MS), Metrics, names.map((name) => line[name])]),
       ),
     ),
@@ -82,7 +85,8 @@ function usageSoFar(world: World): Usage {
     ledgerBytes: bytesIn(/^\/joiner\/ledger/),
     events: hub.reports.length,
     logBytes: sum(hub.logs.map(({ length }) => length)) + invocations.length * PLATFORM_LOG_BYTES,
-    metricHours: metricHoursIn(hub.logs),
+    metricHours: metricHoursIn(hub.logs, METRIC_DIMENSION),
+    clusterMetricHours: metricHoursIn(hub.logs, CLUSTER_DIMENSION),
     networkBytes: sum(metered.map(([, bytes]) => bytes)),
   };
 }

@@ -9,8 +9,8 @@ import type { StatePorts } from '../state/backends/backends.ts';
 import { createReader } from '../view/reader.ts';
 import { type ListSource, scopedPages } from './scoped-pages.ts';
 
-/** With fewer, one whole list is quicker than a short one and the reads that follow it. */
-const MANY_CLAIMS = 100;
+/** With fewer, one whole list is small, and quicker than a short one and the reads that follow it. */
+const MANY_CLAIMS = 10;
 /** When more than this share has changed, the whole list is less work for the API server. */
 const MAX_CHANGED = 0.2;
 /** Over all clusters. */

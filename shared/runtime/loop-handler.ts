@@ -1,20 +1,15 @@
 import type { SQSRecord } from 'aws-lambda';
 import pMap from 'p-map';
-import type { LoopName } from '../../events/wake.ts';
 import { type LoopMessage, loopMessage } from '../../events/wake.ts';
 import type { ClusterConfig } from '../deployment/cluster-config.ts';
 import type { EpochMs } from '../model/time.ts';
-import { MINUTE_MS, SECOND_MS } from '../model/time.ts';
-import { isRelayCurrent, type LeaseTable, readLeaseTable } from '../state/lease-table.ts';
+import { SECOND_MS } from '../model/time.ts';
+import { isRelayCurrent, readLeaseTable } from '../state/lease-table.ts';
+import { needsBackstop } from './backstop.ts';
 import type { Loop, NextLook } from './loop.ts';
 import type { Ports } from './ports.ts';
 import { runPass } from './runner.ts';
 import { createSqsHandler, type SqsHandler } from './sqs-handler.ts';
-
-/** How long a loop may go without a pass while the relay sees nothing that concerns it. A little under whole ticks. */
-const QUIET_MS = 5 * MINUTE_MS - 10 * SECOND_MS;
-/** These act only on claims, whose every change the relay sees, so a tick has less still to add. */
-const LONG_QUIET_MS: Partial<Record<LoopName, number>> = { launch: 14 * MINUTE_MS, terminate: 14 * MINUTE_MS };
 
 /** A large fleet's wakes are spread over the minute, or a pending pod's would queue behind a thousand of them. */
 const WAKES_A_SECOND = 20;
@@ -23,22 +18,6 @@ const MAX_SPREAD_SECONDS = 50;
 /** Neighbours by name tend to share an account and its rate limits, so they get different seconds. */
 const delayOf = (index: number, clusters: number): number =>
   (index % Math.min(Math.ceil(clusters / WAKES_A_SECOND), MAX_SPREAD_SECONDS)) * SECOND_MS;
-
-/** Whether a tick has anything to add to what the relay and the loop's timer already do. */
-export function needsBackstop(leaseTable: LeaseTable, loop: LoopName, now: EpochMs, delayMs = 0): boolean {
-  const { until, lookedAt, timerAt, failingSince } = leaseTable.lease(loop);
-  if (until !== undefined) return until <= now;
-  // What collect looks for happens outside the cluster, where the relay cannot see.
-  if (loop === 'collect' || lookedAt === undefined || failingSince !== undefined) return true;
-  const lostTimer = timerAt !== undefined && timerAt <= now;
-  const lostWake = (leaseTable.relay?.wokeAt[loop] ?? 0) > lookedAt;
-  return (
-    !isRelayCurrent(leaseTable, now) ||
-    lostTimer ||
-    lostWake ||
-    now + delayMs - lookedAt >= (LONG_QUIET_MS[loop] ?? QUIET_MS)
-  );
-}
 
 const CLUSTERS_AT_ONCE = 20;
 

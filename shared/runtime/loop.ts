@@ -28,6 +28,8 @@ export interface Pass {
   /** Every pause that holds now, those of one pool or of disruption alone among them. */
   readonly pauses: readonly Pause[];
   readonly deadline: EpochMs;
+  /** Nothing has changed in the cluster for an hour, no wake or timer asked for this pass, and it is not the hour's first. */
+  readonly routine: boolean;
   /** When the table was last found empty. Hourly caps count as spent for an hour after a loss. */
   readonly storeLostAt?: EpochMs;
   /** Sends each kind to the API server that holds it. */

@@ -13,6 +13,7 @@ import type { Providers } from '../providers/provider.ts';
 import { type LeaseTable, readLeaseTable } from '../state/lease-table.ts';
 import { withCapacityLease } from '../state/leases.ts';
 import { createBlobs, createStore } from '../state/store.ts';
+import { isRoutine } from './backstop.ts';
 import type { Pass } from './loop.ts';
 import type { Ports } from './ports.ts';
 import { sendReports } from './reports.ts';
@@ -79,6 +80,7 @@ export async function beginPass(
     cluster,
     clusterUid,
     deadline,
+    routine: isRoutine(leaseTable, ports.functionName, clock.now()),
     storeLostAt: leaseTable.lostAt,
     kube,
     providers: guardProviders(providers, checkWrite),

@@ -1,3 +1,4 @@
+import { deflateRawSync, inflateRawSync } from 'node:zlib';
 import { z } from 'zod';
 import { type EpochMs, SECOND_MS } from '../model/time.ts';
 import type { Row, StatePorts } from './backends/backends.ts';
@@ -38,6 +39,19 @@ export const relayEntry = z.object({
 });
 export type RelayEntry = z.infer<typeof relayEntry>;
 
+/** With its versions as text, the row would pass 1 KB, and each heartbeat would cost two writes. */
+function packed({ versions, ...entry }: RelayEntry): object {
+  return { ...entry, packedVersions: deflateRawSync(JSON.stringify(versions)).toString('base64') };
+}
+
+const storedRelayEntry = z
+  .looseObject({ packedVersions: z.string().optional() })
+  .transform(({ packedVersions: text, ...entry }) =>
+    relayEntry.parse(
+      text ? { ...entry, versions: JSON.parse(inflateRawSync(Buffer.from(text, 'base64')).toString()) } : entry,
+    ),
+  );
+
 /** Its absence is how an emptied table is noticed. */
 const tableEntry = z.object({ lostAt: time });
 
@@ -62,7 +76,7 @@ export async function peekLeaseTable(
   cluster: string,
 ): Promise<Pick<LeaseTable, 'relay' | 'lease'>> {
   const rows = await table.query(cluster, PREFIX);
-  const relay = valueIn(rows.get(`${PREFIX}relay`), relayEntry);
+  const relay = valueIn(rows.get(`${PREFIX}relay`), storedRelayEntry);
   return { relay, lease: (name) => valueIn(rows.get(PREFIX + name), leaseEntry) ?? {} };
 }
 
@@ -84,10 +98,10 @@ export async function readLeaseTable(ports: StatePorts, cluster: string): Promis
   }
   return {
     lostAt: entry('table', tableEntry)?.lostAt,
-    relay: entry('relay', relayEntry),
+    relay: entry('relay', storedRelayEntry),
     lease: (name) => entry(name, leaseEntry) ?? {},
     revisionOf: (name) => rows.get(PREFIX + name)?.revision,
-    swap,
+    swap: (name, value) => swap(name, 'versions' in value ? packed(value) : value),
   };
 }
 

@@ -45,7 +45,7 @@ async function warmOn(count) {
 
 describe("a warm function's claims", () => {
   it('are listed whole while they are few', async () => {
-    const { read, label } = await warmOn(99);
+    const { read, label } = await warmOn(9);
     await label('claim-7');
     expect(await read()).toEqual(['list']);
   });

@@ -90,3 +90,46 @@ describe('a fleet', () => {
     expect(await world.until(() => world.everLaunched.length === 2)).toBeLessThan(15);
   });
 });
+
+describe('a cluster at rest', () => {
+  
+
+  it('is looked at seldom, and is as quick as ever for a new pod', async () => {
+    const web = deployment('web', { replicas: 2, cpu: '1', onePer: 'kubernetes.io/hostname' });
+    const world = simulate([nodePool('general'), web], WORLD);
+    await world.advance({ minutes: 70 });
+    const since = world.now;
+    await world.advance({ hours: 1 });
+
+    const passes = (loop) =>
+      world.calls('kube:list nodeclaims').filter(({ by, at }) => by === loop && at > since).length;
+    expect(passes('launch')).toBeLessThanOrEqual(5);
+    expect(passes('collect')).toBeLessThanOrEqual(5);
+    expect(passes('disrupt')).toBeGreaterThanOrEqual(6);
+    expect(world.hub.logs.filter((line) => line.includes('RapidWakes') && JSON.parse(line)._aws.Timestamp > since)).toEqual([]);
+
+    world.scale('web', 3);
+    expect(await world.until(() => world.everLaunched.length === 3)).toBeLessThan(5);
+  });
+
+  it("is consolidated in a budget's short window", async () => {
+    // The world starts at noon, and the window is from 13:32 to 13:37.
+    const budgets = [
+      { nodes: '0', schedule: '37 * * * *', duration: '55m' },
+      { nodes: '0', schedule: '0 12 * * *', duration: '1h' },
+    ];
+    const pool = nodePool('general');
+    pool.spec.disruption = { ...pool.spec.disruption, budgets };
+    const world = simulate([pool, deployment('a', { cpu: '500m' }), deployment('filler', { cpu: '1200m' })], WORLD);
+    await world.settle();
+    world.apply(deployment('b', { cpu: '500m' }));
+    await world.settle();
+    world.scale('filler', 0);
+    await world.advance({ minutes: 88 });
+    expect(world.nodes).toHaveLength(2);
+
+    await world.advance({ minutes: 10 });
+
+    expect(world.nodes).toHaveLength(1);
+  });
+});

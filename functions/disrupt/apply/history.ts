@@ -1,5 +1,6 @@
 import { z } from 'zod';
-import { DAY_MS, type EpochMs } from '../../../shared/model/time.ts';
+import { digest } from '../../../shared/model/digest.ts';
+import { DAY_MS, type EpochMs, HOUR_MS, MINUTE_MS } from '../../../shared/model/time.ts';
 import type { Pass } from '../../../shared/runtime/loop.ts';
 import { recordType } from '../../../shared/state/store.ts';
 import { demandHistory } from '../decide/demand-trend.ts';
@@ -17,14 +18,19 @@ export const DEPARTURE = recordType('departure', departure);
 /** A departure is deleted once its pods have recovered. This only ends one whose pods never do. */
 const DEPARTURE_KEPT_MS = DAY_MS;
 
-export async function readHistory({ store, storeLostAt }: Pass): Promise<DisruptionHistory> {
+
+
+export async function readHistory(pass: Pass): Promise<DisruptionHistory> {
+  const { store, storeLostAt } = pass;
   const [rounds, departures, search, demand] = await Promise.all([
     store.list(ROUND),
     store.list(DEPARTURE),
     store.get(SEARCH, 'next'),
     store.get(DEMAND, 'pools'),
   ]);
-  return { rounds: [...rounds.values()], departures, demand, lostAt: storeLostAt, nextSearchAt: search?.at };
+  // A search of a cluster at rest finds what the last one did, and is most of what such a cluster costs.
+const nextSearchAt = pass.routine ? pass.clock.now() + HOUR_MS : search?.at;
+return { rounds: [...rounds.values()], departures, demand, lostAt: storeLostAt, nextSearchAt };
 }
 
 export const recordNextSearch = ({ store }: Pass, at: EpochMs): Promise<void> => store.put(SEARCH, 'next', { at }, at);
