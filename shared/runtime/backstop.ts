@@ -19,9 +19,11 @@ function quietMsOf(loop: LoopName, atRest: boolean): number {
 
 function isAtRest(leaseTable: LeaseTable, now: EpochMs): boolean {
   const wakes = Object.values(leaseTable.relay?.wokeAt ?? {});
-// After the table is lost, work that the hourly caps held back falls due with no wake.
-const capsLiftAt = (leaseTable.lostAt ?? -Infinity) + HOUR_MS;
-return isRelayCurrent(leaseTable, now) && wakes.length > 0 && now - Math.max(...wakes, capsLiftAt) >= AT_REST_AFTER_MS;
+  // After the table is lost, work that the hourly caps held back falls due with no wake.
+  const capsLiftAt = (leaseTable.lostAt ?? -Infinity) + HOUR_MS;
+  return (
+    isRelayCurrent(leaseTable, now) && wakes.length > 0 && now - Math.max(...wakes, capsLiftAt) >= AT_REST_AFTER_MS
+  );
 }
 
 /** Whether a tick has anything to add to what the relay and the loop's timer already do, with a pass in `delayMs`. */
@@ -39,5 +41,5 @@ export function needsBackstop(leaseTable: LeaseTable, loop: LoopName, now: Epoch
 export function isRoutine(leaseTable: LeaseTable, loop: string, now: EpochMs): boolean {
   const { lookedAt = now, timerAt = Infinity, failingSince } = leaseTable.lease(loop);
   const isUnasked = failingSince === undefined && timerAt > now && now - lookedAt >= QUIET_MS;
-return isUnasked && isAtRest(leaseTable, now) && Math.floor(lookedAt / HOUR_MS) === Math.floor(now / HOUR_MS);
+  return isUnasked && isAtRest(leaseTable, now) && Math.floor(lookedAt / HOUR_MS) === Math.floor(now / HOUR_MS);
 }

@@ -92,8 +92,6 @@ describe('a fleet', () => {
 });
 
 describe('a cluster at rest', () => {
-  
-
   it('is looked at seldom, and is as quick as ever for a new pod', async () => {
     const web = deployment('web', { replicas: 2, cpu: '1', onePer: 'kubernetes.io/hostname' });
     const world = simulate([nodePool('general'), web], WORLD);
@@ -106,7 +104,9 @@ describe('a cluster at rest', () => {
     expect(passes('launch')).toBeLessThanOrEqual(5);
     expect(passes('collect')).toBeLessThanOrEqual(5);
     expect(passes('disrupt')).toBeGreaterThanOrEqual(6);
-    expect(world.hub.logs.filter((line) => line.includes('RapidWakes') && JSON.parse(line)._aws.Timestamp > since)).toEqual([]);
+    expect(
+      world.hub.logs.filter((line) => line.includes('RapidWakes') && JSON.parse(line)._aws.Timestamp > since),
+    ).toEqual([]);
 
     world.scale('web', 3);
     expect(await world.until(() => world.everLaunched.length === 3)).toBeLessThan(5);

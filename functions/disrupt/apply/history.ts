@@ -1,6 +1,5 @@
 import { z } from 'zod';
-import { digest } from '../../../shared/model/digest.ts';
-import { DAY_MS, type EpochMs, HOUR_MS, MINUTE_MS } from '../../../shared/model/time.ts';
+import { DAY_MS, type EpochMs, HOUR_MS } from '../../../shared/model/time.ts';
 import type { Pass } from '../../../shared/runtime/loop.ts';
 import { recordType } from '../../../shared/state/store.ts';
 import { demandHistory } from '../decide/demand-trend.ts';
@@ -18,8 +17,6 @@ export const DEPARTURE = recordType('departure', departure);
 /** A departure is deleted once its pods have recovered. This only ends one whose pods never do. */
 const DEPARTURE_KEPT_MS = DAY_MS;
 
-
-
 export async function readHistory(pass: Pass): Promise<DisruptionHistory> {
   const { store, storeLostAt } = pass;
   const [rounds, departures, search, demand] = await Promise.all([
@@ -29,8 +26,8 @@ export async function readHistory(pass: Pass): Promise<DisruptionHistory> {
     store.get(DEMAND, 'pools'),
   ]);
   // A search of a cluster at rest finds what the last one did, and is most of what such a cluster costs.
-const nextSearchAt = pass.routine ? pass.clock.now() + HOUR_MS : search?.at;
-return { rounds: [...rounds.values()], departures, demand, lostAt: storeLostAt, nextSearchAt };
+  const nextSearchAt = pass.routine ? pass.clock.now() + HOUR_MS : search?.at;
+  return { rounds: [...rounds.values()], departures, demand, lostAt: storeLostAt, nextSearchAt };
 }
 
 export const recordNextSearch = ({ store }: Pass, at: EpochMs): Promise<void> => store.put(SEARCH, 'next', { at }, at);
