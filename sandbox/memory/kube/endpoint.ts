@@ -80,18 +80,25 @@ export class Endpoint {
         path: request.path,
         body: request.body ?? '',
       };
+      // Without it, every watch that ran its course would leave a listener on its container.
+      const ended = verb === 'watch' ? new AbortController() : undefined;
       const perform = (body: string | Buffer) => {
-        const signal = verb === 'watch' ? firstOf([container.killed, request.signal ?? container.killed]) : undefined;
+        const signal = ended && firstOf([container.killed, request.signal ?? container.killed, ended.signal]);
         return this.leadsTo.server.handle({ ...request, body: body.toString(), signal }, route, JOINER_GROUP);
       };
       const answer = await this.#network.send(container, call, { perform, refuse: refusalOf }, request.signal);
       return typeof answer.body === 'string'
         ? streamed(answer)
-        : { ...answer, body: this.#carry(answer.body, container, request.signal) };
+        : { ...answer, body: this.#carry(answer.body, container, request.signal, ended) };
     };
   }
 
-  async *#carry(pieces: AsyncIterable<string>, container: Container, signal?: AbortSignal): KubeResponse['body'] {
+  async *#carry(
+    pieces: AsyncIterable<string>,
+    container: Container,
+    signal?: AbortSignal,
+    ended?: AbortController,
+  ): KubeResponse['body'] {
     try {
       for await (const piece of pieces) {
         await container.clock.sleep(WATCH_LATENCY_MS + this.watchLagMs, signal);
@@ -102,6 +109,8 @@ export class Endpoint {
       // The dead hear of no broken connection.
       await container.clock.sleep(0, signal);
       throw error;
+    } finally {
+      ended?.abort();
     }
   }
 }

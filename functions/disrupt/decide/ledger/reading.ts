@@ -1,7 +1,7 @@
 import { z } from 'zod';
 import { addedUp, type LedgerAmount } from '../../../../shared/history/formats.ts';
 import type { NodeClaim } from '../../../../shared/model/api/node-claim.ts';
-import { trueSince } from '../../../../shared/model/conditions.ts';
+import { conditionOf, KEPT_CONDITION, trueSince } from '../../../../shared/model/conditions.ts';
 import { LABEL } from '../../../../shared/model/labels.ts';
 import type { Node } from '../../../../shared/model/node.ts';
 import { isDisrupted } from '../../../../shared/model/node.ts';
@@ -81,7 +81,11 @@ function sharesOf(pool: string, pricePerHour: number, allocatable: Resources, po
 export function ledgerReadingOf(inventory: Inventory, kept: readonly Kept[], at: EpochMs): LedgerReading {
   const { view, market, members, unmanaged } = inventory;
   const prices = new Map(billOf(view, market).map(({ name, pricePerHour }) => [name, pricePerHour]));
-  const codes = new Map(kept.map(({ node, code }) => [node, code]));
+  const codes = new Map<string, string>(kept.map(({ node, code }) => [node, code]));
+  // A node that this pass did not search for still has its last verdict on its claim.
+  for (const { name, claim } of members.filter(({ name }) => codes.get(name) === 'SearchLimit')) {
+    codes.set(name, conditionOf(claim, KEPT_CONDITION)?.reason ?? 'SearchLimit');
+  }
   const podsOn = Map.groupBy(view.pods, ({ nodeName }) => nodeName);
   const consolidations = new Set(members.flatMap(({ move }) => (move && isConsolidation(move.reason) ? move.id : [])));
   const uncovered = uncoveredShare(inventory);
