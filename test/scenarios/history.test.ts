@@ -194,7 +194,7 @@ describe('a busy hour, an emptied table and a quiet hour', () => {
 
 it('keeps a week within 1% of the bill, and explains a node of the first day', {
   tags: 'slow',
-  timeout: 3_600_000,
+  timeout: 1_200_000,
 }, async () => {
   const world = start();
   await world.settle();
