@@ -11,6 +11,7 @@ import { withFailingPlaces } from '../model/failing-places.ts';
 import { withGangs } from '../model/kubernetes/pod-group.ts';
 import { type LearnedSizes, learnedFrom, learnedSizes, withLearned } from '../model/learned-sizes.ts';
 import { CAPACITY_TYPES, type ClassOffer, classKey, type Market, type Shortage } from '../model/market.ts';
+import { recentMemo } from '../model/memo.ts';
 import { withOverlays } from '../model/overlays.ts';
 import { OPERATORS } from '../model/requirements.ts';
 import { devicesOfType } from '../providers/registry.ts';
@@ -64,11 +65,20 @@ async function currentShortages({ store, clock }: Pick<Pass, 'store' | 'clock'>)
   return [...(await store.list(SHORTAGES)).values()].flat().filter(({ until }) => until > clock.now());
 }
 
+/** Encoding a thousand types only to find them unchanged would be most of resolve's time. */
+const lastPublished = recentMemo<{ digest?: string }>(4);
+
 /** True if it differs from the offer before it. */
 export async function publishOffer({ store, blobs }: Ports, value: StoredOffer): Promise<boolean> {
   const key = classKey(value.offer.ref);
   const storedDigest = await store.get(OFFER_DIGESTS, key);
+  const last = lastPublished(
+    [value.offer.types, JSON.stringify({ ...value, offer: { ...value.offer, types: [] } })],
+    () => ({}),
+  );
+  if (storedDigest !== undefined && last.digest === storedDigest) return false;
   const fresh = await putBlob(blobs, STORED_OFFER, { key, value, storedDigest });
+  last.digest = fresh;
   if (fresh !== storedDigest) await store.put(OFFER_DIGESTS, key, fresh);
   return fresh !== storedDigest;
 }

@@ -20,3 +20,16 @@ export function once<Value>(make: () => Value): () => Value {
     return made.value;
   };
 }
+
+/** Like `memo`, for the last few lists of keys, which are compared by identity. It suits values too large to keep many of. */
+export function recentMemo<Value>(size: number): (keys: readonly unknown[], make: () => Value) => Value {
+  let recent: { readonly keys: readonly unknown[]; readonly value: Value }[] = [];
+  return (keys, make) => {
+    const entry = recent.find((each) => each.keys.every((key, index) => key === keys[index])) ?? {
+      keys,
+      value: make(),
+    };
+    recent = [entry, ...recent.filter((each) => each !== entry)].slice(0, size);
+    return entry.value;
+  };
+}

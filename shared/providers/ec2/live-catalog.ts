@@ -1,5 +1,6 @@
 import { paginateDescribeInstanceTypeOfferings, paginateDescribeInstanceTypes } from '@aws-sdk/client-ec2';
 import { z } from 'zod';
+import { recentMemo } from '../../model/memo.ts';
 import { HOUR_MS, MINUTE_MS } from '../../model/time.ts';
 import { type BlobType, getBlob, putBlob } from '../../state/blob-cache.ts';
 import { recordType } from '../../state/store.ts';
@@ -99,6 +100,8 @@ async function latest<Value extends object>(
   return { value: await getBlob(blobs, part, { key, digest: record.digest }), failure: record.failure };
 }
 
+const completed = recentMemo<Catalog>(4);
+
 /** The account's catalog, with the bundled one standing in for any part that AWS has never given. */
 export async function liveCatalog(account: Account): Promise<{ catalog: Catalog; assumptions: string[] }> {
   const { region } = account.config;
@@ -109,16 +112,17 @@ export async function liveCatalog(account: Account): Promise<{ catalog: Catalog;
     latest(account, SPOT_PRICES),
     asksPrices ? latest(homeOf(account), ON_DEMAND_PRICES) : undefined,
   ]);
+  const given = {
+    region,
+    specs: specs.value ?? bundledCatalog().specs,
+    onDemandPrices: onDemand?.value ?? bundledCatalog().onDemandPrices,
+    spotPrices: spot.value,
+    zoneIds: zoneIds.value,
+  };
   const lacking = (what: string, part: { value?: object; failure?: string } | undefined, standIn: string) =>
     part && !part.value ? [`AWS has not given ${what} (${part.failure ?? 'lost'}), so ${standIn}.`] : [];
   return {
-    catalog: completeCatalog({
-      region,
-      specs: specs.value ?? bundledCatalog().specs,
-      onDemandPrices: onDemand?.value ?? bundledCatalog().onDemandPrices,
-      spotPrices: spot.value,
-      zoneIds: zoneIds.value,
-    }),
+    catalog: completed(Object.values(given), () => completeCatalog(given)),
     assumptions: [
       ...lacking('instance types', specs, "us-east-1's bundled list is used"),
       ...lacking('offerings', zoneIds, 'every zone is taken to offer every type'),

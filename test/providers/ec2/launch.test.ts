@@ -331,3 +331,23 @@ it('reports failing status checks and scheduled maintenance', async () => {
     { providerId: machines[1].providerId, kind: 'maintenance', at: now + DAY_MS },
   ]);
 });
+
+it('launches from an outside template that names its image by an SSM parameter', async () => {
+  const world = ec2World();
+  const { ImageId } = world.ec2.addImage({ name: 'ubuntu' });
+  world.hub.aws.ssm.parameters.set('/images/ubuntu', ImageId);
+  world.ec2.putLaunchTemplate({ name: 'theirs', data: { ImageId: 'resolve:ssm:/images/ubuntu' } });
+  const spec = {
+    launchTemplateSelectorTerms: [{ name: 'theirs' }],
+    subnetSelectorTerms: [{ tags: { 'karpenter.sh/discovery': 'sandbox' } }],
+  };
+  const rig = await world.rig({
+    apiVersion: 'joiner.sh/v1alpha1',
+    kind: 'LaunchTemplateNodeClass',
+    metadata: { name: 'outside' },
+    spec,
+  });
+
+  expect((await rig.launch({})).failures).toEqual([]);
+  expect(world.ec2.everLaunched.map(({ image }) => image.ImageId)).toEqual([ImageId]);
+});

@@ -1,6 +1,7 @@
 import { LABEL, type Labels } from '../../../model/labels.ts';
 import type { CapacityType, InstanceType, Offering } from '../../../model/market.ts';
 import { type SizedDisk, UNPRICED } from '../../../model/market.ts';
+import { recentMemo } from '../../../model/memo.ts';
 import { type Selector, selects } from '../../../model/requirements.ts';
 import { GIB } from '../../../model/resources.ts';
 import { ebsVolumeLimit, type NodeSetup, type SizingSettings, sizeOf } from './allocatable.ts';
@@ -121,8 +122,17 @@ const withDiskPrice = (offering: Offering, disk: SizedDisk): Offering =>
 export const bootFor = <B extends Pick<Boot, 'requirements'>>(boots: readonly B[], labels: Labels): B | undefined =>
   boots.find(({ requirements }) => selects(requirements, labels));
 
-/** Every type in the catalog that the class can boot, with its size and its offerings. */
-export function instanceTypesOf(catalog: Catalog, profile: ClassProfile, settings: SizingSettings): InstanceType[] {
+const worked = recentMemo<readonly InstanceType[]>(4);
+
+/** Every type in the catalog that the class can boot, with its size and its offerings. A class may be resolved every minute, and this seldom changes. */
+export const instanceTypesOf = (
+  catalog: Catalog,
+  profile: ClassProfile,
+  settings: SizingSettings,
+): readonly InstanceType[] =>
+  worked([catalog, JSON.stringify([profile, settings])], () => bootableTypes(catalog, profile, settings));
+
+function bootableTypes(catalog: Catalog, profile: ClassProfile, settings: SizingSettings): InstanceType[] {
   const offeringsOf = offeringsIn(catalog, profile);
   const shared = { [LABEL.region]: catalog.region, [AWS_LABEL.tenancy]: 'default', ...profile.labels };
   return catalog.specs.flatMap((spec) => {
