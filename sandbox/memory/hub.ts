@@ -145,7 +145,7 @@ export class Hub {
   }
 
   portsFor(container: Container): Ports {
-    const ports = createPorts(this.#environment(container.functionName), this.outsideFor(container));
+    const ports = createPorts(this.environmentOf(container.functionName), this.outsideFor(container));
     if (this.#shortcut) takeShortcut(ports.aws, this.#side, this.table, container);
     return ports;
   }
@@ -165,7 +165,7 @@ export class Hub {
     };
   }
 
-  #environment(functionName: FunctionName): Record<string, string> {
+  environmentOf(functionName: FunctionName): Record<string, string> {
     const queues = FUNCTION_NAMES.map((name) => [name, `http://127.0.0.1:0/${ACCOUNT_ID}/${name}`]);
     return {
       AWS_REGION: REGION,

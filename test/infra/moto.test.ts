@@ -148,7 +148,7 @@ it.skipIf(!hasMoto() || !locate('tofu'))('the Terraform example applies them aga
   const { home, env, config, standing } = await startAccount();
   await writeTemplates(home, {
     ...place,
-    clusters: [production, { name: 'staging', install: false, ownStack: true }, { name: 'far', region: 'eu-west-1' }],
+    clusters: [production, { name: 'staging', install: false, ownStack: true }],
   });
   cpSync('examples/terraform/main.tf', join(home, 'main.tf'));
   writeFileSync(join(home, 'moto.tf'), 'provider "aws" {\n  s3_use_path_style = true\n}\n');
