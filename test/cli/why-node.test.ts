@@ -198,7 +198,10 @@ const CASES = {
         rounds: [],
         demand: {
           pools: {
-            default: { digest: '', changes: [4, 3, 2, 1].map((ago) => ({ at: NOON - ago * MINUTE, cores: 1 / ago })) },
+            default: {
+              digest: '',
+              changes: [4, 3, 2, 1].map((ago) => ({ at: NOON - (ago * MINUTE) / 2, cores: 1 / ago })),
+            },
           },
         },
       },

@@ -75,6 +75,12 @@ describe("the repository's own config, one EKS cluster", async () => {
         Null: { 'aws:ResourceTag/karpenter.sh/nodepool': 'false' },
         StringLike: { 'aws:userid': ['*:terminate', '*:collect'] },
       },
+      // Launch retires standby instances, and none that a claim has.
+      {
+        StringEquals: { 'aws:ResourceTag/eks:eks-cluster-name': 'production' },
+        Null: { 'aws:ResourceTag/joiner.sh/standby': 'false', 'aws:ResourceTag/karpenter.sh/nodeclaim': 'true' },
+        StringLike: { 'aws:userid': ['*:launch'] },
+      },
     ]);
     expect(resourcesFor(statements, 'iam:PassRole').map((arn) => arn.split('role/')[1])).toEqual([
       'joiner-node-production',

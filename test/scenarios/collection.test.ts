@@ -65,6 +65,8 @@ it('removes a claim whose Node was forced away', async () => {
 describe('nothing is terminated and no claim deleted', () => {
   const keepItems = (count: number) => ({
     editReply(body: string) {
+      // A kind with no CRD is answered in plain text.
+      if (!body.startsWith('{')) return body;
       const list = JSON.parse(body);
       return JSON.stringify({ ...list, items: list.items.slice(0, count) });
     },

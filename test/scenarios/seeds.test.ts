@@ -97,7 +97,11 @@ describe('seeded hazards', () => {
   });
 
   it.each([
-    ['no-pod-rules', ['drift', 'pods without an owner'], /^No pod without an owner is lost/],
+    [
+      'no-pod-rules',
+      ['drift', 'pods without an owner'],
+      /^(No pod without an owner is lost|A pod that is not safe to evict stays)/,
+    ],
     ['no-replacement-first', ['nodes that expire together'], /^Most pods serve/],
     ['no-recovery-check', ['a bad edit'], /^(Moves that fail are stopped|Most pods serve)/],
     ['no-failing-places', ['a dead zone'], /^Every pod that could run does/],

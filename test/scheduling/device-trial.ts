@@ -5,7 +5,7 @@ import { DEFAULT_SETTINGS } from '../../shared/model/settings.ts';
 import { viewOf } from '../../shared/view/reader.ts';
 import { ec2NodeClass, node, nodePool } from '../builders/index.ts';
 import { diceOf } from './dice.ts';
-import { claimingPods, DEVICE_CLASSES, devicesOfType } from './generated-devices.ts';
+import { claimingPods, DEVICE_CLASSES, drawnDevices } from './generated-devices.ts';
 import { marketOf, TYPE, typesIn, withTypes } from './planning.ts';
 import { type Scheduler, sliceOf, ticket, withTicket } from './real-scheduler.ts';
 
@@ -18,7 +18,7 @@ const TYPES = typesIn(MARKET).map(({ name }) => name);
  */
 export async function tryDevices(scheduler: Scheduler, seed: number, spoil = (devices) => devices, id = `dra${seed}`) {
   const dice = diceOf(seed);
-  const devices = new Map(TYPES.map((type) => [type, devicesOfType(dice)]));
+  const devices = new Map(TYPES.map((type) => [type, drawnDevices(dice)]));
   const workloads = dice.times(2, 4, (index) => claimingPods(dice, `${id}-w${index}`));
   const pods = workloads.flatMap((workload) => workload.pods);
   const claims = [

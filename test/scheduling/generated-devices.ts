@@ -14,7 +14,7 @@ export const DEVICE_CLASSES = Object.entries({
 }).map(([name, selectors]) => ({ apiVersion, kind: 'DeviceClass', metadata: { name }, spec: { selectors } }));
 
 /** What one type has: cards that may differ from each other, and perhaps network devices on the same buses. */
-export function devicesOfType({ one, times, chance, maybe }: Dice) {
+export function drawnDevices({ one, times, chance, maybe }: Dice) {
   const model = () => ({
     model: one(['a', 'b']),
     firmware: one(['1.2.0', '1.10.0', '2.0.1']),

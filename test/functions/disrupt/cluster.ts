@@ -1,8 +1,10 @@
 import { decideDisruption } from '../../../functions/disrupt/decide/decide.ts';
+import { withDevices } from '../../../shared/model/devices/with-devices.ts';
 import { withGangs } from '../../../shared/model/kubernetes/pod-group.ts';
 import { toResourceList } from '../../../shared/model/resources.ts';
 import { DEFAULT_SETTINGS } from '../../../shared/model/settings.ts';
 import { offlineMarket } from '../../../shared/providers/ec2/catalog/offline-market.ts';
+import { devicesOfType } from '../../../shared/providers/registry.ts';
 import { viewOf } from '../../../shared/view/reader.ts';
 import { ec2NodeClass, managedNode, nodePool, pods } from '../../builders/index.ts';
 
@@ -40,7 +42,10 @@ export function running(nodeName, count, { app = `on-${nodeName}`, ...options } 
 
 export function situation(objects, { now = NOON, settings = {}, market = MARKET } = {}) {
   const view = withGangs(viewOf([ec2NodeClass(), ...objects.flat()], now), objects.flat());
-  return { view, market, at: { now, settings: { ...DEFAULT_SETTINGS, ...settings } } };
+  return {
+    ...withDevices(view, market, { objects: objects.flat(), predict: devicesOfType }),
+    at: { now, settings: { ...DEFAULT_SETTINGS, ...settings } },
+  };
 }
 
 export function decide(objects, options = {}) {
