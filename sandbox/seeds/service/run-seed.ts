@@ -2,6 +2,7 @@ import { messageOf } from '../../../shared/kube/kube.ts';
 import { type EpochMs, HOUR_MS, MINUTE_MS, SECOND_MS } from '../../../shared/model/time.ts';
 import { Random } from '../../memory/random.ts';
 import { simulate, type World } from '../../memory/world.ts';
+import { CAPACITY_TERMS } from '../capacity-terms.ts';
 import { unleash } from '../faults.ts';
 import { SABOTAGE } from '../sabotage.ts';
 import { leftovers, type Say, type SeedOptions, type SeedResult } from '../seed.ts';
@@ -14,14 +15,17 @@ import { Injected } from './injected.ts';
 import { INSTANCE_TYPES, type PoolDraw, poolOf } from './pools.ts';
 import { drawSize, drawWorkloads, manifestsFor, TRAITS } from './workloads.ts';
 
+/** Sleep and a ceiling leave pods without nodes on purpose, so only the other kind of seed draws them. */
+const TERMS = ['a floor', 'a share of on-demand', 'a sized disk', 'standby'];
 const HAZARD_NAMES = Object.keys(HAZARDS) as HazardName[];
-export const SERVICE_INGREDIENTS: readonly string[] = [...HAZARD_NAMES, ...TRAITS];
+export const SERVICE_INGREDIENTS: readonly string[] = [...HAZARD_NAMES, ...TRAITS, ...TERMS];
 
 const SHORTEST_SEED_MS = 2 * HOUR_MS;
 /** After the storm, the time that Joiner has to finish the moves that were asked of it. */
 const FINISH_WITHIN_MS = 3 * HOUR_MS;
 const MOST_UNDONE = 100;
 const TRAIT_CHANCE = 0.3;
+const TERM_CHANCE = 0.08;
 const CALL_FAULTS_CHANCE = 0.6;
 
 /** One to three. Those that are asked for take the place of the draw. */
@@ -108,8 +112,13 @@ export async function runServiceSeed(seed: number, options: SeedOptions = {}): P
   const observer = holdToService(world, injected, workloads);
   if (sabotage) SABOTAGE[sabotage](world);
   try {
+    const chance = new Random(seed).fork().fork().fork();
+    const terms = TERMS.filter((name) => chance.chance(TERM_CHANCE) || forced.includes(name));
+    for (const name of terms) await CAPACITY_TERMS[name]?.begin?.(world, chance);
     await world.advance({ minutes: 5 });
-    say(`${world.pods.length} pods on ${world.nodes.length} nodes, with ${[...hazards, ...traits].join(', ')}`);
+    say(
+      `${world.pods.length} pods on ${world.nodes.length} nodes, with ${[...hazards, ...traits, ...terms].join(', ')}`,
+    );
     const stormEndsAt = startStorm({ world, random, injected, workloads, pool }, hazards, forced, say);
     while (world.now <= stormEndsAt()) await world.advance({ minutes: 1 });
     say('the storm is over');
