@@ -39,7 +39,7 @@ export const PROVISION_REASONS = {
   }),
   GangReleased: defineReason({
     severity: 'Warning',
-    meaning: 'A claim was given up: it was bought for a gang, and the rest of the gang could have no node.',
+    meaning: 'A claim was given up: it was bought for a gang, and the rest of it could not be had there.',
     facts: z.object({ nodeClaim: z.string(), nodePool: z.string().optional() }),
     sample: { nodeClaim: 'general-x7k2p', nodePool: 'general' },
   }),

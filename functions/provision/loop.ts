@@ -31,7 +31,7 @@ async function buy(pass: Pass, launches: readonly Launch[], input: PurchaseInput
 }
 
 async function release(pass: Pass, claim: NodeClaim): Promise<void> {
-  const why = { reason: 'GangReleased', message: 'The rest of its gang could have no node.' } as const;
+  const why = { reason: 'GangReleased', message: 'Its gang cannot start with it.' } as const;
   if ((await removeClaim(pass, claim, why)) === 'removed') {
     pass.report({
       ...why,
@@ -70,8 +70,9 @@ export const provision: Loop<PurchaseInput & { readonly pausedPools?: PoolPauses
 
   async apply(pass, decision, input) {
     const times = [
-      await buy(pass, decision.launch, input),
       await eachAlone(pass, decision.abandoned, (claim) => release(pass, claim)),
+      await buy(pass, decision.launch, input),
+
       await eachAlone(pass, decision.requestUpdates, ({ request, conditions }) =>
         pass.kube.patch(KIND.provisioningRequest, request.metadata, { status: { conditions } }, 'status'),
       ),

@@ -261,3 +261,21 @@ describe('a ProvisioningRequest', () => {
     ]);
   });
 });
+
+it('gives up what it has in one zone when the rest fails there, and starts in the next', async () => {
+  const [group, workers] = inOneZone(gang('train', { ...PLUGINS, replicas: 3 }));
+  const launcher = deployment('launcher', {
+    labels: { app: 'launcher', 'scheduling.x-k8s.io/pod-group': 'train' },
+    nodeSelector: { 'node.kubernetes.io/instance-type': 'm5.large' },
+    cpu: 1.5,
+  });
+  workers.spec.template.spec.nodeSelector = { 'node.kubernetes.io/instance-type': 'm6i.large' };
+  const world = worldOf([nodePool('general', { consolidateAfter: 'Never' }), group, workers, launcher]);
+  world.ec2.limit({ zone: 'us-east-1a', instanceType: 'm6i.large' });
+  await world.settle({ withinMinutes: 3 });
+
+  expect([world.ec2.alive.map(({ zone }) => zone.name), world.reports('GangReleased').length]).toEqual([
+    Array(4).fill('us-east-1b'),
+    1,
+  ]);
+});

@@ -1,4 +1,5 @@
 import { describe, expect, it } from 'vitest';
+import { ACCELERATOR_PRELUDES } from '../../sandbox/seeds/accelerators.ts';
 import { runSeed, STORIES } from '../../sandbox/seeds/run-seed.ts';
 import { runServiceSeed } from '../../sandbox/seeds/service/run-seed.ts';
 
@@ -31,18 +32,29 @@ describe('seeded faults', () => {
     'the return of spot': 'Underutilized',
   };
 
-  // Not every seed gets as far as its move: a pod may hold the node, or the storm may take it first.
-  it.each(Object.keys(STORIES.ec2.preludes))('carry a move for %s through crashes', { tags: 'slow' }, async (move) => {
-    for (const seed of range(10, 100)) {
-      const { world, failure } = await runSeed(seed, { with: [move, 'crashes after calls'], shortcut: true });
-      expect(failure).toBeUndefined();
-      const removals = world
-        .calls('kube:patch nodeclaims')
-        .map(({ body }) => JSON.parse(body).metadata.annotations?.['joiner.sh/removal']);
-      if (removals.some((removal) => removal && JSON.parse(removal).reason === MOVES[move])) return;
+  it.each(Object.keys(ACCELERATOR_PRELUDES))('buy for %s through crashes', async (prelude) => {
+    for (const seed of range(3)) {
+      const { world, failure } = await runSeed(seed, { with: [prelude, 'crashes after calls'], shortcut: true });
+      expect([failure, world.pendingPods]).toEqual([undefined, []]);
     }
-    expect.unreachable(`No seed removed a node as ${MOVES[move]}.`);
   });
+
+  // Not every seed gets as far as its move: a pod may hold the node, or the storm may take it first.
+  it.each(Object.keys(STORIES.ec2.preludes).filter((name) => !(name in ACCELERATOR_PRELUDES)))(
+    'carry a move for %s through crashes',
+    { tags: 'slow' },
+    async (move) => {
+      for (const seed of range(10, 100)) {
+        const { world, failure } = await runSeed(seed, { with: [move, 'crashes after calls'], shortcut: true });
+        expect(failure).toBeUndefined();
+        const removals = world
+          .calls('kube:patch nodeclaims')
+          .map(({ body }) => JSON.parse(body).metadata.annotations?.['joiner.sh/removal']);
+        if (removals.some((removal) => removal && JSON.parse(removal).reason === MOVES[move])) return;
+      }
+      expect.unreachable(`No seed removed a node as ${MOVES[move]}.`);
+    },
+  );
 
   it('play the same way every time', async () => {
     const play = async () => {

@@ -38,7 +38,7 @@ const BRAKED_REASON = 'The last claims that were bought for it ran no such pod, 
 export interface Purchases extends BrakedPlan, BrakeReview {
   readonly poolUpdates: readonly { readonly pool: NodePool; readonly status: object }[];
   readonly requestUpdates: readonly RequestUpdate[];
-  /** Claims that were bought for a gang which can no longer be whole. */
+  /** Claims that were bought for a gang which cannot start with them. */
   readonly abandoned: readonly NodeClaim[];
 }
 

@@ -5,6 +5,7 @@ import {
   openRequests,
   requestedPods,
 } from '../../../shared/demand/gangs/requests.ts';
+import type { PlannedPlaces } from '../../../shared/demand/gangs/waiting.ts';
 import type { Condition } from '../../../shared/model/api/metadata.ts';
 import { CHECK_CAPACITY, type ProvisioningRequest } from '../../../shared/model/api/provisioning-request.ts';
 import type { ClusterView } from '../../../shared/model/cluster-view.ts';
@@ -16,19 +17,13 @@ import type { Pod } from '../../../shared/model/pod.ts';
 import type { Moment } from '../../../shared/model/settings.ts';
 import { type EpochMs, earliest, SECOND_MS } from '../../../shared/model/time.ts';
 import { createPlanner, type Planner } from '../../../shared/scheduling/planner.ts';
-import type { NodeAssignment, Schedule } from '../../../shared/scheduling/schedule.ts';
+import type { Schedule } from '../../../shared/scheduling/schedule.ts';
 
 const LOOK_MS = 30 * SECOND_MS;
 
 export interface RequestUpdate {
   readonly request: ProvisioningRequest;
   readonly conditions: readonly Condition[];
-}
-
-interface Placing {
-  readonly launch: readonly { readonly pods: readonly Pod[] }[];
-  readonly existing: readonly NodeAssignment[];
-  readonly unschedulable: readonly { readonly pod: Pod; readonly reason: string }[];
 }
 
 const notYet = (reason: string, message: string): ConditionChange => ({
@@ -41,7 +36,7 @@ const notYet = (reason: string, message: string): ConditionChange => ({
 /** Kueue starts the job on this, so it is true only once every node is ready for its pods. */
 function provisioned(
   request: ProvisioningRequest,
-  { launch, existing, unschedulable }: Placing,
+  { launch, existing, unschedulable }: PlannedPlaces,
   planner: Planner,
 ): ConditionChange {
   const key = gangKeyOf(gangOfRequest(request));
@@ -63,7 +58,7 @@ function provisioned(
 export function reviewRequests(
   view: ClusterView,
   market: Market,
-  plan: Placing,
+  plan: PlannedPlaces,
   { now, settings }: Moment,
 ): { updates: RequestUpdate[]; lookAgainAt?: EpochMs } {
   const isBooked = (request: ProvisioningRequest) => isTrue(request, 'Provisioned');

@@ -14,7 +14,7 @@ import {
 } from '../kube/objects.ts';
 import type { ObjectStore } from '../kube/store.ts';
 import { type Filter, filtersFor } from './filters.ts';
-import { gangWaits } from './gangs.ts';
+import { placesForGang } from './gangs.ts';
 import { type Host, hostOf, occupy } from './hosts.ts';
 import { bestHosts } from './scores.ts';
 
@@ -53,8 +53,11 @@ function scheduleAll(store: ObjectStore): void {
       setScheduled(store, pod, { status: 'False', reason: 'SchedulingGated' });
       continue;
     }
-    if (gangWaits(store, pod, hosts)) {
-      setScheduled(store, pod, { status: 'False', reason: 'Unschedulable', message: 'Its gang is not whole.' });
+    const places = placesForGang(store, pod, hosts);
+    if (places) {
+      for (const [member, host] of places) occupy(host, bind(store, member, host.node.metadata.name));
+      if (!store.pods.get(pod.metadata)?.spec.nodeName)
+        setScheduled(store, pod, { status: 'False', reason: 'Unschedulable', message: 'Its gang is not whole.' });
       continue;
     }
     const owner = controllerOf(pod);

@@ -1,5 +1,5 @@
 import { CLAIM_ANNOTATION } from '../../../shared/model/records/claims.ts';
-import { conditionOf, isDeleting, isReady } from '../../memory/kube/objects.ts';
+import { conditionOf, controllerOf, isDeleting, isReady } from '../../memory/kube/objects.ts';
 import { machineIdOf, machineOf, recorded, type Witness } from './witness.ts';
 
 export function oneClaimOneMachine(witness: Witness): void {
@@ -59,8 +59,12 @@ export function nothingEndsWrongly(witness: Witness): void {
     const node = witness.nodeOf(object);
     const isWell = state === 'running' && !witness.isDoomed(object) && node && !isDeleting(node);
     const hasJoined = conditionOf(object, 'Initialized')?.status === 'True';
+    const hasWork = witness.cluster.store
+      .podsOn(node?.metadata.name ?? '')
+      .some((pod) => controllerOf(pod)?.kind !== 'DaemonSet');
+    const isUnusedByGang = object.metadata.annotations?.['joiner.sh/gang'] !== undefined && !hasWork;
     witness.require(
-      !isWell || (!hasJoined && cause.by === 'launch'),
+      !isWell || (!hasJoined && cause.by === 'launch') || isUnusedByGang,
       promise,
       () => `${cause.by} deleted ${name}, whose node is well.`,
     );

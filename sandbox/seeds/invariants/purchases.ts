@@ -42,6 +42,13 @@ function homeless(witness: Witness): Map<string, number> {
 const allowsSeveralZones = (claim: KubeObject): boolean =>
   readClaim(claim).spec.requirements.some(({ key, values = [] }) => key === LABEL.zone && values.length > 1);
 
+/** A gang that has turned to another zone has no use for a claim in the first, which other pods may keep. */
+function isLeftByGang(claim: Claim, latest: Claim): boolean {
+  const zonesOf = (each: Claim) =>
+    `${readClaim(each).spec.requirements.findLast(({ key }) => key === LABEL.zone)?.values}`;
+  return [claim, latest].every((each) => annotation(each, 'joiner.sh/gang')) && zonesOf(claim) !== zonesOf(latest);
+}
+
 /** Claims still on their way may not add up to more pods of an app than lacked a node while they were bought. */
 export function onePodCapacityOnce(witness: Witness): void {
   const { cluster } = witness;
@@ -86,6 +93,7 @@ export function onePodCapacityOnce(witness: Witness): void {
         !isDeleting(claim) &&
         !witness.nodeOf(claim) &&
         !isLate(claim) &&
+        !isLeftByGang(claim, object) &&
         !annotation(claim, MOVE_ANNOTATION.replacementFor),
     );
     const since = Math.min(...coming.map(({ metadata }) => Date.parse(metadata.creationTimestamp))) - STALE_FOR_MS;

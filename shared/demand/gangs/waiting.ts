@@ -24,6 +24,13 @@ export interface WaitingGang {
   readonly claims: readonly NodeClaim[];
 }
 
+/** What a plan did with its pods, whatever its reasons. */
+export interface PlannedPlaces {
+  readonly launch: readonly { readonly pods: readonly Pod[] }[];
+  readonly existing: readonly NodeAssignment[];
+  readonly unschedulable: readonly { readonly pod: Pod; readonly reason: string }[];
+}
+
 const isLive = (pod: Pod): boolean => pod.deletedAt === undefined && pod.phase !== 'Failed';
 
 /** The gangs of these pods, those that have claims first and then the oldest. A scheduler may mark only some members as unschedulable. */
@@ -55,20 +62,17 @@ export const isAssembling = ({ claims }: WaitingGang, now: EpochMs): boolean =>
       !hasInitializationTimedOut(claim) && now < (trueSince(claim, 'Initialized') ?? now) + PROVISIONING.refusedAfterMs,
   );
 
-/** Claims that were bought for a gang which can no longer be whole, and that nothing else uses. */
-export function abandonedClaims(
-  view: ClusterView,
-  plan: { readonly existing: readonly NodeAssignment[]; readonly unschedulable: readonly { readonly pod: Pod }[] },
-): NodeClaim[] {
-  const refused = new Set(plan.unschedulable.map(({ pod }) => podKey(pod)));
-  const gangs = waitingGangs(
-    plan.unschedulable.map(({ pod }) => pod),
-    view,
-  ).filter(
-    ({ members, placed, size, claims }) =>
-      claims.length > 0 && placed.length < size && members.every((pod) => refused.has(podKey(pod))),
+/** Claims that were bought for a gang which is now refused, or is planned for elsewhere, and that nothing else uses. */
+export function abandonedClaims(view: ClusterView, plan: PlannedPlaces): NodeClaim[] {
+  if (!view.pods.some(({ gangSize }) => gangSize)) return [];
+  const planned = [
+    ...[...plan.launch, ...plan.existing].flatMap(({ pods }) => pods),
+    ...plan.unschedulable.map(({ pod }) => pod),
+  ];
+  const keys = new Set(planned.map(podKey));
+  const gangs = waitingGangs(planned, view).filter(
+    ({ members, placed, size }) => placed.length < size && members.every((pod) => keys.has(podKey(pod))),
   );
-  if (gangs.length === 0) return [];
   const inUse = new Set([
     ...view.pods.flatMap((pod) => (isWorkloadPod(pod) ? (pod.nodeName ?? []) : [])),
     ...view.nodes.flatMap(({ name, annotations }) => (annotations[DO_NOT_DISRUPT] === 'true' ? name : [])),
