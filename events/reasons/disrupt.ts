@@ -3,18 +3,20 @@ import { defineReason } from '../reason.ts';
 
 const replacement = z.object({ instanceType: z.string(), capacityType: z.string(), pricePerHour: z.number() });
 
+export const MOVE_REASONS = [
+  'Empty',
+  'Underutilized',
+  'Drifted',
+  'Expired',
+  'Unhealthy',
+  'Uninitialized',
+  'PoolDeleted',
+  'Asleep',
+  'OnDemandShare',
+] as const;
+
 const move = z.object({
-  reason: z.enum([
-    'Empty',
-    'Underutilized',
-    'Drifted',
-    'Expired',
-    'Unhealthy',
-    'Uninitialized',
-    'PoolDeleted',
-    'Asleep',
-    'OnDemandShare',
-  ]),
+  reason: z.enum(MOVE_REASONS),
   nodes: z.array(z.string()),
   nodePools: z.array(z.string()),
   savingPerHour: z.number(),

@@ -76,7 +76,19 @@ const CASES = {
     ],
     'Pod/web',
   ],
-  Unsupported: [[pool(), web({ spec: { resourceClaims: [{ name: 'gpu', resourceClaimName: 'gpu' }] } })], 'Pod/web'],
+  Unsupported: [
+    [
+      pool(),
+      web({ spec: { resourceClaims: [{ name: 'gpu', resourceClaimName: 'gpu' }] } }),
+      {
+        apiVersion: 'resource.k8s.io/v1',
+        kind: 'ResourceClaim',
+        metadata: { name: 'gpu', namespace: 'default' },
+        spec: { devices: { constraints: [{ distinctAttribute: 'example.com/bus' }] } },
+      },
+    ],
+    'Pod/web',
+  ],
   LaunchesBraked: [
     [pool(), web()],
     'NodePool/default',

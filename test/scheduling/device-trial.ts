@@ -34,7 +34,14 @@ export async function tryDevices(scheduler: Scheduler, seed: number, spoil = (de
         own.map(({ driver: _, ...facts }, index) => ({ name: `d${index}`, ...facts })),
       ),
     );
-    const allocatable = { cpu: '2', memory: '4Gi', pods: '20', [ticket(name)]: '99', [ticket(id)]: '99' };
+    const allocatable = {
+      cpu: '2',
+      memory: '4Gi',
+      pods: '20',
+      [ticket(name)]: '99',
+      [ticket(id)]: '99',
+      ...(name.includes('spare') && { [ticket(`${id}-spare`)]: '99' }),
+    };
     await Promise.all(
       [...slices, { kind: 'Node', metadata: { name }, status: { allocatable, capacity: allocatable } }].map(
         scheduler.create,
@@ -91,8 +98,10 @@ export async function tryDevices(scheduler: Scheduler, seed: number, spoil = (de
   if (unschedulable.length === 0) return outcome();
   await Promise.all(TYPES.map((type, index) => addNode(`${id}-spare${index}`, type)));
   await scheduler.caughtUp();
-  for (const { pod, reason } of unschedulable) {
-    const taken = (await ask(named(pod), id, `${pod.name}-probe`)).node;
+  for (const { pod, code, reason } of unschedulable) {
+    // Beside the claim that it shares, it may fit in some orders and not in others. No new node would help it.
+    const place = code === 'PodAffinityUnmet' ? `${id}-spare` : id;
+    const taken = (await ask(named(pod), place, `${pod.name}-probe`)).node;
     if (taken) return outcome(`${pod.name} has no place, but is accepted on ${taken}. ${reason}`);
   }
   return outcome();

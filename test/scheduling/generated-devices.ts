@@ -41,13 +41,14 @@ const SELECTORS = [
   `!has(device.attributes['other.example.com'].model)`,
 ];
 
-function exactRequest({ one, chance, maybe }: Dice) {
+/** Kubernetes 1.34 judges a later alternative for all devices by the selectors of the one before it, so only a first one asks for all. */
+function exactRequest({ one, chance, maybe }: Dice, isFirst = true) {
   const deviceClassName = one(['card', 'card', 'card', 'large-card', 'nic']);
   const selectors = maybe(deviceClassName === 'nic' ? 0 : 0.4, () => cel(one(SELECTORS)));
   return {
     deviceClassName,
     selectors,
-    ...(chance(0.08) ? { allocationMode: 'All' } : { count: one([1, 1, 1, 2, 2, 3]) }),
+    ...(chance(0.08) && isFirst ? { allocationMode: 'All' } : { count: one([1, 1, 1, 2, 2, 3]) }),
   };
 }
 
@@ -56,7 +57,7 @@ function claimSpec(dice: Dice) {
   const requests = times(1, one([1, 1, 2]), (index) => ({
     name: `r${index}`,
     ...(chance(0.25)
-      ? { firstAvailable: times(2, 3, (at) => ({ name: `a${at}`, ...exactRequest(dice) })) }
+      ? { firstAvailable: times(2, 3, (at) => ({ name: `a${at}`, ...exactRequest(dice, at === 0) })) }
       : { exactly: exactRequest(dice) }),
   }));
   const constraints = maybe(0.25, () => [

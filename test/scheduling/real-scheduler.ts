@@ -73,7 +73,10 @@ export async function startScheduler({ devices = false } = {}) {
   function answerFor(key: string): Answer | undefined {
     const { spec, status } = Object(pods.get(key));
     const node = spec?.nodeName ?? Object(claims.get(key)?.metadata.annotations)[SELECTED_NODE];
-    const refusal = status?.conditions?.find(({ reason }) => reason === 'Unschedulable')?.message;
+    // All of some devices, against a constraint, is an error to the scheduler and not a mere refusal.
+    const refusal = status?.conditions?.find(
+      ({ reason, message }) => reason === 'Unschedulable' || /claim constraint would not/.test(message),
+    )?.message;
     return node ? { node } : refusal && { refusal };
   }
 

@@ -76,6 +76,12 @@ export function allocate(
         yield* choose(left - 1, from.slice(at + 1), more, alternative.isAdmin ? held : [...held, index]);
       }
     }
+    // The scheduler takes this for an error, and tries no other alternative.
+    if (
+      alternative.count === 'All' &&
+      !meetsConstraints(claim, [...picks, ...matching.map((index) => ({ index, alternative }))], devices)
+    )
+      tries = Infinity;
     const count = alternative.count === 'All' ? Math.max(1, matching.length) : alternative.count;
     yield* choose(
       count,

@@ -1,17 +1,7 @@
 import { z } from 'zod';
+import { MOVE_REASONS } from '../../../events/reasons/disrupt.ts';
 import { type ClaimRecord, claimRecord, recordedTime } from './claims.ts';
 
-export const MOVE_REASONS = [
-  'Empty',
-  'Underutilized',
-  'Drifted',
-  'Expired',
-  'Unhealthy',
-  'Uninitialized',
-  'PoolDeleted',
-  'Asleep',
-  'OnDemandShare',
-] as const;
 export type MoveReason = (typeof MOVE_REASONS)[number];
 
 export const MOVE_ANNOTATION = {

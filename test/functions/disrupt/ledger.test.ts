@@ -86,7 +86,7 @@ describe('in a running cluster', () => {
     world.ec2.reservedInstances.push({ instanceType: 'm6i.large', count: 2, hourlyRate: 0.06 });
     await world.settle();
     world.scale('web', 1);
-    await world.advance({ minutes: 68 });
+    await world.advance({ minutes: 75 });
     const { saved, cost, covered } = await totalsIn(world);
     const gone = world.everLaunched.filter(({ endedAt }) => endedAt);
     expect(gone).toHaveLength(2);
