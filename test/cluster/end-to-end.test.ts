@@ -4,7 +4,8 @@ import { scaleToZero, scaleUp } from '../../sandbox/demo/story.ts';
 import { startSandbox } from '../../sandbox/live/sandbox.ts';
 import { FEW_TYPES, MACHINES, play } from './short-story.ts';
 
-describe.concurrent('from no nodes to running pods and back, with no extra instance', () => {
+// One at a time: on two cores, three deployments at once time out in their cold starts.
+describe('from no nodes to running pods and back, with no extra instance', () => {
   it.for([
     ['every message is delivered twice', { deliverTwice: true }],
     ['the relay is off', { relay: false, minuteMs: 5000 }],
