@@ -22,8 +22,10 @@ afterAll(() => sandbox?.stop());
 
 async function readOnlyKubeconfig(): Promise<string> {
   const { directory, kubeconfigFor } = sandbox.controlPlane;
-  const resources = VIEWED_KINDS.map(({ plural, group }) => (group ? `${plural}.${group}` : plural));
-  await sandbox.kubectl('create', 'clusterrole', 'reader', '--verb=list', `--resource=${resources}`);
+  const rules = VIEWED_KINDS.map(({ plural, group }) => ({ apiGroups: [group], resources: [plural], verbs: ['list'] }));
+  await sandbox.apply([
+    { apiVersion: 'rbac.authorization.k8s.io/v1', kind: 'ClusterRole', metadata: { name: 'reader' }, rules },
+  ]);
   await sandbox.kubectl('create', 'clusterrolebinding', 'reader', '--clusterrole=reader', '--user=reader');
   writeFileSync(join(directory, 'reader'), kubeconfigFor({ username: 'reader', groups: [] }));
   return join(directory, 'reader');
