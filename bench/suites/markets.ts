@@ -43,6 +43,11 @@ async function measure(the: Case, market: RecordedMarket) {
   const planned = new Map(
     world.reports('Nominated').map(({ facts }) => [Object(facts).nodeClaim, Object(facts).pricePerHour]),
   );
+  // A replacement is held to its move's price instead, so only what was bought for waiting pods is compared.
+  const launched = world
+    .reports('Launched')
+    .map(({ facts }) => Object(facts))
+    .filter(({ nodeClaim }) => planned.has(nodeClaim));
   const overrides = [...world.ec2.fleetsByToken.values()].flatMap(({ request }) =>
     JSON.parse(request).LaunchTemplateConfigs.flatMap((each: { Overrides: object[] }) => each.Overrides),
   );
@@ -54,8 +59,8 @@ async function measure(the: Case, market: RecordedMarket) {
     notOffered: overrides.filter((each) =>
       world.ec2.notOffered.has(`${each.InstanceType}/${zoneOf.get(each.SubnetId)}`),
     ).length,
-    plan: sumBy(world.claims, ({ metadata }) => planned.get(metadata.name)),
-    bill: world.ec2.pricePerHour,
+    plan: sumBy(launched, ({ nodeClaim }) => planned.get(nodeClaim)),
+    bill: sumBy(launched, ({ pricePerHour }) => pricePerHour),
   };
 }
 

@@ -95,7 +95,7 @@ export const PROVISIONING = {
   /** Instance types in one launch: enough for spot to choose well, and few enough for one request. */
   mostTypes: 60,
   /** Times the cheapest price. Spot may launch any choice, so only those this near are given, or the `fewestTypes` within `widest`. */
-  spotBand: { usual: 1.15, fewestTypes: 5, widest: 2 },
+  spotBand: { usual: 1.15, fewestTypes: 5, widest: 1.24 },
   /** Pods. A smaller scale-up strands too little to be worth a registration window. */
   fewestPodsForWindow: 20,
   /** How long kube-scheduler takes to bind pods. Its default rate limit allows 50 a second. */
