@@ -96,6 +96,8 @@ export const PROVISIONING = {
   mostTypes: 60,
   /** Times the cheapest price. Spot may launch any choice, so only those this near are given, or the `fewestTypes` within `widest`. */
   spotBand: { usual: 1.15, fewestTypes: 5, widest: 1.24 },
+  /** Dollars an hour. For the smallest nodes, so little is worth paying beyond that band to have those types. */
+  spotBandSlack: 0.01,
   /** Pods. A smaller scale-up strands too little to be worth a registration window. */
   fewestPodsForWindow: 20,
   /** How long kube-scheduler takes to bind pods. Its default rate limit allows 50 a second. */

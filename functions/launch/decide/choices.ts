@@ -102,7 +102,8 @@ function inPriceBand(options: readonly Option[]): readonly Option[] {
   const { usual, fewestTypes, widest } = PROVISIONING.spotBand;
   const types = new Set<InstanceType>();
   const enough = options.find(({ type }) => types.add(type).size === fewestTypes)?.price ?? Infinity;
-  const ceiling = Math.min(Math.max(enough, cheapest.price * usual), cheapest.price * widest);
+  const most = Math.max(cheapest.price * widest, cheapest.price + PROVISIONING.spotBandSlack);
+  const ceiling = Math.min(Math.max(enough, cheapest.price * usual), most);
   return options.filter(({ price }) => price <= ceiling);
 }
 
