@@ -108,6 +108,7 @@ export function startKubelets(options: KubeletsOptions): Kubelets {
     state.registered = true;
     if (written.outcome !== 'written') return look(name);
     state.reported = readiness;
+    startDrivers(state);
     const drivers = Object.entries(volumeLimits).map(([driver, count]) => ({
       name: driver,
       nodeID: name,
@@ -129,7 +130,7 @@ export function startKubelets(options: KubeletsOptions): Kubelets {
       const { outcome } = await kube.patch(KIND.node, metadata, { status: statusOf(state) }, 'status');
       if (outcome === 'written') state.reported = readiness;
       if (state.reported === 'True') lookAtPodsOn(name);
-      if (state.reported === 'True' && state.facts.drivers?.length) timers.after(DRIVER_START_MS, () => publish(name));
+      startDrivers(state);
     } else if (readiness === 'True' && spec.taints.some(({ key }) => lifts(key, metadata.name))) {
       await kube.patch(KIND.node, metadata, {
         spec: { taints: spec.taints.filter(({ key }) => !lifts(key, metadata.name)) },
@@ -138,6 +139,10 @@ export function startKubelets(options: KubeletsOptions): Kubelets {
       await kube.delete(KIND.node, metadata, { uid: metadata.uid });
     }
   });
+  function startDrivers({ reported, facts }: State): void {
+    if (reported === 'True' && facts.drivers?.length) timers.after(DRIVER_START_MS, () => publish(facts.name));
+  }
+
   const publish = workQueue(timers, async (name) => {
     const node = liveNode.safeParse(nodes.get(name)).data;
     if (node) await publishSlices(kube, node.metadata, states.get(name)?.facts.drivers ?? []);
