@@ -26,7 +26,8 @@ export interface Machine {
   readonly traits: Traits;
   /** Set from its launch as a standby instance until it is marked with a claim. */
   readonly standby?: StandbyMark & {
-    readonly pool: string /** It has finished stopping. */;
+    readonly pool: string;
+    /** It has finished stopping. */
     readonly isReady: boolean;
   };
 }

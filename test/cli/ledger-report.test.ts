@@ -3,10 +3,9 @@ import { tmpdir } from 'node:os';
 import { dirname, join } from 'node:path';
 import { gzipSync } from 'node:zlib';
 import { parse } from 'csv-parse/sync';
-import { type Browser, chromium } from 'playwright-core';
-import { afterAll, beforeAll, describe, expect, it } from 'vitest';
+import { afterAll, describe, expect, it } from 'vitest';
 import { VirtualClock } from '../../sandbox/memory/virtual-clock.ts';
-import { executablePath } from './chromium.ts';
+import { executablePath, pageOpener } from './chromium.ts';
 import { runJoiner } from './run-joiner.ts';
 
 const HOSTILE = '=HYPERLINK("x"),</script><img src=x onerror=document.title=1>';
@@ -122,21 +121,12 @@ describe('joiner report', () => {
 });
 
 describe.skipIf(!executablePath)('the page of joiner report, in Chromium', () => {
-  let browser: Browser;
-  beforeAll(async () => {
-    browser = await chromium.launch({ executablePath });
-  });
-  afterAll(() => browser?.close());
+  const openPage = pageOpener();
 
   async function open(folder) {
     const { stdout, stderr } = await report(folder);
     expect(stderr).toBe('');
-    const page = await browser.newPage({ offline: true });
-    const troubles = [];
-    page.on('request', (request) => troubles.push(request.url()));
-    page.on('pageerror', (error) => troubles.push(error.message));
-    page.on('console', (message) => troubles.push(message.text()));
-    await page.setContent(stdout);
+    const { page, troubles } = await openPage(stdout);
     /** At a phone's width and a desktop's, nothing runs off the side and the chart fills its place. */
     async function expectToFit(chart) {
       for (const width of [360, 1280]) {

@@ -1,7 +1,6 @@
-import { type Browser, chromium } from 'playwright-core';
-import { afterAll, beforeAll, describe, expect, it } from 'vitest';
+import { describe, expect, it } from 'vitest';
 import { ec2NodeClass, managedNode, node, nodePool, pod } from '../builders/index.ts';
-import { executablePath } from './chromium.ts';
+import { executablePath, pageOpener } from './chromium.ts';
 import { runJoiner } from './run-joiner.ts';
 
 const NOW = Date.parse('2026-07-20T12:00:00Z');
@@ -25,11 +24,7 @@ const small = [
 ];
 
 describe.skipIf(!executablePath)('joiner plan -o html, in Chromium', () => {
-  let browser: Browser;
-  beforeAll(async () => {
-    browser = await chromium.launch({ executablePath });
-  });
-  afterAll(() => browser?.close());
+  const openPage = pageOpener();
 
   async function open(objects) {
     const { stdout, stderr } = await runJoiner(
@@ -37,12 +32,7 @@ describe.skipIf(!executablePath)('joiner plan -o html, in Chromium', () => {
       { stdin: objects },
     );
     expect(stderr).toBe('');
-    const page = await browser.newPage({ offline: true });
-    const troubles = [];
-    page.on('request', (request) => troubles.push(request.url()));
-    page.on('pageerror', (error) => troubles.push(error.message));
-    page.on('console', (message) => troubles.push(message.text()));
-    await page.setContent(stdout);
+    const { page, troubles } = await openPage(stdout);
     await page.locator('.node').first().waitFor();
     return { page, troubles, names: (side) => page.locator(`#${side} .node b`).allTextContents() };
   }

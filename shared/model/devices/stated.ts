@@ -1,7 +1,7 @@
-import { parse } from 'yaml';
 import { z } from 'zod';
 import type { KubeObject } from '../kinds.ts';
 import { parseObject } from '../kubernetes/parse.ts';
+import { parseYaml } from '../yaml-annotation.ts';
 import { type Device, deviceFacts } from './device.ts';
 
 /** On a NodeOverlay: the devices that nodes of its types will publish. */
@@ -12,12 +12,10 @@ const EXAMPLE = `Write a list such as "[{ driver: fpga.example.com, count: 2, at
 const stated = z
   .string()
   .transform((text, context): unknown => {
-    try {
-      return parse(text, { logLevel: 'error', maxAliasCount: 0 });
-    } catch {
-      context.addIssue({ code: 'custom', message: 'It is not YAML.', params: { fix: EXAMPLE } });
-      return z.NEVER;
-    }
+    const written = parseYaml(text);
+    if (written !== undefined) return written;
+    context.addIssue({ code: 'custom', message: 'It is not YAML.', params: { fix: EXAMPLE } });
+    return z.NEVER;
   })
   .pipe(
     z

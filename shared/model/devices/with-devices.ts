@@ -63,9 +63,10 @@ function believed(seen: readonly Device[] = [], expected: readonly Device[]): De
 function withTypeDevices(
   market: Market,
   view: ClusterView,
-  { objects, remembered = new Map(), predict }: DeviceSources,
+  { remembered = new Map(), predict }: DeviceSources,
+  current: LearnedDevices,
+  served: ReturnType<typeof servedResources>,
 ): Market {
-  const [current, served] = [devicesOfNodes(view, objects), servedResources(objects)];
   // Types with equal devices share one list, so the solver sees that they can stand in for each other.
   const lists = new Map<string, readonly Device[]>();
 
@@ -105,19 +106,15 @@ export function withDevices(
 ): { view: ClusterView; market: Market } {
   const { objects } = sources;
   if (!usesDevices(view, objects)) return { view, market: plain };
-  const market = withTypeDevices(plain, view, sources);
+  const [current, served] = [devicesOfNodes(view, objects), servedResources(objects)];
+  const market = withTypeDevices(plain, view, sources, current, served);
   const allocations = allocationsIn(objects, view.pods);
   const published = publishedDevices(objects, allocations.devices);
   const ofTypes = [...market.values()].flatMap(({ types }) =>
     types.flatMap(({ devicesByPool }) => [...(devicesByPool?.values() ?? [])]),
   );
-  const pods = withClaimedDevices(
-    view.pods,
-    objects,
-    [...new Set(ofTypes), ...devicesOfNodes(view, objects).values()].flat(),
-  );
+  const pods = withClaimedDevices(view.pods, objects, [...new Set(ofTypes), ...current.values()].flat());
 
-  const served = servedResources(objects);
   const unaccounted = Map.groupBy(
     pods.filter((pod) => !isFinished(pod) && !allocations.pods.has(podKey(pod))),
     ({ nodeName }) => nodeName,
