@@ -90,7 +90,10 @@ export const launch: Loop<LaunchInput & { readonly standby?: StandbyReading }, L
       findMachines(pass, [...new Set([...claims.filter(isHalfRecorded), ...watched])]),
     ]);
     const vanished = new Set(watched.filter(({ metadata }) => machines.get(metadata.name) === 'absent'));
-    return { view: { ...view, claims }, market, lookups, machines, vanished, standby, paused: pass.paused };
+    const announced = new Set(
+      claims.filter((claim) => pass.relayed && isBooting(claim) && !isHalfRecorded(claim) && !watched.includes(claim)),
+    );
+    return { view: { ...view, claims }, market, lookups, machines, vanished, announced, standby, paused: pass.paused };
   },
 
   decide: decideLaunch,

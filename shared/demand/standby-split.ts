@@ -51,7 +51,7 @@ function fillerOf(planner: Planner, stock: StandbyStock): (pods: readonly Pod[])
     const least = planner.place({ ...QUICK, pods: fullest.pods, allow: onDemand }).launch;
     if (
       !isFairPrice(
-        own.pool,
+        own.template.pool,
         own.offering.pricePerHour,
         sumBy(least, ({ pricePerHour }) => pricePerHour),
       )

@@ -4,6 +4,7 @@ import type { Commitments } from './commitments.ts';
 import type { Device } from './devices/device.ts';
 import type { KubeObject } from './kinds.ts';
 import type { Labels } from './labels.ts';
+import { memo } from './memo.ts';
 import type { Selector } from './requirements.ts';
 import type { Resources } from './resources.ts';
 import type { Taint } from './taints.ts';
@@ -167,6 +168,13 @@ export interface LaunchChoice {
 export const classKeyOf = ({ spec }: NodeClaim | NodePool): string =>
   classKey('template' in spec ? spec.template.spec.nodeClassRef : spec.nodeClassRef);
 
+const BY_NAME = new WeakMap<ClassOffer['types'], ReadonlyMap<string, InstanceType>>();
+
 /** By `classKey`, then by name. */
-export const typesByName = (market: Market): Map<string, Map<string, InstanceType>> =>
-  new Map([...market].map(([key, { types }]) => [key, new Map(types.map((type) => [type.name, type]))]));
+export const typesByName = (market: Market): Map<string, ReadonlyMap<string, InstanceType>> =>
+  new Map(
+    [...market].map(([key, { types }]) => [
+      key,
+      memo(BY_NAME, types, () => new Map(types.map((type) => [type.name, type]))),
+    ]),
+  );

@@ -3,6 +3,7 @@ import type { Written } from '../kube/kube.ts';
 import type { NodeClaim } from '../model/api/node-claim.ts';
 import { type ConditionChange, withConditions } from '../model/conditions.ts';
 import { KIND } from '../model/kinds.ts';
+import { parseObject } from '../model/kubernetes/parse.ts';
 import { LABEL } from '../model/labels.ts';
 import type { Node } from '../model/node.ts';
 import { isDeleting, REMOVAL, type Removal, removalOf } from '../model/records/claims.ts';
@@ -10,7 +11,7 @@ import type { Pass } from '../runtime/loop.ts';
 import { nodeClaim } from '../view/karpenter.ts';
 
 const claimIn = (written: Written): NodeClaim | undefined =>
-  written.outcome === 'written' ? nodeClaim.parse(written.object) : undefined;
+  written.outcome === 'written' ? parseObject(nodeClaim, written.object) : undefined;
 
 export interface MetadataPatch {
   /** Null removes a key. */

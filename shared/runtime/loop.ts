@@ -30,6 +30,8 @@ export interface Pass {
   readonly deadline: EpochMs;
   /** Nothing has changed in the cluster for an hour, no wake or timer asked for this pass, and it is not the hour's first. */
   readonly routine: boolean;
+  /** A relay is watching the cluster, so a Node that comes will wake the loops that wait for it. */
+  readonly relayed: boolean;
   /** When the table was last found empty. Hourly caps count as spent for an hour after a loss. */
   readonly storeLostAt?: EpochMs;
   /** Sends each kind to the API server that holds it. */

@@ -10,7 +10,7 @@ import { InputError } from '../model/input-error.ts';
 import { type EpochMs, SECOND_MS } from '../model/time.ts';
 import { createProviders } from '../providers/connect.ts';
 import type { Providers } from '../providers/provider.ts';
-import { type LeaseTable, readLeaseTable } from '../state/lease-table.ts';
+import { isRelayCurrent, type LeaseTable, readLeaseTable } from '../state/lease-table.ts';
 import { withCapacityLease } from '../state/leases.ts';
 import { createBlobs, createStore } from '../state/store.ts';
 import { isRoutine } from './backstop.ts';
@@ -81,6 +81,7 @@ export async function beginPass(
     clusterUid,
     deadline,
     routine: isRoutine(leaseTable, ports.functionName, clock.now()),
+    relayed: isRelayCurrent(leaseTable, clock.now()),
     storeLostAt: leaseTable.lostAt,
     kube,
     providers: guardProviders(providers, checkWrite),

@@ -1,5 +1,4 @@
 import { findByName } from '../model/api/metadata.ts';
-import type { NodePool } from '../model/api/node-pool.ts';
 import { termsOf } from '../model/capacity/terms.ts';
 import type { ClusterView } from '../model/cluster-view.ts';
 import { leastFailing } from '../model/failing-places.ts';
@@ -7,8 +6,7 @@ import type { Market } from '../model/market.ts';
 import type { Pod } from '../model/pod.ts';
 import type { Settings } from '../model/settings.ts';
 import type { Launch, NodeAssignment, Schedule } from './schedule.ts';
-import type { TypeOffering } from './snapshot/claim-choices.ts';
-import { poolNameOf } from './snapshot/offers.ts';
+import { type Offer, poolNameOf } from './snapshot/offers.ts';
 import { Snapshot } from './snapshot/snapshot.ts';
 import type { StateNode } from './snapshot/state-nodes.ts';
 import { explain } from './solver/explain.ts';
@@ -47,7 +45,7 @@ export interface Planner {
   /** Makes later answers take a schedule as done. */
   commit(schedule: Schedule, leaving?: Iterable<string>): void;
   /** Cheapest first, unavailable ones included. */
-  offersOf(poolName: string): readonly (TypeOffering & { readonly pool: NodePool })[];
+  offersOf(poolName: string): readonly Offer[];
   /** The cheapest node of a pool that holds its daemons, within the pool's limits. None while the pool is asleep. */
   emptyLaunch(poolName: string, narrowed?: Pick<WhatIf, 'allow' | 'leaving'>): Launch | undefined;
 }
@@ -142,8 +140,7 @@ export function createPlanner(view: ClusterView, market: Market, settings: Setti
     place: (request) => place(new PackingProblem(snapshot, cache, request), request),
     replay: (request) => replayOn(new PackingProblem(snapshot, cache, { ...request, launch: false }), request),
     commit: (schedule, leaving = []) => snapshot.commit(schedule, leaving),
-    offersOf: (poolName) =>
-      poolOffers(snapshot, poolName).map(({ template, type, offering }) => ({ pool: template.pool, type, offering })),
+    offersOf: (poolName) => poolOffers(snapshot, poolName),
     emptyLaunch: (poolName, narrowed) => emptyLaunch(snapshot, poolName, narrowed),
   };
 }

@@ -1,5 +1,6 @@
 import { deflateRawSync, inflateRawSync } from 'node:zlib';
 import { z } from 'zod';
+import { recentMemo } from '../model/memo.ts';
 import { type EpochMs, SECOND_MS } from '../model/time.ts';
 import type { Row, StatePorts } from './backends/backends.ts';
 import { readPin } from './pinned-identity.ts';
@@ -52,6 +53,11 @@ const storedRelayEntry = z
     ),
   );
 
+/** Every wake reads the table, and the relay's row is most of the work. */
+const lastRelayEntry = recentMemo<RelayEntry | undefined>(1);
+const relayIn = (row: Row | undefined): RelayEntry | undefined =>
+  lastRelayEntry([row?.value], () => valueIn(row, storedRelayEntry));
+
 /** Its absence is how an emptied table is noticed. */
 const tableEntry = z.object({ lostAt: time });
 
@@ -76,7 +82,7 @@ export async function peekLeaseTable(
   cluster: string,
 ): Promise<Pick<LeaseTable, 'relay' | 'lease'>> {
   const rows = await table.query(cluster, PREFIX);
-  const relay = valueIn(rows.get(`${PREFIX}relay`), storedRelayEntry);
+  const relay = relayIn(rows.get(`${PREFIX}relay`));
   return { relay, lease: (name) => valueIn(rows.get(PREFIX + name), leaseEntry) ?? {} };
 }
 
@@ -98,7 +104,7 @@ export async function readLeaseTable(ports: StatePorts, cluster: string): Promis
   }
   return {
     lostAt: entry('table', tableEntry)?.lostAt,
-    relay: entry('relay', storedRelayEntry),
+    relay: relayIn(rows.get(`${PREFIX}relay`)),
     lease: (name) => entry(name, leaseEntry) ?? {},
     revisionOf: (name) => rows.get(PREFIX + name)?.revision,
     swap: (name, value) => swap(name, 'versions' in value ? packed(value) : value),

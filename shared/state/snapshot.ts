@@ -3,7 +3,7 @@ import { z } from 'zod';
 import type { ViewEntry } from '../model/cluster-view.ts';
 import { KIND } from '../model/kinds.ts';
 import { createInterner, type Intern } from '../model/kubernetes/shape.ts';
-import { memo } from '../model/memo.ts';
+import { memo, recentMemo } from '../model/memo.ts';
 import type { Pod, PodShape } from '../model/pod.ts';
 import { packPods, podColumns, type UnpackedPods, unpackPods } from './pod-columns.ts';
 import { reparse } from './reparse.ts';
@@ -87,7 +87,10 @@ export const decodeSnapshot = (bytes: Uint8Array, intern: Intern): StoredSnapsho
 
 const internKept = createInterner();
 const podsKept: UnpackedPods = new WeakMap();
+const lastSnapshot = recentMemo<StoredSnapshot | undefined>(1);
 
-/** The same, for a function that reads one snapshot of a cluster after another. */
+/** The same, for a function that reads one snapshot of a cluster after another, and often the same one again. */
 export const decodeNextSnapshot = (bytes: Uint8Array, cluster: string): StoredSnapshot | undefined =>
-  decode(bytes, (texts) => reparse(`snapshot of ${cluster}`, texts, (text) => parseLine(text, internKept)), podsKept);
+  lastSnapshot([Buffer.from(bytes).toString('latin1')], () =>
+    decode(bytes, (texts) => reparse(`snapshot of ${cluster}`, texts, (text) => parseLine(text, internKept)), podsKept),
+  );

@@ -28,6 +28,8 @@ export interface LaunchInput extends OrderInput {
   readonly machines: ReadonlyMap<string, Machine | 'absent'>;
   /** Claims whose machine has certainly gone before it had a Node. */
   readonly vanished: ReadonlySet<NodeClaim>;
+  /** Booting claims that need no polling: the relay tells of their Node, and a notice of their machine's end. */
+  readonly announced?: ReadonlySet<NodeClaim>;
   readonly standby?: Omit<UpkeepInput, 'view' | 'market'>;
   readonly paused: boolean;
 }
@@ -56,9 +58,11 @@ export const isHalfRecorded = (claim: NodeClaim): boolean =>
 export const isBooting = (claim: NodeClaim): boolean =>
   hasMachine(claim) && !isDeleting(claim) && !isTrue(claim, 'Registered');
 
-/** The relay normally wakes launch sooner. The longer a claim has waited, the less a second matters. */
+const SLOWEST_POLL_MS = 30 * SECOND_MS;
+
+/** The longer a claim has waited, the less a second matters. */
 const pollAt = (claim: NodeClaim, now: EpochMs): EpochMs =>
-  now + Math.min(30 * SECOND_MS, Math.max(2 * SECOND_MS, (now - createdAtOf(claim)) / 8));
+  now + Math.min(SLOWEST_POLL_MS, Math.max(2 * SECOND_MS, (now - createdAtOf(claim)) / 8));
 
 /** The relay does not wake launch for an Initialized Node. This is well inside the time that disrupt gives a new one. */
 const FIRST_POD_LOOK_MS = 5 * SECOND_MS;
@@ -94,10 +98,11 @@ export function decideLaunch(input: LaunchInput, { now, settings }: Moment): Lau
 
   for (const claim of claims.filter((each) => !isDeleting(each))) {
     const initialized = isTrue(claim, 'Initialized');
-    if (!initialized && !hasInitializationTimedOut(claim)) times.push(pollAt(claim, now));
-    if (!hasMachine(claim)) continue;
     const { providerID } = claim.status;
     const node = providerID === undefined ? undefined : nodeOf.get(providerID);
+    if (!node && input.announced?.has(claim)) times.push(now + SLOWEST_POLL_MS);
+    else if (!initialized && !hasInitializationTimedOut(claim)) times.push(pollAt(claim, now));
+    if (!hasMachine(claim)) continue;
     const machine = (isHalfRecorded(claim) && input.machines.get(claim.metadata.name)) || 'absent';
     const deadline = initialized || input.paused ? undefined : joinDeadline(claim, node, settings);
     const pods = node && (!initialized || isJustInitialized(claim, now)) ? podsOf(claim, node) : undefined;

@@ -247,7 +247,9 @@ function pollAt({ leaving: { claim, node }, ...step }: TerminationStep, now: Epo
   if (step.stage === 'gone' || step.stage === 'paused') return undefined;
   const ageMs = now - ((claim && deletedAtOf(claim)) ?? node?.deletedAt ?? now);
   const slowestMs = step.stage === 'draining' ? MINUTE_MS : 10 * SECOND_MS;
-  return now + Math.min(slowestMs, Math.max(2 * SECOND_MS, ageMs / 20));
+  // Nothing waits on a machine that has been told to end: its share of the budget is back already.
+  const briskestMs = (claim && isTrue(claim, 'InstanceTerminating') ? 6 : 2) * SECOND_MS;
+  return now + Math.min(slowestMs, Math.max(briskestMs, ageMs / 20));
 }
 
 /** Fence off, drain, let volumes detach, terminate, and let go only once the machine is gone. */

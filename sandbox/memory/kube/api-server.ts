@@ -1,5 +1,6 @@
 import type { KubeRequest, KubeResponse, KubeTransport, Named } from '../../../shared/kube/kube.ts';
 import { apiVersionOf } from '../../../shared/model/kinds.ts';
+import { memo } from '../../../shared/model/memo.ts';
 import { MINUTE_MS } from '../../../shared/model/time.ts';
 import { ApiError } from './api-error.ts';
 import { evict } from './eviction.ts';
@@ -13,6 +14,7 @@ import type { Draft, Removal, Table } from './table.ts';
 import { toJson, Watches } from './watches.ts';
 
 const VERSION = { major: '1', minor: '34', gitVersion: 'v1.34.3' };
+const META_VERSION = 'meta.k8s.io/v1';
 const PAGE_TOKEN_LASTS_MS = 5 * MINUTE_MS;
 const JSON_HEADERS = { 'content-type': 'application/json' };
 
@@ -32,6 +34,18 @@ export const streamed = ({ status, headers, body }: Answer): KubeResponse => ({
   headers,
   body: typeof body === 'string' ? whole(body) : body,
 });
+
+const metadataTexts = new WeakMap<Stored, string>();
+const builtInTexts = new WeakMap<Stored, string>();
+
+const metadataJson = (item: Stored): string =>
+  memo(metadataTexts, item, () =>
+    JSON.stringify({ kind: 'PartialObjectMetadata', apiVersion: META_VERSION, metadata: item.metadata }),
+  );
+
+/** Items of a built-in kind do not say what they are. */
+const builtInJson = (item: Stored): string =>
+  memo(builtInTexts, item, () => JSON.stringify({ ...item, apiVersion: undefined, kind: undefined }));
 
 const respond = (status: number, body: string): Answer => ({ status, headers: JSON_HEADERS, body });
 
@@ -138,18 +152,13 @@ export class ApiServer {
       resourceVersion: String(page.revision),
       continue: page.rest.length > limit ? this.#keep(page.rest.slice(limit), page.revision) : undefined,
     };
-    if (accept.includes('as=PartialObjectMetadataList')) {
-      const apiVersion = 'meta.k8s.io/v1';
-      const partOf = ({ metadata }: Stored) => ({ kind: 'PartialObjectMetadata', apiVersion, metadata });
-      const items = page.rest.slice(0, limit).map(partOf);
-      return JSON.stringify({ kind: 'PartialObjectMetadataList', apiVersion, metadata, items });
-    }
-    // Items of a built-in kind do not say what they are.
-    const builtIn = !resource.group.includes('.') || resource.group.endsWith('.k8s.io');
-    const items = page.rest
-      .slice(0, limit)
-      .map((item) => (builtIn ? JSON.stringify({ ...item, apiVersion: undefined, kind: undefined }) : toJson(item)));
-    const head = JSON.stringify({ kind: `${resource.kind}List`, apiVersion: apiVersionOf(resource), metadata });
+    const isPartial = accept.includes('as=PartialObjectMetadataList');
+    const isBuiltIn = !resource.group.includes('.') || resource.group.endsWith('.k8s.io');
+    const items = page.rest.slice(0, limit).map(isPartial ? metadataJson : isBuiltIn ? builtInJson : toJson);
+    const [kind, apiVersion] = isPartial
+      ? ['PartialObjectMetadata', META_VERSION]
+      : [resource.kind, apiVersionOf(resource)];
+    const head = JSON.stringify({ kind: `${kind}List`, apiVersion, metadata });
     return `${head.slice(0, -1)},"items":[${items.join(',')}]}`;
   }
 

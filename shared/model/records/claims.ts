@@ -3,6 +3,7 @@ import type { ObjectMeta } from '../api/metadata.ts';
 import type { NodeClaim, NodeClassRef } from '../api/node-claim.ts';
 import { conditionOf, trueSince } from '../conditions.ts';
 import type { Traits } from '../market.ts';
+import { memo } from '../memo.ts';
 import type { Node } from '../node.ts';
 import { type EpochMs, MINUTE_MS, toTimestamp } from '../time.ts';
 
@@ -77,11 +78,13 @@ export function claimRecord<Schema extends z.ZodObject>(
   annotation: string,
   schema: Schema,
 ): ClaimRecord<z.output<Schema>> {
+  // A pass asks for each record many times over.
+  const parsed = new WeakMap<object, z.output<Schema> | undefined>();
   return {
-    read({ metadata }) {
-      const text = metadata.annotations[annotation];
+    read({ metadata: { annotations } }) {
+      const text = annotations[annotation];
       try {
-        return text === undefined ? undefined : schema.parse(JSON.parse(text));
+        return text === undefined ? undefined : memo(parsed, annotations, () => schema.parse(JSON.parse(text)));
       } catch {
         return undefined;
       }

@@ -21,7 +21,12 @@ export interface Sorting {
   readonly bad: readonly Offer[];
 }
 
-const distinct = <Item>(items: readonly Item[]): Item[] => [...new Set(items)];
+function distinctBy<Item, Value>(items: readonly Item[], valueFor: (item: Item) => Value): Value[] {
+  const values = new Set<Value>();
+  for (const item of items) values.add(valueFor(item));
+  return [...values];
+}
+
 const oneOf = (key: string, values: readonly string[]): Requirement => ({ key, operator: 'In', values });
 
 /**
@@ -33,21 +38,23 @@ function widestClaim(
   { good, bad }: Sorting,
 ): { types: string[]; zones: string[]; capacityTypes: string[] } {
   const badOfFirst = bad.filter(({ type }) => type === first.type).map(({ offering }) => offering);
-  const zones = distinct(good.map(({ offering }) => offering.zone)).filter(
+  const zones = distinctBy(good, ({ offering }) => offering.zone).filter(
     (zone) =>
       zone === first.offering.zone ||
       !badOfFirst.some((each) => each.zone === zone && each.capacityType === first.offering.capacityType),
   );
-  const capacityTypes = distinct(good.map(({ offering }) => offering.capacityType)).filter(
+  const capacityTypes = distinctBy(good, ({ offering }) => offering.capacityType).filter(
     (kind) =>
       kind === first.offering.capacityType ||
       !badOfFirst.some((each) => each.capacityType === kind && zones.includes(each.zone)),
   );
-  const isInside = ({ offering }: Offer) =>
-    zones.includes(offering.zone) && capacityTypes.includes(offering.capacityType);
-  const excluded = new Set(bad.filter(isInside).map(({ type }) => type));
-  const types = good.filter((offer) => isInside(offer) && (offer.type === first.type || !excluded.has(offer.type)));
-  return { types: distinct(types.map(({ type }) => type.name)), zones: zones.sort(), capacityTypes };
+  const [inZones, ofKinds] = [new Set(zones), new Set(capacityTypes)];
+  const isInside = ({ offering }: Offer) => inZones.has(offering.zone) && ofKinds.has(offering.capacityType);
+  const excluded = new Set(distinctBy(bad.filter(isInside), ({ type }) => type));
+  const types = distinctBy(good.filter(isInside), ({ type }) => type).filter(
+    (type) => type === first.type || !excluded.has(type),
+  );
+  return { types: types.map(({ name }) => name), zones: zones.sort(), capacityTypes };
 }
 
 /** A further zone or capacity type can cost the claim some of its types, so each is given up if minValues needs those. */
@@ -61,7 +68,7 @@ function claimUnderMinValues(first: Offer, { good, bad }: Sorting): ReturnType<t
         ({ type, offering }) =>
           types.includes(type.name) && zones.includes(offering.zone) && capacityTypes.includes(offering.capacityType),
       );
-      return distinct(inside.map((offer) => offer.label(key))).length >= minValues;
+      return distinctBy(inside, (offer) => offer.label(key)).length >= minValues;
     });
   if (keepsMinValues(widest)) return widest;
   return (
@@ -79,7 +86,7 @@ export function launchOf(first: Offer, sorting: Sorting, pinnedKeys: readonly st
   const inZones = zones.includes('') ? [] : [oneOf(LABEL.zone, zones)];
   const typeKey = LABEL.typeName in first.type.labels ? LABEL.typeName : LABEL.instanceType;
   const listed = [oneOf(typeKey, types), ...inZones, oneOf(LABEL.capacityType, capacityTypes)];
-  const pins = distinct(pinnedKeys.map(modernKey))
+  const pins = distinctBy(pinnedKeys, modernKey)
     .filter((key) => !listed.some((each) => each.key === key) && !(key in template.customLabels))
     .flatMap((key) => (offering.labels[key] === undefined ? [] : [oneOf(key, [offering.labels[key]])]));
   return {
@@ -118,6 +125,8 @@ export function limitCheck(headroom: Headroom, planned: Footprint, sharers: numb
 interface Shortlist {
   readonly keeping: readonly { readonly offer: Offer; readonly room: Vector }[];
   readonly breaking: readonly Offer[];
+  /** By offer and load. Absent where stock can run out, which makes each plan's claims its own. */
+  readonly claims?: Map<string, Launch>;
 }
 
 /** What-ifs that share their options also share their axes and what they may buy. */
@@ -130,7 +139,9 @@ function shortlist(problem: PackingProblem, binRules: BinRules): Shortlist {
   );
   const keeping = (split.get(true) ?? []).map((offer) => ({ offer, room: problem.axes.ofRoom(offer.room) }));
   const zones = new Set(keeping.map(({ offer }) => offer.offering.zone));
-  return { keeping, breaking: (split.get(false) ?? []).filter(({ offering }) => zones.has(offering.zone)) };
+  const breaking = (split.get(false) ?? []).filter(({ offering }) => zones.has(offering.zone));
+  const hasStock = keeping.some(({ offer }) => offer.offering.remaining !== undefined);
+  return { keeping, breaking, claims: hasStock ? undefined : new Map() };
 }
 
 /** A claim with no pods yet, which allows every type that the load fits. */
@@ -156,18 +167,16 @@ function claimOf(
   const selected = binRules.filters.flatMap((filter) => filter.requirements.map((each) => each.key));
   const narrowing = selected.filter((each) => each.includes('capacity-reservation'));
   const isPinned = isCommitted(first.offering) && minValuesOf(first).length === 0;
-  const same = Map.groupBy(
-    good,
-    ({ type, offering }) => !isPinned || (type === first.type && offering.pricePerHour === first.offering.pricePerHour),
-  );
-  const launch = launchOf(first, { good: same.get(true) ?? [], bad: [...bad, ...(same.get(false) ?? [])] }, [
-    ...binRules.pinnedKeys,
-    ...narrowing,
-  ]);
+  const isSame = ({ type, offering }: Offer) =>
+    type === first.type && offering.pricePerHour === first.offering.pricePerHour;
+  const sorting = isPinned
+    ? { good: good.filter(isSame), bad: [...bad, ...good.filter((offer) => !isSame(offer))] }
+    : { good, bad };
+  const launch = launchOf(first, sorting, [...binRules.pinnedKeys, ...narrowing]);
   return first.type.burst ? { ...launch, surcharge: priceOn(first) - first.offering.pricePerHour } : launch;
 }
 
-/** Turns each bought bin into a claim. Bins that are alike share the work. */
+/** Turns each bought bin into a claim. Bins that are alike share the work, and where nothing is limited so do what-ifs. */
 export function launchesOf(problem: PackingProblem, plan: Placement, podsOf: (bin: NewBin) => Pod[]): Launch[] {
   if (plan.bought.length === 0) return [];
   const byPool = Map.groupBy(plan.bought, ({ option }) => poolNameOf(option.offer));
@@ -188,13 +197,10 @@ export function launchesOf(problem: PackingProblem, plan: Placement, podsOf: (bi
       binRules.claiming.map(({ id }) => id).sort(),
     ].join(' ');
     const load = loadOf(bin);
-    const claim = memo(claims, `${key} ${planned.id} ${load}`, () =>
-      claimOf(
-        load,
-        binRules,
-        memo(shortlists, key, () => shortlist(problem, binRules)),
-        limitCheck(plan.headroom, bin.option.footprint, sharersOf(planned)),
-      ),
+    const listed = memo(shortlists, key, () => shortlist(problem, binRules));
+    const known = (!plan.headroom.hasLimits && listed.claims) || claims;
+    const claim = memo(known, `${key} ${planned.id} ${load}`, () =>
+      claimOf(load, binRules, listed, limitCheck(plan.headroom, bin.option.footprint, sharersOf(planned))),
     );
     const pods = podsOf(bin);
     return { ...claim, pods, requests: sumResources([claim.requests, ...pods.map(({ shape }) => shape.requests)]) };

@@ -26,12 +26,12 @@ function sizesOf(planner: Planner, like: Candidate, resources: readonly string[]
   );
   const offers = planner
     .offersOf(like.policy.name)
-    .filter(({ offering }) => !offering.unavailable && !offering.failing)
-    .sort((a, b) => a.offering.pricePerHour - b.offering.pricePerHour);
+    .filter(({ offering }) => !offering.unavailable && !offering.failing);
   const sizes: Size[] = [];
-  for (const { type, offering } of offers) {
+  for (const [type, [cheapest]] of Map.groupBy(offers, ({ type }) => type)) {
     const room = resources.map((name) => Math.max(0, (type.allocatable[name] ?? 0) - (daemons[name] ?? 0)));
-    if (!sizes.some((cheaper) => fits(room, cheaper.room))) sizes.push({ cost: offering.pricePerHour, room });
+    if (cheapest && !sizes.some((cheaper) => fits(room, cheaper.room)))
+      sizes.push({ cost: cheapest.offering.pricePerHour, room });
   }
   return sizes;
 }
