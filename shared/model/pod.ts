@@ -112,6 +112,8 @@ export interface Pod {
   readonly deletionCost?: number;
   /** Who has set its `DELETION_COST`. */
   readonly deletionMark?: 'joiner' | 'user';
+  /** Which of `DELETION_MARKS` Joiner has set, unless it is the first. */
+  readonly deletionRank?: number;
   /** Names of its PersistentVolumeClaims, ephemeral ones included. */
   readonly volumeClaims?: readonly string[];
   /** Names of the volumes whose claims end with the pod. */
@@ -139,5 +141,5 @@ export const hasEphemeralClaim = ({ name, ephemeralVolumes }: Pod, claim: string
   ephemeralVolumes?.some((volume) => claim === `${name}-${volume}`) ?? false;
 
 export const DELETION_COST = 'controller.kubernetes.io/pod-deletion-cost';
-/** Has a ReplicaSet remove the pod before its unmarked siblings. It is odd, so that it is not taken for a user's value. */
-export const GOES_FIRST = '-4713';
+/** Joiner's values of it. A ReplicaSet removes a pod with a later one first, and any before an unmarked pod. They are odd, so that none is taken for a user's. */
+export const DELETION_MARKS: readonly string[] = ['-4713', '-14713', '-24713', '-34713', '-44713', '-54713', '-64713'];

@@ -1,6 +1,6 @@
 import type { Resources } from '../model/resources.ts';
 import { GIB } from '../model/resources.ts';
-import { HOUR_MS, MINUTE_MS, SECOND_MS } from '../model/time.ts';
+import { DAY_MS, HOUR_MS, MINUTE_MS, SECOND_MS } from '../model/time.ts';
 
 // Numbers that were chosen by measuring price, evictions and speed. Change one only with `npm run bench`.
 // A limit or a timeout that a safety rule depends on stays beside that rule.
@@ -168,8 +168,21 @@ export const TREND = {
   steadyAfterGaps: 4,
   /** The usual gap from which a pool changes slowly. In a faster one, spare room is soon used, and each move is judged by itself. */
   slowGapMs: 50 * SECOND_MS,
-  /** The share by which a slowly changing pool may cost more than a fresh plan before pods are moved, and how that is measured. */
-  overpayment: { tolerated: 0.08, measuredEveryMs: 5 * MINUTE_MS, averagedOverMs: 3 * HOUR_MS },
+  /** By how much a slowly changing pool costs more than a fresh plan. */
+  overpayment: {
+    /** Share. Up to here, no pod is moved. */
+    tolerated: 0.08,
+    measuredEveryMs: 5 * MINUTE_MS,
+    /** Most of a day, so that one night's low does not undo what suits the days. */
+    averagedOverMs: 16 * HOUR_MS,
+    /** Share that is taken off the average for evicting every pod once. */
+    evictionCharge: 0.2,
+    lastingMs: DAY_MS,
+  },
+  /** Times the price of such a pool's average pod that each eviction must save, until the overpayment counts as lasting. */
+  slowSavingPerEviction: 1 / 3,
+  /** A merge of more nodes than the budget lets go at once: the most nodes, what a round takes besides `consolidateAfter`, and the longest for all. */
+  mergeInRounds: { mostNodes: 48, roundMs: 2 * MINUTE_MS, withinMs: 45 * MINUTE_MS },
   /** Times that, for a move that buys nodes. Both are paid for meanwhile, and new nodes fit only the demand of the moment. */
   replacementFactor: 1.2,
   /** Times the price of the pool's average pod that each eviction must save. Room that is freed while demand rises is soon bought again. */
@@ -178,6 +191,8 @@ export const TREND = {
   slowPodFactor: 2,
   /** Times the pool's unused room. Nodes worth this much are marked to empty, so that moved pods avoid the next to go. */
   emptyingShare: 2,
+  /** Share of a slowly changing pool's price that is marked even while it is full, so that the next scale-down empties whole nodes. */
+  slowEmptyingShare: 1 / 3,
   /** Times its merit, for a node that is marked already, so that marks do not flit between near equals. */
   emptyingLead: 1.3,
 };

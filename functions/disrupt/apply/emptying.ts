@@ -12,11 +12,11 @@ import { setEmptying } from './taint.ts';
 /** What one pass takes on. The next does the rest. */
 const MOST_NODES = 20;
 
-async function markPods(pass: Pass, { name }: Member, isWanted: boolean): Promise<void> {
+async function markPods(pass: Pass, { name }: Member, rank: number | undefined): Promise<void> {
   const pods = await pass.kube.list(KIND.pod, { fieldSelector: `spec.nodeName=${name}` });
   try {
-    for (const pod of pods.filter((each) => needsMarkChanged(readPod(each), isWanted)))
-      await setDeletionMark(pass.kube, pod, isWanted);
+    for (const pod of pods.filter((each) => needsMarkChanged(readPod(each), rank)))
+      await setDeletionMark(pass.kube, pod, rank);
   } catch (error) {
     // The marks only save evictions, so a cluster may refuse them.
     if (!hasStatus(error, 403)) throw error;
@@ -26,12 +26,12 @@ async function markPods(pass: Pass, { name }: Member, isWanted: boolean): Promis
 /** New pods avoid the nodes that are to empty, and scale-downs take pods from them first. */
 export function markEmptying(pass: Pass, { inventory, emptying }: Disruption): Promise<EpochMs | undefined> {
   const hasWrongTaint = (member: Member) => isEmptying(member) !== emptying.has(member);
-  const hasWrongMarks = (member: Member) => member.pods.some((pod) => needsMarkChanged(pod, emptying.has(member)));
+  const hasWrongMarks = (member: Member) => member.pods.some((pod) => needsMarkChanged(pod, emptying.get(member)));
   const changed = inventory.members.filter(
     (member) => !isLeaving(member) && !member.move && (hasWrongTaint(member) || hasWrongMarks(member)),
   );
   return eachAlone(pass, changed.slice(0, MOST_NODES), async (member) => {
     if (hasWrongTaint(member)) await setEmptying(pass, member, emptying.has(member));
-    if (hasWrongMarks(member)) await markPods(pass, member, emptying.has(member));
+    if (hasWrongMarks(member)) await markPods(pass, member, emptying.get(member));
   });
 }

@@ -75,8 +75,8 @@ export interface Disruption {
   readonly resizes: readonly Resize[];
   /** For `DisruptionHistory`. */
   readonly demand?: DemandHistory;
-  /** The nodes that new pods should avoid, so that they empty by themselves. */
-  readonly emptying: ReadonlySet<Member>;
+  /** The nodes that new pods should avoid, so that they empty by themselves, each with the rank of its pods' marks. */
+  readonly emptying: ReadonlyMap<Member, number>;
   readonly inventory: Inventory;
   /** For `DisruptionHistory`, when this pass made a long search in vain. */
   readonly nextSearchAt?: EpochMs;
@@ -94,7 +94,7 @@ export function decideDisruption(view: ClusterView, market: Market, at: Disrupti
   const budgets = createBudgets(inventory, history, now, rollouts.verdicts);
   const freeRoom = once(() => measureFreeRoom(inventory, { now, settings }));
   const changed = withDemandNow(history.demand, inventory, now);
-  const demand = withOverpayments(changed, inventory, at);
+  const demand = withOverpayments(changed, history.rounds, inventory, at);
   const trends = new Map(inventory.policies.map(({ name }) => [name, trendOf(demand, name, now)]));
   const plan = createDisruptionPlan({
     trendOf: (pool) => trends.get(pool),
@@ -162,7 +162,7 @@ export function decideDisruption(view: ClusterView, market: Market, at: Disrupti
     imageNotes: standDown ? [] : imageNotes(inventory, rollouts.verdicts, at),
     resizes,
     demand,
-    emptying: standDown ? new Set() : new Set([...nodesToEmpty(plan, minimums)].filter((node) => !pauseOf(node))),
+    emptying: new Map(standDown ? [] : [...nodesToEmpty(plan, minimums)].filter(([node]) => !pauseOf(node))),
     inventory,
     nextSearchAt,
     lookAgainAt: earliest([

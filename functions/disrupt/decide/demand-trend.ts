@@ -9,8 +9,17 @@ import { type Inventory, podsOf } from './inventory.ts';
 
 const change = z.object({ at: z.number(), cores: z.number() });
 
-/** The share by which a pool's nodes cost more than fresh ones for its pods: when last measured, and on average. */
-const overpayment = z.object({ at: z.number(), latest: z.number().optional(), mean: z.number().optional() });
+const overpayment = z.object({
+  at: z.number(),
+  /** The share by which a pool's nodes cost more than fresh ones for its pods: when last measured, and on average. */
+  latest: z.number().optional(),
+  mean: z.number().optional(),
+  /** Both were then more than is tolerated, and `latest` has been since. Pods are moved only while it is set. */
+  since: z.number().optional(),
+  /** Dollars an hour for an average pod on fresh nodes. */
+  podPrice: z.number().optional(),
+});
+export type Overpayment = z.infer<typeof overpayment>;
 
 /** By pool: what its workloads last asked for, and the latest times at which that changed. */
 export const demandHistory = z.object({
@@ -78,15 +87,11 @@ function usualGapOf(changes: readonly { readonly at: EpochMs }[]): number {
   return gaps[Math.floor(gaps.length / 2)] ?? 0;
 }
 
-/** For a pool whose workloads have been changing, minutes or hours apart: until when it counts as such, if nothing else changes. */
-export function changesSlowlyUntil(
-  history: DemandHistory | undefined,
-  pool: string,
-  now: EpochMs,
-): EpochMs | undefined {
+/** Whether the pool's workloads have lately been changing, minutes or hours apart. */
+export function changesSlowly(history: DemandHistory | undefined, pool: string, now: EpochMs): boolean {
   const changes = history?.pools[pool]?.changes ?? [];
-  const until = (changes.at(-TREND.fewestChanges)?.at ?? -Infinity) + TREND.rememberedMs;
-  return now < until && usualGapOf(changes) >= TREND.slowGapMs ? until : undefined;
+  const since = changes.at(-TREND.fewestChanges)?.at ?? -Infinity;
+  return now - since < TREND.rememberedMs && usualGapOf(changes) >= TREND.slowGapMs;
 }
 
 export function trendOf(history: DemandHistory | undefined, pool: string, now: EpochMs): Trend | undefined {

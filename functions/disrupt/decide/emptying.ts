@@ -1,12 +1,13 @@
-import { isFinished, type Pod } from '../../../shared/model/pod.ts';
+import { DELETION_MARKS, isFinished, type Pod } from '../../../shared/model/pod.ts';
 import { sumBy } from '../../../shared/model/ranking.ts';
 import { sumResources } from '../../../shared/model/resources.ts';
 import { EMPTYING_TAINT, sameTaint } from '../../../shared/model/taints.ts';
 import { disruptionCost } from '../../../shared/scheduling/cost/eviction-cost.ts';
 import { TREND } from '../../../shared/scheduling/tuning.ts';
 import { consolidateAfterHold } from './consolidate-after.ts';
+import { changesSlowly } from './demand-trend.ts';
 import type { DisruptionPlan } from './disruption-plan.ts';
-import { type Candidate, isCandidate, isLeaving, type Member } from './inventory.ts';
+import { type Candidate, isCandidate, isLeaving, type Member, totalPrice } from './inventory.ts';
 import type { Hold } from './kept.ts';
 
 /** How full its fuller resource is. */
@@ -26,26 +27,50 @@ function mayGo({ blockers, holds, now }: DisruptionPlan, node: Candidate): boole
   );
 }
 
+/** Which nodes of a pool are to empty first, and how many. */
+interface EmptyingOrder {
+  meritOf(node: Candidate): number;
+  /** Into `DELETION_MARKS`. */
+  rankOf(node: Candidate): number;
+  /** Of the pool's price. */
+  readonly leastShare: number;
+}
+
+/** Where changes are quick, moves do most of the emptying, and these are the nodes that they will take. */
+const DEAREST_FIRST: EmptyingOrder = {
+  meritOf: (node) => (node.pricePerHour ?? 0) / disruptionCost([node]),
+  rankOf: () => 0,
+  leastShare: 0,
+};
+
+/** Where they are slow, scale-downs do it. Unranked, one would take from the most crowded node, and empty none. */
+const FEWEST_PODS_FIRST: EmptyingOrder = {
+  meritOf: (node) => 1 / disruptionCost([node]),
+  rankOf: ({ movable }) => Math.max(0, DELETION_MARKS.length - 1 - Math.floor(Math.log2(movable.length || 1))),
+  leastShare: TREND.slowEmptyingShare,
+};
+
 /**
  * kube-scheduler spreads new pods over all nodes, so none empties by itself, and moved pods land on the next node to go.
- * In a pool whose workloads keep changing, this names the nodes that cost most for their pods, which new pods should avoid.
+ * In a pool whose workloads keep changing, this names the nodes that new pods should avoid, with the rank of their pods' marks.
  */
-export function nodesToEmpty(plan: DisruptionPlan, staying: ReadonlyMap<Member, Hold>): Set<Member> {
-  const chosen = new Set<Member>();
-  const meritOf = (node: Candidate) =>
-    ((node.pricePerHour ?? 0) / disruptionCost([node])) * (isEmptying(node) ? TREND.emptyingLead : 1);
+export function nodesToEmpty(plan: DisruptionPlan, staying: ReadonlyMap<Member, Hold>): Map<Member, number> {
+  const chosen = new Map<Member, number>();
   for (const { name } of plan.inventory.policies.filter((policy) => plan.trendOf(policy.name))) {
+    const { meritOf, rankOf, leastShare } = changesSlowly(plan.demand, name, plan.now)
+      ? FEWEST_PODS_FIRST
+      : DEAREST_FIRST;
     const nodes = plan.inventory
       .inPool(name)
       .filter(isCandidate)
       .filter((node) => !staying.has(node) && mayGo(plan, node));
-    let spare = TREND.emptyingShare * sumBy(nodes, (node) => (node.pricePerHour ?? 0) * (1 - fullnessOf(node)));
-    for (const { node } of nodes
-      .map((each) => ({ node: each, merit: meritOf(each) }))
-      .sort((a, b) => b.merit - a.merit)) {
+    const unused = sumBy(nodes, (node) => (node.pricePerHour ?? 0) * (1 - fullnessOf(node)));
+    let spare = Math.max(TREND.emptyingShare * unused, leastShare * totalPrice(nodes));
+    const ranked = nodes.map((node) => ({ node, merit: meritOf(node) * (isEmptying(node) ? TREND.emptyingLead : 1) }));
+    for (const { node } of ranked.sort((a, b) => b.merit - a.merit)) {
       if (spare <= 0) break;
       spare -= node.pricePerHour ?? 0;
-      chosen.add(node);
+      chosen.set(node, rankOf(node));
     }
   }
   return chosen;
@@ -55,7 +80,10 @@ export const isEmptying = ({ node }: Member): boolean =>
   node?.taints.some((taint) => sameTaint(taint, EMPTYING_TAINT)) ?? false;
 
 /** Only a ReplicaSet reads the mark, and a user's own value always stands. */
-export function needsMarkChanged({ owner, deletionMark, deletedAt }: Pod, isNodeEmptying: boolean): boolean {
-  if (deletedAt !== undefined) return false;
-  return isNodeEmptying ? deletionMark === undefined && owner?.kind === 'ReplicaSet' : deletionMark === 'joiner';
+export function needsMarkChanged(
+  { owner, deletionMark, deletionRank = 0, deletedAt }: Pod,
+  rank: number | undefined,
+): boolean {
+  if (deletedAt !== undefined || deletionMark === 'user') return false;
+  return deletionMark === 'joiner' ? deletionRank !== rank : rank !== undefined && owner?.kind === 'ReplicaSet';
 }

@@ -13,6 +13,8 @@ export const round = z.object({
   pools: z.array(z.string()),
   /** The shapes of the pods that consolidation evicted. */
   shapes: z.array(z.string()),
+  /** By pool, how many pods that was. */
+  evictions: z.record(z.string(), z.number()).optional(),
 });
 export type Round = z.infer<typeof round>;
 
@@ -41,6 +43,13 @@ const MOST_SHAPES = 2000;
 export function roundOf(moves: readonly Pick<Move, 'reason' | 'members'>[], at: EpochMs): Round {
   const chosen = moves.filter(({ reason }) => reason !== 'Unhealthy');
   const pools = chosen.flatMap(({ members }) => members.flatMap(({ policy }) => policy?.name ?? []));
-  const evicted = moves.flatMap(({ reason, members }) => (isConsolidation(reason) ? podsOf(members) : []));
-  return { at, pools, shapes: [...new Set(evicted.map(({ shape }) => shape.id))].slice(0, MOST_SHAPES) };
+  const consolidated = moves.flatMap(({ reason, members }) => (isConsolidation(reason) ? members : []));
+  const shapes = [...new Set(podsOf(consolidated).map(({ shape }) => shape.id))].slice(0, MOST_SHAPES);
+  const byPool = [...Map.groupBy(consolidated, ({ policy }) => policy?.name ?? '')];
+  return {
+    at,
+    pools,
+    shapes,
+    evictions: Object.fromEntries(byPool.map(([pool, nodes]) => [pool, podsOf(nodes).length])),
+  };
 }

@@ -2,7 +2,7 @@ import { z } from 'zod';
 import type { KubeObject } from '../kinds.ts';
 import { DO_NOT_DISRUPT, DO_NOT_EVICT, LABEL, type Labels, RELEASED_FROM, SAFE_TO_EVICT } from '../labels.ts';
 import type { Pod, PodOwner } from '../pod.ts';
-import { DELETION_COST, GOES_FIRST, isDaemon } from '../pod.ts';
+import { DELETION_COST, DELETION_MARKS, isDaemon } from '../pod.ts';
 import { type Resources, toResources } from '../resources.ts';
 import { HOUR_MS, MINUTE_MS } from '../time.ts';
 import { compact, controllerOf, epochMs, metadata } from './metadata.ts';
@@ -90,12 +90,7 @@ export function readPod(object: KubeObject, intern: Intern = identify): Pod {
     nominatedNodeName: status.nominatedNodeName || undefined,
     ...protectionOf(annotations),
     deletionCost: deletionCostOf(annotations),
-    deletionMark:
-      annotations[DELETION_COST] === undefined
-        ? undefined
-        : annotations[DELETION_COST] === GOES_FIRST
-          ? 'joiner'
-          : 'user',
+    ...deletionMarkOf(annotations[DELETION_COST]),
     volumeClaims: claims.length > 0 ? claims : undefined,
     ephemeralVolumes: ephemeralVolumes?.length ? ephemeralVolumes : undefined,
   });
@@ -118,8 +113,16 @@ function int32Of(text = ''): number | undefined {
   return value >= -INT32 && value < INT32 ? value : undefined;
 }
 
+function deletionMarkOf(cost: string | undefined): Pick<Pod, 'deletionMark' | 'deletionRank'> {
+  if (cost === undefined) return {};
+  const rank = DELETION_MARKS.indexOf(cost);
+  return rank < 0 ? { deletionMark: 'user' } : { deletionMark: 'joiner', deletionRank: rank || undefined };
+}
+
 function deletionCostOf(annotations: Labels): number | undefined {
-  const older = annotations[DELETION_COST] === GOES_FIRST ? undefined : int32Of(annotations[DELETION_COST]);
+  const older = DELETION_MARKS.includes(annotations[DELETION_COST] ?? '')
+    ? undefined
+    : int32Of(annotations[DELETION_COST]);
   // Karpenter writes the lowest value on the pods of a node that it is disrupting, and it outlives Karpenter.
   return (int32Of(annotations['karpenter.sh/disruption-cost']) ?? (older === -INT32 ? undefined : older)) || undefined;
 }

@@ -1,6 +1,7 @@
 import { sumBy } from '../../../../shared/model/ranking.ts';
 import { type EpochMs, MINUTE_MS } from '../../../../shared/model/time.ts';
 import { CONSOLIDATION } from '../../../../shared/scheduling/tuning.ts';
+import { changesSlowly } from '../demand-trend.ts';
 import type { DisruptionPlan } from '../disruption-plan.ts';
 import { type Candidate, podsOf, totalPrice } from '../inventory.ts';
 import { type Hold, isHold } from '../kept.ts';
@@ -8,6 +9,7 @@ import { type Slack, strandedHold } from '../rehome.ts';
 import { strandedTogether } from './combined-moves.ts';
 import { bufferHold, ineligibleHold, turnHolds } from './eligibility.ts';
 import { type ConsolidationOption, evaluate, isSpot } from './evaluate.ts';
+import { firstRoundOf, withFirstRound } from './merge-in-rounds.ts';
 import { paybackHold } from './payback.ts';
 import { savingPerEvictionCheck } from './saving-per-eviction.ts';
 import { type NodeSet, shortlist, worthReplanning } from './shortlist.ts';
@@ -53,9 +55,10 @@ export function consolidate(
   if (eligible.length === 0) return undefined;
 
   const search: Search = { plan, maxSteps, steps: 0, verdicts: new Map(), stranding: new Set() };
-  const { singles, groups } = shortlist(plan.freeRoom().planner, eligible);
+  const { singles, groups, smallest } = shortlist(plan.freeRoom().planner, eligible);
   const canMerge = (node: Candidate): boolean => plan.settings.spotToSpotConsolidation || !isSpot(node);
-  const merged = groups(canMerge);
+  const isSlow = (node: Candidate): boolean => changesSlowly(plan.demand, node.policy.name, plan.now);
+  const merged = [...smallest((node) => canMerge(node) && isSlow(node)), ...groups(canMerge)];
   choose(search, [
     ...explore(search, inRotation(singles, plan.now), CONSOLIDATION.stepShares.singles),
     ...explore(search, merged, CONSOLIDATION.stepShares.groups),
@@ -87,11 +90,12 @@ const explore = (search: Search, sets: readonly NodeSet[], share: number): Conso
 
 function tryOut(search: Search, nodes: readonly Candidate[], slack?: Slack): ConsolidationOption | undefined {
   const { plan } = search;
-  const conflict = plan.conflict(nodes, 'Underutilized') ?? paybackHold(plan, nodes, totalPrice(nodes));
+  const first = firstRoundOf(plan, nodes);
+  const conflict = plan.conflict(first, 'Underutilized') ?? paybackHold(plan, nodes, totalPrice(nodes));
   // Beyond its pods, a what-if has a fixed cost, and one for the nodes that it looks through.
   if (!conflict) search.steps += podsOf(nodes).length + 50 + plan.inventory.members.length / 20;
   const outcome = conflict ?? evaluate(plan, nodes, slack);
-  if (!isHold(outcome)) return outcome;
+  if (!isHold(outcome)) return withFirstRound(outcome, first);
   // The reason that a node is given is the one that its tightest plan met.
   return slack ? undefined : refuse(search, nodes, outcome);
 }

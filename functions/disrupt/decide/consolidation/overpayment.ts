@@ -1,4 +1,5 @@
 import { withinCommitments } from '../../../../shared/demand/within-commitments.ts';
+import { sumBy } from '../../../../shared/model/ranking.ts';
 import type { Moment } from '../../../../shared/model/settings.ts';
 import {
   atTheMargin,
@@ -9,17 +10,22 @@ import {
 } from '../../../../shared/scheduling/cost/margin.ts';
 import { createPlanner } from '../../../../shared/scheduling/planner.ts';
 import { TREND } from '../../../../shared/scheduling/tuning.ts';
-import { changesSlowlyUntil, type DemandHistory } from '../demand-trend.ts';
+import { changesSlowly, type DemandHistory, type Overpayment } from '../demand-trend.ts';
 import type { DisruptionPlan } from '../disruption-plan.ts';
+import type { Round } from '../history.ts';
 import type { Candidate, Inventory } from '../inventory.ts';
 import { isCandidate, isLeaving, namesOf, podsOf, totalPrice } from '../inventory.ts';
 import { type Hold, poolNamed } from '../kept.ts';
 import { percent } from '../move.ts';
 
-const { tolerated, measuredEveryMs, averagedOverMs } = TREND.overpayment;
+const { tolerated, measuredEveryMs, averagedOverMs, evictionCharge } = TREND.overpayment;
 
 /** Commitments are paid for anyway, so only what the pool adds to them is compared. Undefined if no share can be told. */
-function measure({ view, market, pricing, inPool }: Inventory, pool: string, at: Moment): number | undefined {
+function measure(
+  { view, market, pricing, inPool }: Inventory,
+  pool: string,
+  at: Moment,
+): Required<Pick<Overpayment, 'latest' | 'podPrice'>> | undefined {
   const nodes = inPool(pool)
     .filter(isCandidate)
     .filter((node) => !isLeaving(node));
@@ -38,7 +44,11 @@ function measure({ view, market, pricing, inPool }: Inventory, pool: string, at:
     at,
   );
   if (unschedulable.length > 0 || launch.length === 0) return undefined;
-  if (!pricing) return totalPrice(nodes) / totalPrice(launch) - 1;
+  const against = (price: number, freshPrice: number) => ({
+    latest: price / freshPrice - 1,
+    podPrice: freshPrice / podsOf(nodes).length,
+  });
+  if (!pricing) return against(totalPrice(nodes), totalPrice(launch));
 
   const billWith = (added: readonly Bought[]) => pricing.billOf([...boughtSoFar(rest), ...added]);
   const [none, own, fresh] = [billWith([]), billWith([...claims].map(boughtBy)), billWith(boughtIn(view, launch))];
@@ -46,23 +56,34 @@ function measure({ view, market, pricing, inPool }: Inventory, pool: string, at:
   // Room that is paid for and idle is never left to time.
   return added < 1e-9 || own.unusedPerHour > fresh.unusedPerHour + 1e-9
     ? undefined
-    : (own.paidPerHour - fresh.paidPerHour) / added;
+    : against(own.paidPerHour - none.paidPerHour, added);
 }
 
-/** The history with each slowly changing pool measured, or the same object if none is due.  */
+/** Evictions are paid for out of the waste that has built up, so a pool that has just been moved must waste more before it is again. */
+function next(before: Overpayment | undefined, measured: Overpayment, evictedShare: number): Overpayment {
+  const { at, latest } = measured;
+  if (latest === undefined) return { at, mean: before?.mean };
+  const weight = before?.mean === undefined ? 1 : 1 - Math.exp((before.at - at) / averagedOverMs);
+  const mean = Math.max(0, weight * latest + (1 - weight) * (before?.mean ?? 0) - evictionCharge * evictedShare);
+  const since = before?.since ?? (mean > tolerated ? at : undefined);
+  return { ...measured, mean, since: latest > tolerated ? since : undefined };
+}
+
+/** The history with each slowly changing pool measured, or the same object if none is due. */
 export function withOverpayments(
   history: DemandHistory | undefined,
+  rounds: readonly Round[],
   inventory: Inventory,
   at: Moment,
 ): DemandHistory | undefined {
   const { now } = at;
   const measured = Object.entries(history?.pools ?? {}).flatMap(([name, known]) => {
     const before = known.overpayment;
-    if (!changesSlowlyUntil(history, name, now) || (before && now < before.at + measuredEveryMs)) return [];
-    const latest = measure(inventory, name, at);
-    const weight = before?.mean === undefined ? 1 : 1 - Math.exp((before.at - now) / averagedOverMs);
-    const mean = latest === undefined ? before?.mean : weight * latest + (1 - weight) * (before?.mean ?? 0);
-    return [[name, { ...known, overpayment: { at: now, latest, mean } }]];
+    if (!changesSlowly(history, name, now) || (before && now < before.at + measuredEveryMs)) return [];
+    const evicted = sumBy(rounds, (round) => (round.at > (before?.at ?? now) && round.evictions?.[name]) || 0);
+    const evictedShare = evicted / Math.max(1, podsOf(inventory.inPool(name)).length);
+    const overpayment = next(before, { at: now, ...measure(inventory, name, at) }, evictedShare);
+    return [[name, { ...known, overpayment }]];
   });
   return measured.length === 0 ? history : { pools: { ...history?.pools, ...Object.fromEntries(measured) } };
 }
@@ -72,10 +93,9 @@ export function overpaymentHold(
   { demand, now }: DisruptionPlan,
   { policy: { name }, movable }: Candidate,
 ): Hold | undefined {
-  const { at = -Infinity, latest, mean = 0 } = demand?.pools[name]?.overpayment ?? {};
+  const { at = -Infinity, latest, since } = demand?.pools[name]?.overpayment ?? {};
   const until = at + measuredEveryMs;
-  if (movable.length === 0 || now >= until || latest === undefined || Math.min(latest, mean) > tolerated)
-    return undefined;
+  if (movable.length === 0 || now >= until || latest === undefined || since !== undefined) return undefined;
   const reason = `The workloads of NodePool ${name} keep changing, and it has not stayed over ${percent(tolerated)} dearer than fresh nodes would be.`;
   return { code: 'WouldNotRepay', reason, holder: poolNamed(name), until };
 }

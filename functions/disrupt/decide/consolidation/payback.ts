@@ -1,10 +1,10 @@
 import { type Pod, podKey } from '../../../../shared/model/pod.ts';
 import { sumBy } from '../../../../shared/model/ranking.ts';
-import { SECOND_MS } from '../../../../shared/model/time.ts';
+import { type EpochMs, SECOND_MS } from '../../../../shared/model/time.ts';
 import { disruptionCost, evictionCost } from '../../../../shared/scheduling/cost/eviction-cost.ts';
 import { TREND } from '../../../../shared/scheduling/tuning.ts';
 import { podNamed } from '../../../../shared/workloads/pod-rules.ts';
-import { changesSlowlyUntil } from '../demand-trend.ts';
+import { changesSlowly } from '../demand-trend.ts';
 import type { DisruptionPlan } from '../disruption-plan.ts';
 import { ROUND_KEPT_MS, SUCCESSOR_MS } from '../history.ts';
 import { type Candidate, podsOf, totalPrice } from '../inventory.ts';
@@ -19,7 +19,7 @@ export function justMovedHold(
   { rounds, demand, now }: DisruptionPlan,
   { policy, movable }: Candidate,
 ): Hold | undefined {
-  if (!changesSlowlyUntil(demand, policy.name, now)) return undefined;
+  if (!changesSlowly(demand, policy.name, now)) return undefined;
   for (const { at, shapes } of rounds.filter((round) => now < round.at + ROUND_KEPT_MS)) {
     // Creation times are in whole seconds.
     const pod = movable.find(
@@ -37,6 +37,33 @@ export function justMovedHold(
   return undefined;
 }
 
+/** What each eviction must save, in dollars an hour. */
+interface Terms {
+  readonly perEviction: number;
+  readonly why: string;
+  readonly until: EpochMs;
+}
+
+function quickTerms({ trendOf, inventory }: DisruptionPlan, pool: string, buys: boolean): Terms | undefined {
+  const trend = trendOf(pool);
+  if (!trend) return undefined;
+  const all = inventory.inPool(pool);
+  const factor = (buys ? TREND.replacementFactor : 1) * TREND.savingPerEviction[trend.direction];
+  return {
+    perEviction: (factor * totalPrice(all)) / disruptionCost(all),
+    why: `their demand is ${trend.direction}`,
+    until: trend.steadyAt,
+  };
+}
+
+/** Nodes that fit this hour's demand a little better will not fit tonight's. Waste that outlasts a day's swing is worth any move. */
+function slowTerms({ demand, now }: DisruptionPlan, pool: string): Terms | undefined {
+  const { since, podPrice } = demand?.pools[pool]?.overpayment ?? {};
+  const until = (since ?? now) + TREND.overpayment.lastingMs;
+  if (podPrice === undefined || now >= until) return undefined;
+  return { perEviction: TREND.slowSavingPerEviction * podPrice, why: 'its waste has not yet lasted a day', until };
+}
+
 /** In a pool whose workloads keep changing, why a move that saves this much would not repay its evictions. */
 export function paybackHold(
   plan: DisruptionPlan,
@@ -45,17 +72,11 @@ export function paybackHold(
   buys = false,
 ): Hold | undefined {
   const name = nodes[0]?.policy.name ?? '';
-  const trend = plan.trendOf(name);
-  // Where changes are slow, `overpaymentHold` has judged the pool as a whole.
-  if (!trend || changesSlowlyUntil(plan.demand, name, plan.now)) return undefined;
-  const [all, pods] = [plan.inventory.inPool(name), podsOf(nodes)];
-  const cost =
-    (buys ? TREND.replacementFactor : 1) *
-    sumBy(pods, (pod) => evictionCost(pod) * (isSlowToMove(pod) ? TREND.slowPodFactor : 1));
-  if (saving < (cost * TREND.savingPerEviction[trend.direction] * totalPrice(all)) / disruptionCost(all)) {
-    const trade = `Moving ${pods.length} pods would save at most ${dollars(saving)} an hour`;
-    const reason = `${trade}, and not for long: the workloads of NodePool ${name} keep changing, and their demand is ${trend.direction}.`;
-    return { code: 'WouldNotRepay', reason, holder: poolNamed(name), until: trend.steadyAt };
-  }
-  return undefined;
+  const terms = changesSlowly(plan.demand, name, plan.now) ? slowTerms(plan, name) : quickTerms(plan, name, buys);
+  const pods = podsOf(nodes);
+  const evictions = sumBy(pods, (pod) => evictionCost(pod) * (isSlowToMove(pod) ? TREND.slowPodFactor : 1));
+  if (!terms || saving >= evictions * terms.perEviction) return undefined;
+  const trade = `Moving ${pods.length} pods would save at most ${dollars(saving)} an hour`;
+  const reason = `${trade}, and not for long: the workloads of NodePool ${name} keep changing, and ${terms.why}.`;
+  return { code: 'WouldNotRepay', reason, holder: poolNamed(name), until: terms.until };
 }

@@ -4,7 +4,7 @@ import { sumResources } from '../../../../shared/model/resources.ts';
 import { disruptionCost } from '../../../../shared/scheduling/cost/eviction-cost.ts';
 import type { Planner } from '../../../../shared/scheduling/planner.ts';
 import { plus } from '../../../../shared/scheduling/snapshot/vector.ts';
-import { CONSOLIDATION } from '../../../../shared/scheduling/tuning.ts';
+import { CONSOLIDATION, TREND } from '../../../../shared/scheduling/tuning.ts';
 import type { Candidate } from '../inventory.ts';
 import { namesOf } from '../inventory.ts';
 import type { Policy } from '../policy.ts';
@@ -19,6 +19,8 @@ export interface NodeSet {
   readonly saving: number;
 }
 
+const poolOf = ({ nodes: [node] }: NodeSet) => node?.policy.name;
+const isPromising = ({ saving, price }: NodeSet): boolean => saving >= price * CONSOLIDATION.promisingShare;
 const meritOf = ({ saving, cost }: NodeSet): number => saving / cost;
 export const byMerit = (a: NodeSet, b: NodeSet): number => meritOf(b) - meritOf(a);
 
@@ -27,6 +29,8 @@ export interface Shortlist {
   readonly singles: readonly NodeSet[];
   /** Sets of the nodes that `canMerge`, the most promising first. */
   groups(canMerge: (node: Candidate) => boolean): NodeSet[];
+  /** For each pool, its nodes with the fewest pods, as many as would best fill larger ones. */
+  smallest(canMerge: (node: Candidate) => boolean): NodeSet[];
 }
 
 export function shortlist(planner: Planner, nodes: readonly Candidate[]): Shortlist {
@@ -55,10 +59,15 @@ export function shortlist(planner: Planner, nodes: readonly Candidate[]): Shortl
     return grown;
   }
 
-  function inBulk(sets: readonly NodeSet[]): NodeSet[] {
+  /** The first alone, the first two together, and so on. */
+  function accumulate(sets: readonly NodeSet[]): NodeSet[] {
     const grown = sets.slice(0, 1);
-    for (const set of sets.slice(1, CONSOLIDATION.bulkSizes.at(-1))) grown.push(join(grown.at(-1) ?? set, set));
-    return grown.filter(
+    for (const set of sets.slice(1)) grown.push(join(grown.at(-1) ?? set, set));
+    return grown;
+  }
+
+  function inBulk(sets: readonly NodeSet[]): NodeSet[] {
+    return accumulate(sets.slice(0, CONSOLIDATION.bulkSizes.at(-1))).filter(
       (set, index) => index > 0 && (CONSOLIDATION.bulkSizes.includes(set.nodes.length) || index === sets.length - 1),
     );
   }
@@ -72,7 +81,7 @@ export function shortlist(planner: Planner, nodes: readonly Candidate[]): Shortl
 
   function groups(canMerge: (node: Candidate) => boolean): NodeSet[] {
     const sets = singles.filter((set) => set.nodes.every(canMerge));
-    const poolOf = ({ nodes: [node] }: NodeSet) => node?.policy.name;
+
     // Pods that are tied to a zone can share a new node only with others of that zone.
     const zoneOf = (set: NodeSet) => `${poolOf(set)} ${set.nodes[0]?.labels[LABEL.zone]}`;
     const scopes = [sets, ...Map.groupBy(sets, poolOf).values(), ...Map.groupBy(sets, zoneOf).values()];
@@ -85,12 +94,17 @@ export function shortlist(planner: Planner, nodes: readonly Candidate[]): Shortl
     ]);
     const keyOf = (set: NodeSet): string => namesOf(set.nodes).sort().join();
     const distinct = new Map(found.map((set) => [keyOf(set), set]));
-    return [...distinct.values()]
-      .filter(({ saving, price }) => saving >= price * CONSOLIDATION.promisingShare)
-      .sort(byMerit);
+    return [...distinct.values()].filter(isPromising).sort(byMerit);
   }
 
-  return { singles, groups };
+  function smallest(canMerge: (node: Candidate) => boolean): NodeSet[] {
+    const sets = singles.filter((set) => set.nodes.every(canMerge)).sort((a, b) => a.cost - b.cost);
+    return [...Map.groupBy(sets, poolOf).values()].flatMap((inPool) =>
+      accumulate(inPool.slice(0, TREND.mergeInRounds.mostNodes)).slice(1).filter(isPromising).sort(byMerit).slice(0, 1),
+    );
+  }
+
+  return { singles, groups, smallest };
 }
 
 /** Of the sets whose tightest plan would strand a pod, the few that are worth planning again with slack. */
