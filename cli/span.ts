@@ -15,6 +15,12 @@ export function durationOf(text: string): number | undefined {
   return durationMs !== undefined && durationMs <= LONGEST_DAYS * DAY_MS ? durationMs : undefined;
 }
 
+export function parseLength(text: string): number {
+  const durationMs = durationOf(text);
+  if (durationMs === undefined) throw new InvalidArgumentError('Write a length such as 30m, 2h or 3d.');
+  return durationMs;
+}
+
 export function parseMoment(text: string): string {
   if (durationOf(text) !== undefined || !Number.isNaN(utcTimeOf(text.trim()))) return text;
   throw new InvalidArgumentError(

@@ -1,13 +1,14 @@
 import { type Command, InvalidArgumentError } from 'commander';
 import { readSwitches } from '../../shared/cluster/control.ts';
+import { KIND } from '../../shared/model/kinds.ts';
 import { describePause, pauseKeyOf, pausesIn, pauseValueOf } from '../../shared/model/pauses.ts';
 import { SECOND_MS } from '../../shared/model/time.ts';
 import { connectCluster } from '../cluster.ts';
+import { findPool } from '../find-pool.ts';
 import { clockOf, complain, type Host, printable } from '../host.ts';
 import { type ClusterOptions, withClusterOptions, withExamples } from '../options.ts';
-import { durationOf } from '../span.ts';
+import { parseLength } from '../span.ts';
 import { setSwitches } from '../switches.ts';
-import { findPool } from './find-pool.ts';
 
 interface Options extends ClusterOptions {
   readonly for?: number;
@@ -19,9 +20,9 @@ interface Options extends ClusterOptions {
 /** Every held node's condition quotes it. */
 const LONGEST_REASON = 200;
 
-function parseLength(text: string): number {
-  const durationMs = durationOf(text);
-  if (!durationMs) throw new InvalidArgumentError('Write a length such as 30m, 2h or 3d.');
+function parsePauseLength(text: string): number {
+  const durationMs = parseLength(text);
+  if (durationMs === 0) throw new InvalidArgumentError('Write a length above zero, such as 30m.');
   return durationMs;
 }
 
@@ -32,7 +33,7 @@ function parseReason(text: string): string {
 
 export function define(command: Command, host: Host): void {
   withClusterOptions(command)
-    .option('--for <length>', 'end by itself after this long, such as 30m, 2h or 3d', parseLength)
+    .option('--for <length>', 'end by itself after this long, such as 30m, 2h or 3d', parsePauseLength)
     .option('--reason <text>', 'shown by "joiner status" and "joiner why"', parseReason)
     .option('--pool <name>', 'only this NodePool')
     .option('--disruption', 'only stop moving and removing nodes, and go on buying them')
@@ -47,7 +48,7 @@ export function define(command: Command, host: Host): void {
 async function run(host: Host, options: Options): Promise<void> {
   const { pool, reason, disruption: disruptionOnly } = options;
   const kube = connectCluster(host, options);
-  if (pool !== undefined) await findPool(kube, pool);
+  if (pool !== undefined) findPool(await kube.list(KIND.nodePool), pool);
   const now = clockOf(host).now();
   const pause = {
     pool,

@@ -8,11 +8,11 @@ import { FAILED_IMAGES_ANNOTATION, ROLLOUT } from '../../shared/model/records/ro
 import { classKindOf } from '../../shared/providers/registry.ts';
 import { readPool } from '../../shared/view/karpenter.ts';
 import { connectCluster } from '../cluster.ts';
+import { findPool } from '../find-pool.ts';
 import type { Host } from '../host.ts';
 import { clockOf, complain } from '../host.ts';
 import { type ClusterOptions, withClusterOptions, withExamples } from '../options.ts';
 import { requireInstalled, setSwitches } from '../switches.ts';
-import { findPool } from './find-pool.ts';
 
 interface Options extends ClusterOptions {
   readonly pool?: string;
@@ -34,7 +34,7 @@ async function annotate(
 }
 
 async function resumeRollout(host: Host, kube: Kube, name: string): Promise<void> {
-  const ref = readPool(await findPool(kube, name)).spec.template.spec.nodeClassRef;
+  const ref = readPool(findPool(await kube.list(KIND.nodePool), name)).spec.template.spec.nodeClassRef;
   const kind = classKindOf(ref);
   // The pool goes first, or the failure that it still remembers would set the image aside again.
   await annotate(kube, KIND.nodePool, name, ROLLOUT.write({ resumedAt: clockOf(host).now() }));

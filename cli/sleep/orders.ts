@@ -1,12 +1,12 @@
-import { type Command, InvalidArgumentError } from 'commander';
+import type { Command } from 'commander';
 import { readSwitches } from '../../shared/cluster/control.ts';
 import type { Kube } from '../../shared/kube/kube.ts';
 import { objectMeta } from '../../shared/model/api/metadata.ts';
 import { SLEEP_ORDER, type SleepOrder } from '../../shared/model/capacity/sleep.ts';
-import { didYouMean, InputError } from '../../shared/model/input-error.ts';
+import { InputError } from '../../shared/model/input-error.ts';
 import { KIND } from '../../shared/model/kinds.ts';
 import { describePause, pauseOn, pausesIn, resumeCommandOf } from '../../shared/model/pauses.ts';
-import { DAY_MS, parseDurationMs } from '../../shared/model/time.ts';
+import { findPool } from '../find-pool.ts';
 import { clockOf, complain, type Host } from '../host.ts';
 import { type ClusterOptions, withClusterOptions } from '../options.ts';
 import { requireInstalled } from '../switches.ts';
@@ -14,12 +14,6 @@ import { requireInstalled } from '../switches.ts';
 export interface SleepOptions extends ClusterOptions {
   readonly pool?: readonly string[];
   readonly for?: number;
-}
-
-export function parseLength(text: string): number {
-  const durationMs = parseDurationMs(text) ?? Infinity;
-  if (durationMs > 366 * DAY_MS) throw new InvalidArgumentError('Write a duration of up to a year, such as 5m or 2h.');
-  return durationMs;
 }
 
 export const withPoolOption = (command: Command): Command =>
@@ -32,17 +26,11 @@ export const withPoolOption = (command: Command): Command =>
 /** Throws before anything is changed if one of the names is wrong. */
 export async function poolsNamed(kube: Kube, wanted: readonly string[] | undefined): Promise<readonly string[]> {
   await requireInstalled(kube);
-  const names = (await kube.list(KIND.nodePool)).flatMap(({ metadata }) => metadata.name ?? []);
-  const fix = 'Check --pool and --context.';
-  const missing = wanted?.find((name) => !names.includes(name));
-  if (missing !== undefined)
-    throw new InputError({
-      where: `NodePool/${missing}`,
-      problem: `It does not exist.${didYouMean(missing, names)}`,
-      fix,
-    });
-  if (names.length === 0) throw new InputError({ where: 'The cluster', problem: 'It has no NodePool.', fix });
-  return wanted ?? names;
+  const pools = await kube.list(KIND.nodePool);
+  const found = wanted?.map((name) => findPool(pools, name)) ?? pools;
+  if (found.length === 0)
+    throw new InputError({ where: 'The cluster', problem: 'It has no NodePool.', fix: 'Check --context.' });
+  return found.flatMap(({ metadata }) => metadata.name ?? []);
 }
 
 export async function writeOrders(

@@ -4,7 +4,8 @@ import { connectCluster } from '../cluster.ts';
 import { confirm } from '../confirm.ts';
 import { clockOf, type Host, printable } from '../host.ts';
 import { withExamples } from '../options.ts';
-import { parseLength, poolsNamed, type SleepOptions, withPoolOption, writeOrders } from './orders.ts';
+import { parseLength } from '../span.ts';
+import { poolsNamed, type SleepOptions, withPoolOption, writeOrders } from './orders.ts';
 
 interface Options extends SleepOptions {
   readonly gracePeriod?: number;

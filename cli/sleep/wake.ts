@@ -3,7 +3,8 @@ import { SECOND_MS, toTimestamp } from '../../shared/model/time.ts';
 import { connectCluster } from '../cluster.ts';
 import { clockOf, type Host, printable } from '../host.ts';
 import { withExamples } from '../options.ts';
-import { parseLength, poolsNamed, type SleepOptions, withPoolOption, writeOrders } from './orders.ts';
+import { parseLength } from '../span.ts';
+import { poolsNamed, type SleepOptions, withPoolOption, writeOrders } from './orders.ts';
 
 export function define(command: Command, host: Host): void {
   withPoolOption(command).option(

@@ -2,13 +2,13 @@ import { mkdtempSync, readFileSync, rmSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join, resolve } from 'node:path';
 import { App, CfnRule, Fn, Stack, Token } from 'aws-cdk-lib';
+import { zipSync } from 'fflate';
 import cdkJson from '../../cdk.json' with { type: 'json' };
 import type { Deployment } from '../../shared/deployment/schema.ts';
 import { memo } from '../../shared/model/memo.ts';
 import { buildBundles } from '../bundles/build.ts';
 import { addJoinerStacks } from '../stacks.ts';
 import { PlainSynthesizer } from './synthesizer.ts';
-import { zipOf } from './zip.ts';
 
 /** One entry of `stacks.json`. */
 export interface PlainStack {
@@ -77,8 +77,13 @@ function synthesizeInto(outdir: string, deployment: Deployment, source: string):
   return { files, stacks: stacks.toSorted((a, b) => a.order - b.order) };
 }
 
+/** A fixed date, so that the same bundle makes the same archive, and a Unix mode that lets Lambda's own user read it. */
+const ZIP_ENTRY = { mtime: new Date(1980, 0, 2), os: 3, attrs: 0o100644 << 16 };
+
 const contentsOf = (key: string, path: string): Buffer =>
-  key.endsWith('.zip') ? zipOf('index.cjs', readFileSync(join(path, 'index.cjs'))) : readFileSync(path);
+  key.endsWith('.zip')
+    ? Buffer.from(zipSync({ 'index.cjs': readFileSync(join(path, 'index.cjs')) }, ZIP_ENTRY))
+    : readFileSync(path);
 
 /** The stacks that `cdk deploy` makes, with the same logical ids, for CloudFormation alone. */
 export async function synthesizePlain(deployment: Deployment, source: string): Promise<PlainStacks> {

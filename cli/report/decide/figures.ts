@@ -1,6 +1,7 @@
 import { INTERRUPT_REASONS } from '../../../events/reasons/interrupt.ts';
 import { addedUp, type LedgerAmount, type LedgerEntry, toMillionths } from '../../../shared/history/formats.ts';
 import { sumBy } from '../../../shared/model/ranking.ts';
+import { isConsolidation } from '../../../shared/model/records/moves.ts';
 import { DAY_MS, type EpochMs, HOUR_MS, toTimestamp } from '../../../shared/model/time.ts';
 
 export interface ReportSpan {
@@ -57,7 +58,7 @@ export type LedgerTotals = Record<(typeof TOTALS)[number], number>;
 export const isInterruption = (cause: string): boolean => Object.hasOwn(INTERRUPT_REASONS, cause);
 
 function totalNameOf({ measure, name }: LedgerAmount): keyof LedgerTotals | undefined {
-  const consolidates = name === 'Empty' || name === 'Underutilized';
+  const consolidates = isConsolidation(name);
   if (measure === 'removed' && isInterruption(name)) return 'interrupted';
   if (measure === 'removed') return consolidates ? 'consolidated' : undefined;
   if (measure === 'evicted') return consolidates ? 'consolidationEvictions' : undefined;

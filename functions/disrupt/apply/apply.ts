@@ -1,3 +1,4 @@
+import { isConsolidation } from '../../../shared/model/records/moves.ts';
 import { type EpochMs, earliest, SECOND_MS } from '../../../shared/model/time.ts';
 import { removeClaim } from '../../../shared/nodeclaims/claim-writes.ts';
 import type { NextLook, Pass } from '../../../shared/runtime/loop.ts';
@@ -6,7 +7,7 @@ import { stallsOf } from '../../../shared/status/stalls.ts';
 import type { Disruption } from '../decide/decide.ts';
 import { graceEndOf } from '../decide/expiry.ts';
 import type { DisruptionHistory } from '../decide/history.ts';
-import { isConsolidation, type Move } from '../decide/move.ts';
+import type { Move } from '../decide/move.ts';
 import type { Underway } from '../decide/underway.ts';
 import { advance } from './advance.ts';
 import { beginMove } from './begin.ts';

@@ -1,4 +1,4 @@
-import { MOVE, MOVE_ANNOTATION, type MoveRecord } from '../../../shared/model/records/moves.ts';
+import { isConsolidation, MOVE, MOVE_ANNOTATION, type MoveRecord } from '../../../shared/model/records/moves.ts';
 import { sumResources } from '../../../shared/model/resources.ts';
 import { MINUTE_MS, SECOND_MS } from '../../../shared/model/time.ts';
 import { patchClaim } from '../../../shared/nodeclaims/claim-writes.ts';
@@ -7,7 +7,7 @@ import type { Pass } from '../../../shared/runtime/loop.ts';
 import { hasTimeLeft } from '../../../shared/runtime/loop.ts';
 import { isUnhealthy } from '../decide/health.ts';
 import { type Inventory, podsOf } from '../decide/inventory.ts';
-import { isConsolidation, type Move } from '../decide/move.ts';
+import type { Move } from '../decide/move.ts';
 import { type Underway, undo } from '../decide/underway.ts';
 import { plannedReport } from './reports.ts';
 import { taint } from './taint.ts';

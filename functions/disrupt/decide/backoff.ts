@@ -1,11 +1,16 @@
 import { createdAtOf } from '../../../shared/model/records/claims.ts';
-import { BACKOFF, type Backoff, MOVE_ANNOTATION, type MoveReason } from '../../../shared/model/records/moves.ts';
+import {
+  BACKOFF,
+  type Backoff,
+  isConsolidation,
+  MOVE_ANNOTATION,
+  type MoveReason,
+} from '../../../shared/model/records/moves.ts';
 import { type EpochMs, HOUR_MS, MINUTE_MS, toTimestamp } from '../../../shared/model/time.ts';
 import { podsDigest } from './consolidate-after.ts';
 import type { DisruptionHistory } from './history.ts';
 import type { Inventory, Member } from './inventory.ts';
 import { type Hold, poolNamed } from './kept.ts';
-import { isConsolidation } from './move.ts';
 
 const FIRST_WAIT_MS = { launch: 5 * MINUTE_MS, objection: MINUTE_MS };
 const LONGEST_WAIT_MS = 6 * HOUR_MS;

@@ -12,6 +12,7 @@ import { once } from '../../../shared/model/memo.ts';
 import { isReady } from '../../../shared/model/node.ts';
 import { isFinished, type Pod, podKey } from '../../../shared/model/pod.ts';
 import type { MoveReason } from '../../../shared/model/records/moves.ts';
+import { isConsolidation } from '../../../shared/model/records/moves.ts';
 import type { EpochMs } from '../../../shared/model/time.ts';
 import {
   type Blocker,
@@ -24,7 +25,6 @@ import { expiryOf } from './expiry.ts';
 import type { Candidate, Inventory, Member } from './inventory.ts';
 import { type Hold, poolNamed } from './kept.ts';
 import { loneReplicaFinder } from './lone-replicas.ts';
-import { isConsolidation } from './move.ts';
 
 /** What protects a node from a move. It is asked when a move is planned, and again after the taint. */
 export interface Blockers {

@@ -1,9 +1,10 @@
 import { z } from 'zod';
+import { isConsolidation } from '../../../shared/model/records/moves.ts';
 import type { EpochMs } from '../../../shared/model/time.ts';
 import { HOUR_MS, MINUTE_MS } from '../../../shared/model/time.ts';
 import type { DemandHistory } from './demand-trend.ts';
 import { podsOf } from './inventory.ts';
-import { isConsolidation, type Move } from './move.ts';
+import type { Move } from './move.ts';
 import type { DepartureRecord } from './recovery.ts';
 
 /** What one pass removed by choice. */

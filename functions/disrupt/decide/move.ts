@@ -45,8 +45,6 @@ export function moveOf(
   return { reason, message, members, nodes: namesOf(members), replacements, savingPerHour, evictions };
 }
 
-export const isConsolidation = (reason: MoveReason): boolean => reason === 'Empty' || reason === 'Underutilized';
-
 export const dollars = (amount: number): string => `$${amount.toFixed(amount < 10 ? 4 : 2)}`;
 
 export const percent = (share: number): string => `${Number((share * 100).toFixed(1))}%`;

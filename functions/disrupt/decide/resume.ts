@@ -1,8 +1,9 @@
+import { isConsolidation } from '../../../shared/model/records/moves.ts';
 import { type DisruptionPlan, NOTHING_TO_PLACE } from './disruption-plan.ts';
 import { isUnhealthy } from './health.ts';
 import { isCandidate, isInitialized, type Member, namesOf, podsOf } from './inventory.ts';
 import { type Hold, isHold } from './kept.ts';
-import { isConsolidation } from './move.ts';
+
 import { rehearse } from './rehome.ts';
 import type { ChangeOf } from './rollouts.ts';
 import { type MoveStep, movesUnderway, nextStep, type Underway, undo } from './underway.ts';

@@ -1,6 +1,7 @@
 import { didYouMean } from '../input-error.ts';
 import type { KubeObject } from '../kinds.ts';
 import { InvalidObject, parseObject } from '../kubernetes/parse.ts';
+import { fromNodeTerm } from '../kubernetes/selectors.ts';
 import { memo } from '../memo.ts';
 import type { Selector } from '../requirements.ts';
 import type { DeviceAlternative, DeviceClaim } from './device.ts';
@@ -93,7 +94,7 @@ export function claimFinder(objects: readonly KubeObject[]): (namespace: string,
       const [term] = allocation?.nodeSelector?.nodeSelectorTerms ?? [];
       return {
         ...claimOf(title, spec, classes),
-        ...(allocation && { allocatedOn: term ? [...term.matchExpressions, ...term.matchFields] : [] }),
+        ...(allocation && { allocatedOn: fromNodeTerm(term ?? {}) }),
       };
     } catch (error) {
       if (!(error instanceof InvalidObject)) throw error;

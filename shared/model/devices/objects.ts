@@ -1,6 +1,6 @@
 import { z } from 'zod';
 import { defineKind, type Kind, type KubeObject } from '../kinds.ts';
-import { OPERATORS } from '../requirements.ts';
+import { nodeSelector } from '../kubernetes/selectors.ts';
 import { deviceFacts } from './device.ts';
 
 const API = 'resource.k8s.io/v1';
@@ -63,9 +63,6 @@ const allocated = z.object({
   device: z.string(),
   adminAccess: z.boolean().optional(),
 });
-const expressions = z
-  .array(z.object({ key: z.string(), operator: z.enum(OPERATORS), values: z.array(z.string()).optional() }))
-  .default([]);
 
 export const resourceClaim = z.object({
   metadata: z.object({ namespace: z.string().default('default') }),
@@ -75,11 +72,7 @@ export const resourceClaim = z.object({
       allocation: z
         .object({
           devices: z.object({ results: z.array(allocated).default([]) }).prefault({}),
-          nodeSelector: z
-            .object({
-              nodeSelectorTerms: z.array(z.object({ matchExpressions: expressions, matchFields: expressions })),
-            })
-            .optional(),
+          nodeSelector: nodeSelector.optional(),
         })
         .optional(),
       reservedFor: z.array(z.object({ name: z.string() })).default([]),

@@ -4,6 +4,9 @@ import { type ClaimRecord, claimRecord, recordedTime } from './claims.ts';
 
 export type MoveReason = (typeof MOVE_REASONS)[number];
 
+export const isConsolidation = (reason: string | undefined): boolean =>
+  reason === 'Empty' || reason === 'Underutilized';
+
 export const MOVE_ANNOTATION = {
   move: 'joiner.sh/move',
   backoff: 'joiner.sh/move-backoff',

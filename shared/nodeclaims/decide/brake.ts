@@ -8,6 +8,7 @@ import { classKey, classKeyOf } from '../../model/market.ts';
 import { memo } from '../../model/memo.ts';
 import { isFinished, isWorkloadPod, type Pod } from '../../model/pod.ts';
 import { createdAtOf, hasInitializationTimedOut, isDeleting, removalOf } from '../../model/records/claims.ts';
+import { isConsolidation } from '../../model/records/moves.ts';
 import { plannedPodsOf } from '../../model/records/planned-pods.ts';
 import { fitsIn, sumResources } from '../../model/resources.ts';
 import { type EpochMs, earliest, MINUTE_MS } from '../../model/time.ts';
@@ -86,7 +87,7 @@ function hasHadItsTurn(claim: NodeClaim, now: EpochMs): boolean {
   if (hasInitializationTimedOut(claim)) return true;
   if (initializedAt === undefined)
     return reason === 'InstanceTerminating' || reason === 'InstanceStopping' || reason === 'MachineGone';
-  return isDeleting(claim) ? reason === 'Empty' || reason === 'Underutilized' : now >= initializedAt + IDLE_AFTER_MS;
+  return isDeleting(claim) ? isConsolidation(reason) : now >= initializedAt + IDLE_AFTER_MS;
 }
 
 /** What has come of buying one claim for one shape. */

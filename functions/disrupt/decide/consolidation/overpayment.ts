@@ -1,6 +1,7 @@
 import { withinCommitments } from '../../../../shared/demand/within-commitments.ts';
 import { sumBy } from '../../../../shared/model/ranking.ts';
 import type { Moment } from '../../../../shared/model/settings.ts';
+import { DAY_MS, type EpochMs } from '../../../../shared/model/time.ts';
 import {
   atTheMargin,
   type Bought,
@@ -18,7 +19,7 @@ import { isCandidate, isLeaving, namesOf, podsOf, totalPrice } from '../inventor
 import { type Hold, poolNamed } from '../kept.ts';
 import { percent } from '../move.ts';
 
-const { tolerated, measuredEveryMs, averagedOverMs, evictionCharge } = TREND.overpayment;
+const { tolerated, measuredEveryMs, averagedOverMs } = TREND.overpayment;
 
 /** Commitments are paid for anyway, so only what the pool adds to them is compared. Undefined if no share can be told. */
 function measure(
@@ -59,14 +60,33 @@ function measure(
     : against(own.paidPerHour - none.paidPerHour, added);
 }
 
-/** Evictions are paid for out of the waste that has built up, so a pool that has just been moved must waste more before it is again. */
-function next(before: Overpayment | undefined, measured: Overpayment, evictedShare: number): Overpayment {
+function next(before: Overpayment | undefined, measured: Overpayment): Overpayment {
   const { at, latest } = measured;
-  if (latest === undefined) return { at, mean: before?.mean };
+  if (latest === undefined) return { ...measured, mean: before?.mean };
   const weight = before?.mean === undefined ? 1 : 1 - Math.exp((before.at - at) / averagedOverMs);
-  const mean = Math.max(0, weight * latest + (1 - weight) * (before?.mean ?? 0) - evictionCharge * evictedShare);
+  const mean = weight * latest + (1 - weight) * (before?.mean ?? 0);
   const since = before?.since ?? (mean > tolerated ? at : undefined);
   return { ...measured, mean, since: latest > tolerated ? since : undefined };
+}
+
+/** By day, with the rounds that have come since the pool was last measured. */
+export function evictedThisWeek(
+  known: Overpayment | undefined,
+  rounds: readonly Round[],
+  pool: string,
+  now: EpochMs,
+): NonNullable<Overpayment['evicted']> {
+  const dayOf = (at: EpochMs) => Math.floor(at / DAY_MS);
+  const since = rounds
+    .filter(({ at }) => at > (known?.at ?? 0))
+    .map(({ at, evictions }) => ({ day: dayOf(at), pods: evictions?.[pool] ?? 0 }));
+  const recent = [...(known?.evicted ?? []), ...since].filter(
+    ({ day, pods }) => pods > 0 && day >= dayOf(now - 7 * DAY_MS),
+  );
+  return [...Map.groupBy(recent, ({ day }) => day)].map(([day, all]) => ({
+    day,
+    pods: sumBy(all, ({ pods }) => pods),
+  }));
 }
 
 /** The history with each slowly changing pool measured, or the same object if none is due. */
@@ -80,9 +100,8 @@ export function withOverpayments(
   const measured = Object.entries(history?.pools ?? {}).flatMap(([name, known]) => {
     const before = known.overpayment;
     if (!changesSlowly(history, name, now) || (before && now < before.at + measuredEveryMs)) return [];
-    const evicted = sumBy(rounds, (round) => (round.at > (before?.at ?? now) && round.evictions?.[name]) || 0);
-    const evictedShare = evicted / Math.max(1, podsOf(inventory.inPool(name)).length);
-    const overpayment = next(before, { at: now, ...measure(inventory, name, at) }, evictedShare);
+    const evicted = evictedThisWeek(before, rounds, name, now);
+    const overpayment = next(before, { at: now, evicted, ...measure(inventory, name, at) });
     return [[name, { ...known, overpayment }]];
   });
   return measured.length === 0 ? history : { pools: { ...history?.pools, ...Object.fromEntries(measured) } };

@@ -1,5 +1,6 @@
 import { type Pod, podKey } from '../../../../shared/model/pod.ts';
 import { sumBy } from '../../../../shared/model/ranking.ts';
+import { isConsolidation } from '../../../../shared/model/records/moves.ts';
 import { type EpochMs, SECOND_MS } from '../../../../shared/model/time.ts';
 import { disruptionCost, evictionCost } from '../../../../shared/scheduling/cost/eviction-cost.ts';
 import { TREND } from '../../../../shared/scheduling/tuning.ts';
@@ -10,6 +11,7 @@ import { ROUND_KEPT_MS, SUCCESSOR_MS } from '../history.ts';
 import { type Candidate, podsOf, totalPrice } from '../inventory.ts';
 import { type Hold, poolNamed } from '../kept.ts';
 import { dollars } from '../move.ts';
+import { evictedThisWeek } from './overpayment.ts';
 
 const isSlowToMove = ({ volumeClaims, slowStartMs }: Pod): boolean =>
   volumeClaims !== undefined || slowStartMs !== undefined;
@@ -40,6 +42,7 @@ export function justMovedHold(
 /** What each eviction must save, in dollars an hour. */
 interface Terms {
   readonly perEviction: number;
+  readonly mostPods?: number;
   readonly why: string;
   readonly until: EpochMs;
 }
@@ -56,12 +59,27 @@ function quickTerms({ trendOf, inventory }: DisruptionPlan, pool: string, buys: 
   };
 }
 
-/** Nodes that fit this hour's demand a little better will not fit tonight's. Waste that outlasts a day's swing is worth any move. */
-function slowTerms({ demand, now }: DisruptionPlan, pool: string): Terms | undefined {
-  const { since, podPrice } = demand?.pools[pool]?.overpayment ?? {};
-  const until = (since ?? now) + TREND.overpayment.lastingMs;
-  if (podPrice === undefined || now >= until) return undefined;
-  return { perEviction: TREND.slowSavingPerEviction * podPrice, why: 'its waste has not yet lasted a day', until };
+/**
+ * Nodes that fit this hour's demand a little better will not fit tonight's. So a pool has an allowance of evictions for the
+ * week, and the less is left of it, the more each must save. Waste that outlasts a day's swing is worth any that is left.
+ */
+function slowTerms({ demand, rounds, moves, inventory, now }: DisruptionPlan, pool: string): Terms | undefined {
+  const known = demand?.pools[pool]?.overpayment;
+  const { at = now, since = now, latest = 0, mean = 0, podPrice } = known ?? {};
+  const { gross, lastingMs, measuredEveryMs } = TREND.overpayment;
+  if (podPrice === undefined || Math.min(latest, mean) > gross) return undefined;
+  const pods = podsOf(inventory.inPool(pool)).length;
+  const chosen = moves
+    .flatMap(({ reason, members }) => (isConsolidation(reason) ? members : []))
+    .filter(({ policy }) => policy?.name === pool);
+  const spent = sumBy(evictedThisWeek(known, rounds, pool, now), (day) => day.pods) + podsOf(chosen).length;
+  const share = Math.min(1, TREND.slowSavingPerEviction / Math.max(0, 1 - spent / pods));
+  return {
+    perEviction: now < since + lastingMs ? share * podPrice : 0,
+    mostPods: Math.ceil(TREND.weeklyEvictions * pods) - spent,
+    why: `it has had ${spent} evictions for price this week, with ${pods} pods`,
+    until: at + measuredEveryMs,
+  };
 }
 
 /** In a pool whose workloads keep changing, why a move that saves this much would not repay its evictions. */
@@ -75,7 +93,8 @@ export function paybackHold(
   const terms = changesSlowly(plan.demand, name, plan.now) ? slowTerms(plan, name) : quickTerms(plan, name, buys);
   const pods = podsOf(nodes);
   const evictions = sumBy(pods, (pod) => evictionCost(pod) * (isSlowToMove(pod) ? TREND.slowPodFactor : 1));
-  if (!terms || saving >= evictions * terms.perEviction) return undefined;
+  if (!terms || (saving >= evictions * terms.perEviction && pods.length <= Math.max(0, terms.mostPods ?? Infinity)))
+    return undefined;
   const trade = `Moving ${pods.length} pods would save at most ${dollars(saving)} an hour`;
   const reason = `${trade}, and not for long: the workloads of NodePool ${name} keep changing, and ${terms.why}.`;
   return { code: 'WouldNotRepay', reason, holder: poolNamed(name), until: terms.until };

@@ -8,7 +8,7 @@ import { isDisrupted } from '../../../../shared/model/node.ts';
 import { isFinished, type Pod } from '../../../../shared/model/pod.ts';
 import { sumBy } from '../../../../shared/model/ranking.ts';
 import { CLAIM_ANNOTATION, hasMachine, launchedAtOf, removalOf } from '../../../../shared/model/records/claims.ts';
-import { MOVE_ANNOTATION } from '../../../../shared/model/records/moves.ts';
+import { isConsolidation, MOVE_ANNOTATION } from '../../../../shared/model/records/moves.ts';
 import type { Resources } from '../../../../shared/model/resources.ts';
 import type { EpochMs } from '../../../../shared/model/time.ts';
 import { boughtBy } from '../../../../shared/scheduling/cost/margin.ts';
@@ -16,7 +16,6 @@ import { billOf, capacityTypeOf, paidBillOf } from '../../../../shared/status/bi
 import { priceShareOf } from '../../../../shared/status/shares.ts';
 import type { Inventory, Member } from '../inventory.ts';
 import type { Kept } from '../kept.ts';
-import { isConsolidation } from '../move.ts';
 
 export const paidMachine = z.object({
   /** Its provider id, which stays the same when a Node comes or a claim adopts it. */
@@ -43,8 +42,7 @@ export interface LedgerReading {
 /** Naming every node every hour would make the ledger as large as the cluster. */
 const IDLE_NODES_NAMED = 10;
 
-const isConsolidated = ({ claim }: Member): boolean =>
-  ['Empty', 'Underutilized'].includes(removalOf(claim)?.reason ?? '');
+const isConsolidated = ({ claim }: Member): boolean => isConsolidation(removalOf(claim)?.reason);
 
 /** EC2 bills nothing once an instance is shutting down. */
 const endOf = (claim: NodeClaim): EpochMs | undefined => trueSince(claim, 'InstanceTerminating');
