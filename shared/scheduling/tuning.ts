@@ -174,13 +174,15 @@ export const TREND = {
     tolerated: 0.08,
     measuredEveryMs: 5 * MINUTE_MS,
     /** Long enough that one night's low does not undo what suits the days. */
-    averagedOverMs: 8 * HOUR_MS,
+    averagedOverMs: 16 * HOUR_MS,
+    /** Share that is taken off that average for evicting every pod once. */
+    evictionCharge: 0.2,
     /** Share. Above it, both now and on average, pods are moved as in a steady pool. */
     gross: 0.3,
     lastingMs: DAY_MS,
   },
   /** Times the price of such a pool's average pod that each eviction must save, until the overpayment counts as lasting. */
-  slowSavingPerEviction: 0.3,
+  slowSavingPerEviction: 1 / 3,
   /** Evictions for price that such a pool may have in a week, for each of its pods. */
   weeklyEvictions: 0.9,
   /** A merge of more nodes than the budget lets go at once: the most nodes, what a round takes besides `consolidateAfter`, and the longest for all. */

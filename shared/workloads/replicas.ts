@@ -18,7 +18,9 @@ export interface Replicas {
 export interface ReplicaIndex {
   /** By the pods' own controller. */
   ownedBy(key: string): Replicas;
-  /** The same, but with all of a Deployment's ReplicaSets together. */
+  /** Those with the pod's own controller, itself among them. */
+  siblingsOf(pod: Pod): readonly Pod[];
+  /** As `ownedBy`, but with all of a Deployment's ReplicaSets together. */
   workloadOf(pod: Pod): Replicas | undefined;
 }
 
@@ -51,6 +53,7 @@ export function indexReplicas(view: Pick<ClusterView, 'pods' | 'workloads'>): Re
 
   return {
     ownedBy: (key) => memo(owned, key, () => replicasOf(key, byOwner().get(key) ?? [])),
+    siblingsOf: (pod) => (pod.owner && byOwner().get(ownKey(pod) ?? '')) || [],
     workloadOf(pod) {
       const key = isWorkloadPod(pod) ? ownKey(pod) : undefined;
       return key === undefined ? undefined : memo(tops, key, () => topOf(key));

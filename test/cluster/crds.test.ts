@@ -112,6 +112,7 @@ describe("Joiner's manifests", () => {
 
     const allowed = [
       may('plain', annotated({ [COST]: '-4713' })),
+      may('marked', annotated({ [COST]: '-64713' })),
       may('marked', annotated({ [COST]: null })),
       may('own', annotated({ [COST]: '6' }), []),
     ];
@@ -119,6 +120,7 @@ describe("Joiner's manifests", () => {
       may('own', annotated({ [COST]: '-4713' })),
       may('own', annotated({ [COST]: null })),
       may('plain', annotated({ [COST]: '1' })),
+      may('marked', annotated({ [COST]: '-5' })),
       may('plain', annotated({ other: null })),
       may('plain', annotated({ more: 'x' })),
       may('plain', { metadata: { labels: { more: 'x' } } }),

@@ -111,7 +111,57 @@ describe('a pool whose workloads change every few minutes', () => {
     world.scale('filler', 0);
     await world.advance({ minutes: 5 });
     expect(evictions()).toBe(0);
-    await world.advance({ minutes: 35 });
+    await world.advance({ minutes: 85 });
     expect(world.nodes.length).toBeLessThanOrEqual(8);
+  });
+
+  /** One node of 21 pods, and then a node for each of `singles` more. A large node costs 40% less for each pod. */
+  async function grownWorld(singles, disruption = {}) {
+    const instanceTypes = ['m6i.large', 'm6i.8xlarge'];
+    const cheaper = {
+      apiVersion: 'karpenter.sh/v1alpha1',
+      kind: 'NodeOverlay',
+      metadata: { name: 'large' },
+      spec: {
+        requirements: [{ key: 'node.kubernetes.io/instance-type', operator: 'In', values: ['m6i.8xlarge'] }],
+        price: '1.2',
+      },
+    };
+    const world = simulate(
+      [nodePool('general', { instanceTypes, ...disruption }), cheaper, deployment('web', { replicas: 21, cpu: 1.5 })],
+      { shortcut: true, instanceTypes },
+    );
+    for (let replicas = 21; replicas < 21 + singles; ) {
+      await world.advance({ seconds: 90 });
+      replicas = Math.min(replicas + 7, 21 + singles);
+      world.scale('web', replicas);
+    }
+    return world;
+  }
+  const typesOf = (world) => world.instances.map(({ spec }) => spec.name).sort();
+
+  it('has a scale-down empty the smallest nodes, so that no pod need move', async () => {
+    const world = await grownWorld(21, { consolidationPolicy: 'WhenEmpty' });
+    await world.advance({ minutes: 2 });
+    world.scale('web', 30);
+    await world.advance({ minutes: 5 });
+    expect(typesOf(world)).toEqual(['m6i.8xlarge', ...Array(9).fill('m6i.large')]);
+  });
+
+  it('merges more small nodes than its budget lets go at once, within that budget', async () => {
+    const world = await grownWorld(21);
+    let mostLeaving = 0;
+    await world.until(
+      () => {
+        const leaving = world.claims.filter(
+          ({ metadata, status }) =>
+            metadata.deletionTimestamp && !status.conditions.some(({ type }) => type === 'InstanceTerminating'),
+        );
+        mostLeaving = Math.max(mostLeaving, leaving.length);
+        return typesOf(world).join() === 'm6i.8xlarge,m6i.8xlarge';
+      },
+      { withinMinutes: 300 },
+    );
+    expect([mostLeaving, world.calls('kube:create pods/eviction').length]).toEqual([3, 21]);
   });
 });

@@ -39,6 +39,21 @@ it('moves no pod off a reserved node for a lower list price, and onto one that i
   expect(world.reports('Unconsolidatable').at(-1).facts.code).toBe('Committed');
 });
 
+it('has scale-downs take spot nodes, and leave the reserved ones', async () => {
+  const world = start(objects(4));
+  world.ec2.reservedInstances.push(reserved(2));
+  for (const replicas of [5, 6, 7, 8, 6]) {
+    await world.advance({ minutes: 2 });
+    world.scale('web', replicas);
+  }
+  await world.advance({ minutes: 2 });
+  const marked = world.nodes.filter(({ spec }) => spec.taints?.some(({ key }) => key === 'joiner.sh/emptying'));
+  expect(new Set(marked.map(({ metadata }) => metadata.labels['karpenter.sh/capacity-type']))).toEqual(
+    new Set(['spot']),
+  );
+  expect([onDemand(world), world.everLaunched.length]).toEqual([['m6i.large', 'm6i.large'], 8]);
+});
+
 it('takes of a Compute plan only what usage out of sight leaves', async () => {
   const world = start(objects(6));
   const rates = Object.fromEntries(

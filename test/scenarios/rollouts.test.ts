@@ -111,6 +111,25 @@ describe('a new image', () => {
     expect(imagesOf(running(world.instances))).toEqual([good]);
   });
 
+  it('is not blamed for an edit that breaks pods half way through its rollout', async () => {
+    const isBroken = ({ launchedWith }) => Buffer.from(launchedWith.UserData, 'base64').includes('iptables');
+    const world = await settled([smallNodes(), web(18)], {
+      nodes: { quirks: (each) => ({ podsCrash: isBroken(each) }) },
+    });
+    const old = world.instances;
+    const fewest = watchService(world);
+    world.ec2.publicImages.release();
+    await world.until(() => running(old).length === 3);
+    world.patch('EC2NodeClass', 'default', { spec: { userData: '#!/bin/bash\niptables --flush\n' } });
+    await world.advance({ minutes: 20 });
+
+    expect([world.reports('RolloutStopped').length > 0, world.reports('ImageSetAside'), fewest()]).toEqual([
+      true,
+      [],
+      15,
+    ]);
+  });
+
   it('is not blamed for pods that always take long to start', async () => {
     const slow = { annotations: { 'sandbox.joiner.sh/start-after': '8m' } };
     const world = await settled([smallNodes(), web(6, slow)]);

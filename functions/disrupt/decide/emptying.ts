@@ -1,10 +1,13 @@
+import { memo } from '../../../shared/model/memo.ts';
 import { DELETION_MARKS, isFinished, type Pod } from '../../../shared/model/pod.ts';
 import { sumBy } from '../../../shared/model/ranking.ts';
 import { sumResources } from '../../../shared/model/resources.ts';
 import { EMPTYING_TAINT, sameTaint } from '../../../shared/model/taints.ts';
 import { disruptionCost } from '../../../shared/scheduling/cost/eviction-cost.ts';
+import { boughtBy } from '../../../shared/scheduling/cost/margin.ts';
 import { TREND } from '../../../shared/scheduling/tuning.ts';
 import { consolidateAfterHold } from './consolidate-after.ts';
+import { paidSaving } from './consolidation/paid-saving.ts';
 import { changesSlowly } from './demand-trend.ts';
 import type { DisruptionPlan } from './disruption-plan.ts';
 import { type Candidate, isCandidate, isLeaving, type Member, totalPrice } from './inventory.ts';
@@ -25,6 +28,18 @@ function mayGo({ blockers, holds, now }: DisruptionPlan, node: Candidate): boole
     (!hold || hold.passing === true) &&
     (consolidateAfterHold(node, now)?.code ?? 'ConsolidateAfter') === 'ConsolidateAfter'
   );
+}
+
+/** Commitments pay for most of such a node, so to empty it would save little. Nodes of one offering share the answer. */
+function commitmentCheck(plan: DisruptionPlan): (node: Candidate) => boolean {
+  const known = new Map<string, boolean>();
+  return (node) =>
+    plan.inventory.pricing !== undefined &&
+    memo(
+      known,
+      JSON.stringify(boughtBy(node.claim)),
+      () => (paidSaving(plan, [node], []) ?? 0) < (node.pricePerHour ?? 0) / 2,
+    );
 }
 
 /** Which nodes of a pool are to empty first, and how many. */
@@ -56,6 +71,7 @@ const FEWEST_PODS_FIRST: EmptyingOrder = {
  */
 export function nodesToEmpty(plan: DisruptionPlan, staying: ReadonlyMap<Member, Hold>): Map<Member, number> {
   const chosen = new Map<Member, number>();
+  const isCommitted = commitmentCheck(plan);
   for (const { name } of plan.inventory.policies.filter((policy) => plan.trendOf(policy.name))) {
     const { meritOf, rankOf, leastShare } = changesSlowly(plan.demand, name, plan.now)
       ? FEWEST_PODS_FIRST
@@ -63,7 +79,7 @@ export function nodesToEmpty(plan: DisruptionPlan, staying: ReadonlyMap<Member, 
     const nodes = plan.inventory
       .inPool(name)
       .filter(isCandidate)
-      .filter((node) => !staying.has(node) && mayGo(plan, node));
+      .filter((node) => !staying.has(node) && mayGo(plan, node) && !isCommitted(node));
     const unused = sumBy(nodes, (node) => (node.pricePerHour ?? 0) * (1 - fullnessOf(node)));
     let spare = Math.max(TREND.emptyingShare * unused, leastShare * totalPrice(nodes));
     const ranked = nodes.map((node) => ({ node, merit: meritOf(node) * (isEmptying(node) ? TREND.emptyingLead : 1) }));

@@ -1,13 +1,13 @@
 import type { NodeClassSummary } from '../../../shared/model/cluster-view.ts';
 import { classKey, classKeyOf, unacceptedTrait } from '../../../shared/model/market.ts';
 import { isReady } from '../../../shared/model/node.ts';
-import { podKey } from '../../../shared/model/pod.ts';
+import { isServing, type Pod, podKey } from '../../../shared/model/pod.ts';
 import { launchedAtOf, traitsOf } from '../../../shared/model/records/claims.ts';
 import { type FailedImages, failedImagesOf } from '../../../shared/model/records/rollouts.ts';
 import type { Moment } from '../../../shared/model/settings.ts';
 import type { EpochMs } from '../../../shared/model/time.ts';
 import { backoffOf } from './backoff.ts';
-import { type Inventory, isCandidate, isInitialized, type Member, serves } from './inventory.ts';
+import { type Inventory, isCandidate, isInitialized, type Member, namesOf, serves } from './inventory.ts';
 import type { Recovery } from './recovery.ts';
 import { failedStart, failingPods } from './recovery.ts';
 
@@ -48,12 +48,20 @@ const withEarlierImage = (inventory: Inventory, like: Member): Member[] =>
     (each) => classOf(each) === classOf(like) && isCandidate(each) && hasEarlierImage(inventory, each),
   );
 
+/** A sibling is Ready on a node with the same image, so the pod fails for some other change. */
+function worksOnImage({ members, replicas }: Inventory, pod: Pod, { claim }: Member): boolean {
+  const alike = new Set(namesOf(members.filter((each) => each.claim.status.imageID === claim.status.imageID)));
+  return replicas.siblingsOf(pod).some((sibling) => isServing(sibling) && alike.has(sibling.nodeName ?? ''));
+}
+
 function failedPods(inventory: Inventory, verdicts: readonly Recovery[], now: EpochMs): Failure[] {
   return verdicts.flatMap((verdict) => {
     const { change, image } = verdict.departure;
     if (verdict.state !== 'failed' || change === undefined || image === undefined) return [];
     return inventory.members.flatMap((node) => {
-      const pod = failingPods(verdict, now).find(({ nodeName }) => nodeName === node.name);
+      const pod = failingPods(verdict, now).find(
+        (each) => each.nodeName === node.name && !worksOnImage(inventory, each, node),
+      );
       const isNew =
         pod && isCandidate(node) && !hasEarlierImage(inventory, node) && node.claim.status.imageID !== image;
       return isNew ? { node, worked: [image], message: `Pod ${podKey(pod)} does not become Ready on it.` } : [];

@@ -166,15 +166,13 @@ export function failedStart(
   if (alike.some(serves)) return undefined;
   const down = new Set(namesOf(others.filter(({ node }) => node && !isReady(node))));
   const names = new Set(namesOf(others));
-  const [pod, another] = podsOf(alike.filter(({ node }) => isReady(node))).filter(
-    ({ owner, namespace, createdAt, startedAt = 0 }) => {
-      const siblings = owner ? replicas.ownedBy(ownerKey(namespace, owner)).pods : [];
-      const worked = siblings.filter(
-        ({ nodeName = '', ready }) => down.has(nodeName) || (ready && names.has(nodeName)),
-      );
-      return worked.length > 0 && now >= Math.max(createdAt, startedAt) + patienceFor(worked);
-    },
-  );
+  const [pod, another] = podsOf(alike.filter(({ node }) => isReady(node))).filter((each) => {
+    const { createdAt, startedAt = 0 } = each;
+    const worked = replicas
+      .siblingsOf(each)
+      .filter(({ nodeName = '', ready }) => down.has(nodeName) || (ready && names.has(nodeName)));
+    return worked.length > 0 && now >= Math.max(createdAt, startedAt) + patienceFor(worked);
+  });
   return another && pod;
 }
 

@@ -133,6 +133,11 @@ export function reviewRollouts(
   );
   const failedImages = new Set(inventory.view.nodeClasses.flatMap((nodeClass) => failedImagesOf(nodeClass).failed));
 
+  // A pod that crashes everywhere is no reason to take the healthy pods beside it out of the rollout's pace.
+  const breaksPods = (node: Candidate): boolean =>
+    node.movable.some(
+      (pod) => !isServing(pod) && (!serves(node) || inventory.replicas.siblingsOf(pod).some(isServing)),
+    );
   const failedNodes = once(() => new Set(failedLaunches(inventory, now)));
 
   return {
@@ -158,7 +163,7 @@ export function reviewRollouts(
       for (const { policy, name } of nodes.filter(isTried)) rolloutIn(policy.name).nodes.add(name);
     },
     rollbackOf(node) {
-      const hasFailedImage = failedImages.has(node.claim.status.imageID ?? '') && !node.movable.every(isServing);
+      const hasFailedImage = failedImages.has(node.claim.status.imageID ?? '') && breaksPods(node);
       const change = retriedOn.has(node.name) || hasFailedImage || failedNodes().has(node) ? changeOf(node) : undefined;
       if (change === undefined || nodeProtection(node, 'Drifted')) return undefined;
       return { node, reason: 'Unhealthy', message: `Pods do not become Ready on it. ${change}` };

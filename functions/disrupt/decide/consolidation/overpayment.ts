@@ -1,7 +1,5 @@
 import { withinCommitments } from '../../../../shared/demand/within-commitments.ts';
-import { sumBy } from '../../../../shared/model/ranking.ts';
 import type { Moment } from '../../../../shared/model/settings.ts';
-import { DAY_MS, type EpochMs } from '../../../../shared/model/time.ts';
 import {
   atTheMargin,
   type Bought,
@@ -18,8 +16,9 @@ import type { Candidate, Inventory } from '../inventory.ts';
 import { isCandidate, isLeaving, namesOf, podsOf, totalPrice } from '../inventory.ts';
 import { type Hold, poolNamed } from '../kept.ts';
 import { percent } from '../move.ts';
+import { evictedSince, evictedThisWeek, podsIn } from './eviction-count.ts';
 
-const { tolerated, measuredEveryMs, averagedOverMs } = TREND.overpayment;
+const { tolerated, measuredEveryMs, averagedOverMs, evictionCharge } = TREND.overpayment;
 
 /** Commitments are paid for anyway, so only what the pool adds to them is compared. Undefined if no share can be told. */
 function measure(
@@ -60,33 +59,14 @@ function measure(
     : against(own.paidPerHour - none.paidPerHour, added);
 }
 
-function next(before: Overpayment | undefined, measured: Overpayment): Overpayment {
+/** Evictions are paid for out of the waste that has built up, so a pool that has just been moved must waste more before it is again. */
+function next(before: Overpayment | undefined, measured: Overpayment, evictedShare: number): Overpayment {
   const { at, latest } = measured;
   if (latest === undefined) return { ...measured, mean: before?.mean };
   const weight = before?.mean === undefined ? 1 : 1 - Math.exp((before.at - at) / averagedOverMs);
-  const mean = weight * latest + (1 - weight) * (before?.mean ?? 0);
+  const mean = Math.max(0, weight * latest + (1 - weight) * (before?.mean ?? 0) - evictionCharge * evictedShare);
   const since = before?.since ?? (mean > tolerated ? at : undefined);
   return { ...measured, mean, since: latest > tolerated ? since : undefined };
-}
-
-/** By day, with the rounds that have come since the pool was last measured. */
-export function evictedThisWeek(
-  known: Overpayment | undefined,
-  rounds: readonly Round[],
-  pool: string,
-  now: EpochMs,
-): NonNullable<Overpayment['evicted']> {
-  const dayOf = (at: EpochMs) => Math.floor(at / DAY_MS);
-  const since = rounds
-    .filter(({ at }) => at > (known?.at ?? 0))
-    .map(({ at, evictions }) => ({ day: dayOf(at), pods: evictions?.[pool] ?? 0 }));
-  const recent = [...(known?.evicted ?? []), ...since].filter(
-    ({ day, pods }) => pods > 0 && day >= dayOf(now - 7 * DAY_MS),
-  );
-  return [...Map.groupBy(recent, ({ day }) => day)].map(([day, all]) => ({
-    day,
-    pods: sumBy(all, ({ pods }) => pods),
-  }));
 }
 
 /** The history with each slowly changing pool measured, or the same object if none is due. */
@@ -100,8 +80,10 @@ export function withOverpayments(
   const measured = Object.entries(history?.pools ?? {}).flatMap(([name, known]) => {
     const before = known.overpayment;
     if (!changesSlowly(history, name, now) || (before && now < before.at + measuredEveryMs)) return [];
-    const evicted = evictedThisWeek(before, rounds, name, now);
-    const overpayment = next(before, { at: now, evicted, ...measure(inventory, name, at) });
+    const evicted = evictedSince(before, rounds, name);
+    const evictedShare = before ? podsIn(evicted) / Math.max(1, podsOf(inventory.inPool(name)).length) : 0;
+    const reading = { at: now, evicted: evictedThisWeek(before, evicted, now), ...measure(inventory, name, at) };
+    const overpayment = next(before, reading, evictedShare);
     return [[name, { ...known, overpayment }]];
   });
   return measured.length === 0 ? history : { pools: { ...history?.pools, ...Object.fromEntries(measured) } };

@@ -11,7 +11,7 @@ import { ROUND_KEPT_MS, SUCCESSOR_MS } from '../history.ts';
 import { type Candidate, podsOf, totalPrice } from '../inventory.ts';
 import { type Hold, poolNamed } from '../kept.ts';
 import { dollars } from '../move.ts';
-import { evictedThisWeek } from './overpayment.ts';
+import { evictedSince, evictedThisWeek, podsIn } from './eviction-count.ts';
 
 const isSlowToMove = ({ volumeClaims, slowStartMs }: Pod): boolean =>
   volumeClaims !== undefined || slowStartMs !== undefined;
@@ -60,8 +60,8 @@ function quickTerms({ trendOf, inventory }: DisruptionPlan, pool: string, buys: 
 }
 
 /**
- * Nodes that fit this hour's demand a little better will not fit tonight's. So a pool has an allowance of evictions for the
- * week, and the less is left of it, the more each must save. Waste that outlasts a day's swing is worth any that is left.
+ * Nodes that fit this hour's demand a little better will not fit tonight's, so only waste that outlasts a day's swing is
+ * worth a move that saves little. Whatever they save, a week's moves evict fewer pods than the pool has.
  */
 function slowTerms({ demand, rounds, moves, inventory, now }: DisruptionPlan, pool: string): Terms | undefined {
   const known = demand?.pools[pool]?.overpayment;
@@ -72,10 +72,10 @@ function slowTerms({ demand, rounds, moves, inventory, now }: DisruptionPlan, po
   const chosen = moves
     .flatMap(({ reason, members }) => (isConsolidation(reason) ? members : []))
     .filter(({ policy }) => policy?.name === pool);
-  const spent = sumBy(evictedThisWeek(known, rounds, pool, now), (day) => day.pods) + podsOf(chosen).length;
-  const share = Math.min(1, TREND.slowSavingPerEviction / Math.max(0, 1 - spent / pods));
+  const spent = podsIn(evictedThisWeek(known, evictedSince(known, rounds, pool), now)) + podsOf(chosen).length;
+
   return {
-    perEviction: now < since + lastingMs ? share * podPrice : 0,
+    perEviction: now < since + lastingMs ? TREND.slowSavingPerEviction * podPrice : 0,
     mostPods: Math.ceil(TREND.weeklyEvictions * pods) - spent,
     why: `it has had ${spent} evictions for price this week, with ${pods} pods`,
     until: at + measuredEveryMs,
