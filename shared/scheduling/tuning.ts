@@ -177,14 +177,13 @@ export const TREND = {
     averagedOverMs: 16 * HOUR_MS,
     /** Share that is taken off that average for evicting every pod once. */
     evictionCharge: 0.2,
+    podsAveragedOverMs: 3 * DAY_MS,
     /** Share. Above it, both now and on average, pods are moved as in a steady pool. */
     gross: 0.3,
     lastingMs: DAY_MS,
   },
-  /** Times the price of such a pool's average pod that each eviction must save, until the overpayment counts as lasting. */
-  slowSavingPerEviction: 1 / 3,
-  /** Evictions for price that such a pool may have in a week, for each of its pods. */
-  weeklyEvictions: 0.9,
+  /** In such a pool. `least` and `perShareMoved` are times its average pod's price, which each eviction must save. `mostMoved` is a share of its pods, in a week. */
+  slowEvictions: { least: 1 / 3, perShareMoved: 0.6, mostMoved: 0.9 },
   /** A merge of more nodes than the budget lets go at once: the most nodes, what a round takes besides `consolidateAfter`, and the longest for all. */
   mergeInRounds: { mostNodes: 48, roundMs: 2 * MINUTE_MS, withinMs: 45 * MINUTE_MS },
   /** Times that, for a move that buys nodes. Both are paid for meanwhile, and new nodes fit only the demand of the moment. */

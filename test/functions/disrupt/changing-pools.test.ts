@@ -14,6 +14,7 @@ function decideAfter(overpayment, rounds = []) {
     mean: 0.1,
     since: NOON - HOUR,
     podPrice: POD_PRICE,
+    pods: 10,
     ...overpayment,
   };
   const demand = { pools: { default: { digest: '', changes, overpayment: measured } } };

@@ -18,7 +18,7 @@ import { type Hold, poolNamed } from '../kept.ts';
 import { percent } from '../move.ts';
 import { evictedSince, evictedThisWeek, podsIn } from './eviction-count.ts';
 
-const { tolerated, measuredEveryMs, averagedOverMs, evictionCharge } = TREND.overpayment;
+const { tolerated, measuredEveryMs, averagedOverMs, podsAveragedOverMs, evictionCharge } = TREND.overpayment;
 
 /** Commitments are paid for anyway, so only what the pool adds to them is compared. Undefined if no share can be told. */
 function measure(
@@ -59,14 +59,24 @@ function measure(
     : against(own.paidPerHour - none.paidPerHour, added);
 }
 
+/** A mean in which the past fades over `spanMs`. */
+const fadingMean = (before: number | undefined, value: number, elapsedMs: number, spanMs: number): number =>
+  before === undefined ? value : value + (before - value) * Math.exp(-elapsedMs / spanMs);
+
 /** Evictions are paid for out of the waste that has built up, so a pool that has just been moved must waste more before it is again. */
-function next(before: Overpayment | undefined, measured: Overpayment, evictedShare: number): Overpayment {
-  const { at, latest } = measured;
-  if (latest === undefined) return { ...measured, mean: before?.mean };
-  const weight = before?.mean === undefined ? 1 : 1 - Math.exp((before.at - at) / averagedOverMs);
-  const mean = Math.max(0, weight * latest + (1 - weight) * (before?.mean ?? 0) - evictionCharge * evictedShare);
+function next(
+  before: Overpayment | undefined,
+  reading: Overpayment & { readonly pods: number },
+  evictions: number,
+): Overpayment {
+  const { at, latest } = reading;
+  const elapsedMs = at - (before?.at ?? at);
+  const pods = fadingMean(before?.pods, reading.pods, elapsedMs, podsAveragedOverMs);
+  if (latest === undefined) return { ...reading, pods, mean: before?.mean };
+  const charge = before ? (evictionCharge * evictions) / Math.max(1, reading.pods) : 0;
+  const mean = Math.max(0, fadingMean(before?.mean, latest, elapsedMs, averagedOverMs) - charge);
   const since = before?.since ?? (mean > tolerated ? at : undefined);
-  return { ...measured, mean, since: latest > tolerated ? since : undefined };
+  return { ...reading, pods, mean, since: latest > tolerated ? since : undefined };
 }
 
 /** The history with each slowly changing pool measured, or the same object if none is due. */
@@ -81,9 +91,9 @@ export function withOverpayments(
     const before = known.overpayment;
     if (!changesSlowly(history, name, now) || (before && now < before.at + measuredEveryMs)) return [];
     const evicted = evictedSince(before, rounds, name);
-    const evictedShare = before ? podsIn(evicted) / Math.max(1, podsOf(inventory.inPool(name)).length) : 0;
-    const reading = { at: now, evicted: evictedThisWeek(before, evicted, now), ...measure(inventory, name, at) };
-    const overpayment = next(before, reading, evictedShare);
+    const pods = podsOf(inventory.inPool(name)).length;
+    const reading = { at: now, pods, evicted: evictedThisWeek(before, evicted, now), ...measure(inventory, name, at) };
+    const overpayment = next(before, reading, podsIn(evicted));
     return [[name, { ...known, overpayment }]];
   });
   return measured.length === 0 ? history : { pools: { ...history?.pools, ...Object.fromEntries(measured) } };

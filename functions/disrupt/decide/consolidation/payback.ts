@@ -39,10 +39,9 @@ export function justMovedHold(
   return undefined;
 }
 
-/** What each eviction must save, in dollars an hour. */
 interface Terms {
-  readonly perEviction: number;
-  readonly mostPods?: number;
+  /** What each eviction must save, in dollars an hour, in a move of this many pods. */
+  perEviction(pods: number): number;
   readonly why: string;
   readonly until: EpochMs;
 }
@@ -53,7 +52,7 @@ function quickTerms({ trendOf, inventory }: DisruptionPlan, pool: string, buys: 
   const all = inventory.inPool(pool);
   const factor = (buys ? TREND.replacementFactor : 1) * TREND.savingPerEviction[trend.direction];
   return {
-    perEviction: (factor * totalPrice(all)) / disruptionCost(all),
+    perEviction: () => (factor * totalPrice(all)) / disruptionCost(all),
     why: `their demand is ${trend.direction}`,
     until: trend.steadyAt,
   };
@@ -61,23 +60,25 @@ function quickTerms({ trendOf, inventory }: DisruptionPlan, pool: string, buys: 
 
 /**
  * Nodes that fit this hour's demand a little better will not fit tonight's, so only waste that outlasts a day's swing is
- * worth a move that saves little. Whatever they save, a week's moves evict fewer pods than the pool has.
+ * worth a move that saves little. A week's moves evict fewer pods than the pool has, and the last of those must save most.
  */
-function slowTerms({ demand, rounds, moves, inventory, now }: DisruptionPlan, pool: string): Terms | undefined {
+function slowTerms({ demand, rounds, moves, now }: DisruptionPlan, pool: string): Terms | undefined {
   const known = demand?.pools[pool]?.overpayment;
-  const { at = now, since = now, latest = 0, mean = 0, podPrice } = known ?? {};
+  const { at = now, since = now, latest = 0, mean = 0, pods: usual = 0, podPrice } = known ?? {};
   const { gross, lastingMs, measuredEveryMs } = TREND.overpayment;
   if (podPrice === undefined || Math.min(latest, mean) > gross) return undefined;
-  const pods = podsOf(inventory.inPool(pool)).length;
   const chosen = moves
     .flatMap(({ reason, members }) => (isConsolidation(reason) ? members : []))
     .filter(({ policy }) => policy?.name === pool);
   const spent = podsIn(evictedThisWeek(known, evictedSince(known, rounds, pool), now)) + podsOf(chosen).length;
-
+  const { least, perShareMoved, mostMoved } = TREND.slowEvictions;
   return {
-    perEviction: now < since + lastingMs ? TREND.slowSavingPerEviction * podPrice : 0,
-    mostPods: Math.ceil(TREND.weeklyEvictions * pods) - spent,
-    why: `it has had ${spent} evictions for price this week, with ${pods} pods`,
+    perEviction(pods) {
+      const moved = (spent + pods) / usual;
+      if (moved > mostMoved) return Infinity;
+      return now < since + lastingMs ? podPrice * Math.max(least, perShareMoved * moved) : 0;
+    },
+    why: `it has had ${spent} evictions for price this week, for about ${Math.round(usual)} pods`,
     until: at + measuredEveryMs,
   };
 }
@@ -93,8 +94,7 @@ export function paybackHold(
   const terms = changesSlowly(plan.demand, name, plan.now) ? slowTerms(plan, name) : quickTerms(plan, name, buys);
   const pods = podsOf(nodes);
   const evictions = sumBy(pods, (pod) => evictionCost(pod) * (isSlowToMove(pod) ? TREND.slowPodFactor : 1));
-  if (!terms || (saving >= evictions * terms.perEviction && pods.length <= Math.max(0, terms.mostPods ?? Infinity)))
-    return undefined;
+  if (!terms || evictions === 0 || saving >= evictions * terms.perEviction(pods.length)) return undefined;
   const trade = `Moving ${pods.length} pods would save at most ${dollars(saving)} an hour`;
   const reason = `${trade}, and not for long: the workloads of NodePool ${name} keep changing, and ${terms.why}.`;
   return { code: 'WouldNotRepay', reason, holder: poolNamed(name), until: terms.until };
