@@ -177,7 +177,7 @@ export const TREND = {
     averagedOverMs: 16 * HOUR_MS,
     /** Share that is taken off that average for evicting every pod once. */
     evictionCharge: 0.2,
-    podsAveragedOverMs: 3 * DAY_MS,
+    podsAveragedOverMs: 7 * DAY_MS,
     /** Share. Above it, both now and on average, pods are moved as in a steady pool. */
     gross: 0.3,
     lastingMs: DAY_MS,

@@ -25,13 +25,15 @@ async function markPods(pass: Pass, { name }: Member, rank: number | undefined):
 
 /** New pods avoid the nodes that are to empty, and scale-downs take pods from them first. */
 export function markEmptying(pass: Pass, { inventory, emptying }: Disruption): Promise<EpochMs | undefined> {
-  const hasWrongTaint = (member: Member) => isEmptying(member) !== emptying.has(member);
-  const hasWrongMarks = (member: Member) => member.pods.some((pod) => needsMarkChanged(pod, emptying.get(member)));
+  const isTainted = (member: Member) => emptying.get(member)?.tainted ?? false;
+  const rankOf = (member: Member) => emptying.get(member)?.rank;
+  const hasWrongTaint = (member: Member) => isEmptying(member) !== isTainted(member);
+  const hasWrongMarks = (member: Member) => member.pods.some((pod) => needsMarkChanged(pod, rankOf(member)));
   const changed = inventory.members.filter(
     (member) => !isLeaving(member) && !member.move && (hasWrongTaint(member) || hasWrongMarks(member)),
   );
   return eachAlone(pass, changed.slice(0, MOST_NODES), async (member) => {
-    if (hasWrongTaint(member)) await setEmptying(pass, member, emptying.has(member));
-    if (hasWrongMarks(member)) await markPods(pass, member, emptying.get(member));
+    if (hasWrongTaint(member)) await setEmptying(pass, member, isTainted(member));
+    if (hasWrongMarks(member)) await markPods(pass, member, rankOf(member));
   });
 }

@@ -19,7 +19,7 @@ import { withOverpayments } from './consolidation/overpayment.ts';
 import { type DemandHistory, trendOf, withDemandNow } from './demand-trend.ts';
 import { createDisruptionPlan, type DisruptionPlan } from './disruption-plan.ts';
 import { changeFinder, driftFinder } from './drift.ts';
-import { nodesToEmpty } from './emptying.ts';
+import { type Emptying, nodesToEmpty } from './emptying.ts';
 import { expiryNote, expiryOf, lastChanceOf } from './expiry.ts';
 import { type ImageNote, imageNotes } from './failed-images.ts';
 import { abandonsAt, removeForced } from './forced.ts';
@@ -75,8 +75,8 @@ export interface Disruption {
   readonly resizes: readonly Resize[];
   /** For `DisruptionHistory`. */
   readonly demand?: DemandHistory;
-  /** The nodes that new pods should avoid, so that they empty by themselves, each with the rank of its pods' marks. */
-  readonly emptying: ReadonlyMap<Member, number>;
+  /** The nodes that are helped to empty by themselves. */
+  readonly emptying: ReadonlyMap<Member, Emptying>;
   readonly inventory: Inventory;
   /** For `DisruptionHistory`, when this pass made a long search in vain. */
   readonly nextSearchAt?: EpochMs;

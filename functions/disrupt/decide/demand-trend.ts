@@ -18,8 +18,9 @@ const overpayment = z.object({
   since: z.number().optional(),
   /** Dollars an hour for an average pod on fresh nodes. */
   podPrice: z.number().optional(),
-  /** How many pods the pool has had, on average over some days. */
+  /** How many pods the pool has had on average, over about a week or since `firstAt`. */
   pods: z.number().optional(),
+  firstAt: z.number().optional(),
   /** The pods that consolidation evicted on each of the last days, up to `at`. */
   evicted: z.array(z.object({ day: z.number(), pods: z.number() })).optional(),
 });

@@ -47,8 +47,10 @@ interface EmptyingOrder {
   meritOf(node: Candidate): number;
   /** Into `DELETION_MARKS`. */
   rankOf(node: Candidate): number;
-  /** Of the pool's price. */
+  /** Of the pool's price: the least whose pods are marked. */
   readonly leastShare: number;
+  /** Times the pool's unused room: how much is tainted. */
+  readonly taintedShare: number;
 }
 
 /** Where changes are quick, moves do most of the emptying, and these are the nodes that they will take. */
@@ -56,6 +58,7 @@ const DEAREST_FIRST: EmptyingOrder = {
   meritOf: (node) => (node.pricePerHour ?? 0) / disruptionCost([node]),
   rankOf: () => 0,
   leastShare: 0,
+  taintedShare: TREND.emptyingShare,
 };
 
 /** Where they are slow, scale-downs do it. Unranked, one would take from the most crowded node, and empty none. */
@@ -63,17 +66,25 @@ const FEWEST_PODS_FIRST: EmptyingOrder = {
   meritOf: (node) => 1 / disruptionCost([node]),
   rankOf: ({ movable }) => Math.max(0, DELETION_MARKS.length - 1 - Math.floor(Math.log2(movable.length || 1))),
   leastShare: TREND.slowEmptyingShare,
+  // Among nodes that are all tainted, a new pod would go to the emptiest.
+  taintedShare: 1,
 };
+
+export interface Emptying {
+  /** Of its pods' marks. */
+  readonly rank: number;
+  readonly tainted: boolean;
+}
 
 /**
  * kube-scheduler spreads new pods over all nodes, so none empties by itself, and moved pods land on the next node to go.
- * In a pool whose workloads keep changing, this names the nodes that new pods should avoid, with the rank of their pods' marks.
+ * In a pool whose workloads keep changing, this names the nodes that scale-downs should take from, and new pods avoid.
  */
-export function nodesToEmpty(plan: DisruptionPlan, staying: ReadonlyMap<Member, Hold>): Map<Member, number> {
-  const chosen = new Map<Member, number>();
+export function nodesToEmpty(plan: DisruptionPlan, staying: ReadonlyMap<Member, Hold>): Map<Member, Emptying> {
+  const chosen = new Map<Member, Emptying>();
   const isCommitted = commitmentCheck(plan);
   for (const { name } of plan.inventory.policies.filter((policy) => plan.trendOf(policy.name))) {
-    const { meritOf, rankOf, leastShare } = changesSlowly(plan.demand, name, plan.now)
+    const { meritOf, rankOf, leastShare, taintedShare } = changesSlowly(plan.demand, name, plan.now)
       ? FEWEST_PODS_FIRST
       : DEAREST_FIRST;
     const nodes = plan.inventory
@@ -81,12 +92,13 @@ export function nodesToEmpty(plan: DisruptionPlan, staying: ReadonlyMap<Member, 
       .filter(isCandidate)
       .filter((node) => !staying.has(node) && mayGo(plan, node) && !isCommitted(node));
     const unused = sumBy(nodes, (node) => (node.pricePerHour ?? 0) * (1 - fullnessOf(node)));
-    let spare = Math.max(TREND.emptyingShare * unused, leastShare * totalPrice(nodes));
+    const wanted = Math.max(TREND.emptyingShare * unused, leastShare * totalPrice(nodes));
     const ranked = nodes.map((node) => ({ node, merit: meritOf(node) * (isEmptying(node) ? TREND.emptyingLead : 1) }));
+    let price = 0;
     for (const { node } of ranked.sort((a, b) => b.merit - a.merit)) {
-      if (spare <= 0) break;
-      spare -= node.pricePerHour ?? 0;
-      chosen.set(node, rankOf(node));
+      if (price >= wanted) break;
+      chosen.set(node, { rank: rankOf(node), tainted: price < taintedShare * unused });
+      price += node.pricePerHour ?? 0;
     }
   }
   return chosen;

@@ -71,12 +71,15 @@ function next(
 ): Overpayment {
   const { at, latest } = reading;
   const elapsedMs = at - (before?.at ?? at);
-  const pods = fadingMean(before?.pods, reading.pods, elapsedMs, podsAveragedOverMs);
-  if (latest === undefined) return { ...reading, pods, mean: before?.mean };
+  const firstAt = before?.firstAt ?? at;
+  // While the past is short, its first reading must not stand for all of it.
+  const spanMs = Math.min(at - firstAt + measuredEveryMs, podsAveragedOverMs);
+  const pods = fadingMean(before?.pods, reading.pods, elapsedMs, spanMs);
+  if (latest === undefined) return { ...reading, pods, firstAt, mean: before?.mean };
   const charge = before ? (evictionCharge * evictions) / Math.max(1, reading.pods) : 0;
   const mean = Math.max(0, fadingMean(before?.mean, latest, elapsedMs, averagedOverMs) - charge);
   const since = before?.since ?? (mean > tolerated ? at : undefined);
-  return { ...reading, pods, mean, since: latest > tolerated ? since : undefined };
+  return { ...reading, pods, firstAt, mean, since: latest > tolerated ? since : undefined };
 }
 
 /** The history with each slowly changing pool measured, or the same object if none is due. */
