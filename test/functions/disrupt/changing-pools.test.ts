@@ -40,6 +40,15 @@ describe('a pool whose demand changes slowly', () => {
     expect(decideAfter({ evicted: [{ day: TODAY - 8, pods: 9 }] }).evictions).toBe(5);
   });
 
+  it('marks a third of a full pool, and taints only what it could spare', () => {
+    const changes = [4, 3, 2, 1].map((hours) => ({ at: NOON - hours * HOUR, cores: 10 }));
+    const pods = Array.from({ length: 12 }, (_, index) => running(`n${index}`, 1, { app: 'web', cpu: 1.7 }));
+    const { emptying } = decide([pool({ instanceTypes: ['m6i.large'] }), machines(12, 'm6i.large'), ...pods], {
+      history: { rounds: [], demand: { pools: { default: { digest: '', changes } } } },
+    });
+    expect([...emptying.values()].map(({ tainted }) => tainted)).toEqual([true, true, false, false]);
+  });
+
   it('is not held to that while it overpays grossly', () => {
     expect(decideAfter({ evicted: [{ day: TODAY, pods: 9 }], latest: 1, mean: 0.4 }).evictions).toBe(5);
   });
