@@ -99,6 +99,14 @@ export function changesSlowly(history: DemandHistory | undefined, pool: string, 
   return now - since < TREND.rememberedMs && usualGapOf(changes) >= TREND.slowGapMs;
 }
 
+/** Whether the pool's last change came by itself after that time, and left most of its demand. */
+export function changedALittleSince(history: DemandHistory | undefined, pool: string, since: EpochMs): boolean {
+  const changes = history?.pools[pool]?.changes ?? [];
+  const [last, previous, then] = [changes.at(-1), changes.at(-2), changes.findLast(({ at }) => at <= since)];
+  if (!last || last.cores === then?.cores || last.at - (previous?.at ?? -Infinity) < TREND.slowGapMs) return false;
+  return last.cores >= (1 - TREND.overpayment.gross) * (then?.cores ?? 0);
+}
+
 export function trendOf(history: DemandHistory | undefined, pool: string, now: EpochMs): Trend | undefined {
   const changes = history?.pools[pool]?.changes ?? [];
   const [last, earlier] = [changes.at(-1), changes.at(-TREND.direction.changes)];

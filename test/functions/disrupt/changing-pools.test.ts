@@ -1,5 +1,5 @@
 import { describe, expect, it } from 'vitest';
-import { decide, HOUR, MINUTE, machines, NOON, pool, running } from './cluster.ts';
+import { decide, HOUR, MINUTE, machines, NOON, pool, running, situation } from './cluster.ts';
 
 const TODAY = Math.floor(NOON / (24 * HOUR));
 /** Of a pod that has half an m6i.large. */
@@ -56,5 +56,34 @@ describe('a pool whose demand changes slowly', () => {
   it('makes a move that saves little for each pod only when the waste is a day old', () => {
     expect(decideAfter({ podPrice: 10 * POD_PRICE }).evictions).toBe(0);
     expect(decideAfter({ podPrice: 10 * POD_PRICE, since: NOON - 25 * HOUR }).evictions).toBe(5);
+  });
+});
+
+describe('a pod that was moved for price 20 minutes ago, in a pool that rarely changes', () => {
+  const movedAt = NOON - 20 * MINUTE;
+  const pods = ['n0', 'n1'].flatMap((node) => running(node, 1, { app: 'web', cpu: 0.9, createdAt: movedAt }));
+  const objects = [pool({ instanceTypes: ['m6i.large'] }), machines(2, 'm6i.large'), pods];
+  const rounds = [{ at: movedAt, pools: ['default'], shapes: [situation(objects).view.pods[0].shape.id] }];
+
+  /** `times` is the demand at the time of that move, over what it is now. */
+  function decideSince(times) {
+    const { digest, changes } = decide(objects).demand.pools.default;
+    const then = {
+      digest: times === 1 ? digest : '',
+      changes: [{ at: movedAt - MINUTE, cores: times * changes[0].cores }],
+    };
+    return decide(objects, { history: { rounds, demand: { pools: { default: then } } } });
+  }
+
+  it.each([1.1, 0.9])('stays after a small change, from %s times the demand', (times) => {
+    const { going, why } = decideSince(times);
+    expect([going, why('n0').reason]).toEqual([[], expect.stringMatching('was moved within the last hour')]);
+  });
+
+  it.each([
+    ['the pool is still settling', 1],
+    ['demand has halved', 2],
+  ])('moves again if %s', (_, times) => {
+    expect(decideSince(times).going).toHaveLength(1);
   });
 });

@@ -5,7 +5,7 @@ import { type EpochMs, SECOND_MS } from '../../../../shared/model/time.ts';
 import { disruptionCost, evictionCost } from '../../../../shared/scheduling/cost/eviction-cost.ts';
 import { TREND } from '../../../../shared/scheduling/tuning.ts';
 import { podNamed } from '../../../../shared/workloads/pod-rules.ts';
-import { changesSlowly } from '../demand-trend.ts';
+import { changedALittleSince, changesSlowly } from '../demand-trend.ts';
 import type { DisruptionPlan } from '../disruption-plan.ts';
 import { ROUND_KEPT_MS, SUCCESSOR_MS } from '../history.ts';
 import { type Candidate, podsOf, totalPrice } from '../inventory.ts';
@@ -16,13 +16,18 @@ import { evictedSince, evictedThisWeek, podsIn } from './eviction-count.ts';
 const isSlowToMove = ({ volumeClaims, slowStartMs }: Pod): boolean =>
   volumeClaims !== undefined || slowStartMs !== undefined;
 
-/** Where workloads change by the second, a successor cannot be told from a pod that they made themselves. */
+/**
+ * A steady pool may take several moves to settle after one change, but the next change starts no more for a moved pod.
+ * Where workloads change by the second, a successor cannot be told from a pod that they made themselves.
+ */
 export function justMovedHold(
-  { rounds, demand, now }: DisruptionPlan,
-  { policy, movable }: Candidate,
+  { rounds, demand, trendOf, now }: DisruptionPlan,
+  { policy: { name }, movable }: Candidate,
 ): Hold | undefined {
-  if (!changesSlowly(demand, policy.name, now)) return undefined;
+  const isSlow = changesSlowly(demand, name, now);
+  if (!isSlow && trendOf(name)) return undefined;
   for (const { at, shapes } of rounds.filter((round) => now < round.at + ROUND_KEPT_MS)) {
+    if (!isSlow && !changedALittleSince(demand, name, at)) continue;
     // Creation times are in whole seconds.
     const pod = movable.find(
       ({ createdAt, shape }) =>
