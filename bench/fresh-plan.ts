@@ -1,6 +1,7 @@
 import { spotPriceOf } from '../sandbox/aws/ec2/market.ts';
 import type { World } from '../sandbox/memory/world.ts';
 import { decideLaunches } from '../shared/demand/launch-plan.ts';
+import type { ClusterView } from '../shared/model/cluster-view.ts';
 import type { Market } from '../shared/model/market.ts';
 import { DEFAULT_SETTINGS } from '../shared/model/settings.ts';
 import { bundledCatalog } from '../shared/providers/ec2/catalog/bundled.ts';
@@ -27,12 +28,15 @@ export function marketOf(world: World): Market {
   return offlineMarket(world.list('EC2NodeClass'), DEFAULT_SETTINGS, { catalog, zones: ec2.zones }).market;
 }
 
-/** What would be bought for the pods that are there now, in a cluster with no nodes. */
-export function freshPlan(world: World, market: Market): readonly Launch[] {
-  const view = viewOf(
+export const demandIn = (world: World): ClusterView =>
+  viewOf(
     ['NodePool', 'EC2NodeClass', 'DaemonSet', 'Pod'].flatMap((kind) => world.list(kind)),
     world.now,
   );
+
+/** What would be bought for the pods that are there now, in a cluster with no nodes. */
+export function freshPlan(world: World, market: Market): readonly Launch[] {
+  const view = demandIn(world);
   const pods = view.pods.map((pod) => ({ ...pod, nodeName: undefined }));
   return decideLaunches({ ...view, pods }, market, { now: world.now, settings: DEFAULT_SETTINGS, untried: true })
     .launch;

@@ -52,7 +52,7 @@ export const LIMITS: Readonly<Record<string, number>> = {
   'week: bill ÷ fresh plans': 1.1,
   'week: evictions for each pod': 1,
   'week: pods moved twice in an hour': 0,
-  'commitments: paid ÷ fresh plans': 1.05,
+  'commitments: paid ÷ the best': 1.05,
   'commitments: paid ÷ buying at list prices': 1,
   'commitments: unused in the worst hour': 0.02,
 

@@ -1,13 +1,11 @@
 import { existsSync } from 'node:fs';
-import { billHour } from '../../sandbox/aws/billing.ts';
+
 import type { World } from '../../sandbox/memory/world.ts';
 import { sumBy } from '../../shared/model/ranking.ts';
 import type { Settings } from '../../shared/model/settings.ts';
-import { bundledCatalog } from '../../shared/providers/ec2/catalog/bundled.ts';
-import { statedCommitments } from '../../shared/providers/ec2/catalog/commitments.ts';
-import type { Launch } from '../../shared/scheduling/schedule.ts';
-import { freshPlan, marketOf } from '../fresh-plan.ts';
+import { demandIn, marketOf } from '../fresh-plan.ts';
 import { type BenchOptions, type Figures, isChosen, printTable, show } from '../suite.ts';
+import { bestHourOf } from '../week/best-hour.ts';
 import { hourlyBills, paidIn, replayOf } from '../week/replay.ts';
 import { TRACES, TRACES_FOLDER } from '../week/traces.ts';
 
@@ -53,25 +51,6 @@ function buy({ ec2, aws }: World, stated: Stated): void {
   }
 }
 
-/** A plan's hour, by the stand-in's rules. */
-function billOfPlan({ ec2, aws }: World, launches: readonly Launch[]): number {
-  const lines = launches.map((each) => ({
-    ...each,
-    sku: each.instanceType,
-    hours: 1,
-    listRate: each.listPrice ?? each.pricePerHour,
-  }));
-  const spot = sumBy(lines, ({ capacityType, listRate }) => (capacityType === 'spot' ? listRate : 0));
-  return paidIn({
-    ...billHour(
-      lines.filter(({ capacityType }) => capacityType !== 'spot'),
-      ec2.reservedInstances,
-      aws.billing.plans,
-    ),
-    spot,
-  });
-}
-
 export async function run(options: BenchOptions): Promise<Figures> {
   const services = existsSync(TRACES_FOLDER) ? TRACES['snowflake-hourly']?.() : undefined;
   if (!services) {
@@ -91,24 +70,26 @@ export async function run(options: BenchOptions): Promise<Figures> {
     const commitments = statedFor(mix);
     for (const list of [blind.world.ec2.reservedInstances, blind.world.aws.billing.plans]) list.length = 0;
     for (const each of [world, blind.world]) buy(each, commitments);
-    const known = { scope: 'ec2', items: statedCommitments({ commitments }, bundledCatalog()), others: [] };
-    const market = new Map([...marketOf(world)].map(([key, offer]) => [key, { ...offer, commitments: known }]));
-    const fresh: number[] = [];
-    await play(hours, () => fresh.push(billOfPlan(world, freshPlan(world, market))));
+    const [reserved, familyPlan, computePlan] = mix;
+    const covered = COVERED_NODES * LIST_PRICE;
+    const cover = { family: 'm6i', inFamily: (reserved + familyPlan) * covered, anywhere: computePlan * covered };
+    const market = marketOf(world);
+    const beyond: number[] = [];
+    await play(hours, () => beyond.push(bestHourOf(cover, demandIn(world), market)));
 
     // The first hour begins with no nodes.
     const bills = hourlyBills(world, hours).slice(1);
     const [paid = 0, atList = 0] = [bills, hourlyBills(blind.world, hours).slice(1)].map((each) => sumBy(each, paidIn));
-    const best = sumBy(fresh.slice(1), (bill) => bill);
+    const best = sumBy(bills, ({ committed }) => committed) + sumBy(beyond.slice(1), (dollars) => dollars);
     const unused = Math.max(...bills.map((bill) => bill.unused / bill.committed));
     rows.push([name, show(paid, 2), show(paid / best), show(paid / atList), `${show(100 * (1 - unused), 1)}%`]);
-    figures[`commitments: paid ÷ fresh plans #${index}`] = paid / best;
+    figures[`commitments: paid ÷ the best #${index}`] = paid / best;
     figures[`commitments: paid ÷ buying at list prices #${index}`] = paid / atList;
     figures[`commitments: unused in the worst hour #${index}`] = unused;
   }
   printTable(
     `${hours} hours of snowflake-hourly with commitments`,
-    ['Mix', 'Paid', '÷ fresh plans', '÷ buying at list', 'Used in the worst hour'],
+    ['Mix', 'Paid', '÷ the best', '÷ buying at list', 'Used in the worst hour'],
     rows,
   );
   return figures;
