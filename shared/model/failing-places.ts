@@ -1,8 +1,9 @@
+import type { NodeClaim } from './api/node-claim.ts';
 import type { ClusterView } from './cluster-view.ts';
 import type { FailedMachine } from './failed-machines.ts';
 import type { Labels } from './labels.ts';
 import { LABEL, typeNameOf } from './labels.ts';
-import type { ClassOffer, FailingPlace, InstanceType, Offering, Traits } from './market.ts';
+import type { ClassOffer, FailingPlace, InstanceType, LateClaim, Market, Offering, Traits } from './market.ts';
 import { classKey, classKeyOf, unacceptedTrait } from './market.ts';
 import { isReady } from './node.ts';
 import { launchedAtOf, traitsOf } from './records/claims.ts';
@@ -12,8 +13,11 @@ import { MINUTE_MS } from './time.ts';
 /** A place is tried again after this long, and after twice as long each time that it fails again. */
 const AVOIDED_FOR = { firstMs: 20 * MINUTE_MS, longestMs: 160 * MINUTE_MS };
 
-/** What an offering's `failing` adds up from. A pod would sooner have a doubted type than a doubted zone. */
-export const FAILING = { type: 1, zone: 2 } as const;
+/** After its machine is late. Pods that can go elsewhere have their claims by then, so the brake does not delay them. */
+const OVERDUE_AFTER_MS = MINUTE_MS;
+
+/** What `failing` adds up from. A pod takes a doubted type before a doubted zone, and both before an overdue machine. */
+export const FAILING = { type: 1, zone: 2, overdue: 4 } as const;
 
 /** A machine, by all that could be to blame for it. */
 interface Placed {
@@ -114,7 +118,9 @@ export function withFailingPlaces(
     .filter((each) => each.how === 'died' || isOfThisClass(each))
     .map((each) => ({ ...each, place: placeOf(each.instanceType, each.zone, each.traits) }));
   // Pods wait for no late machine, whatever its class has become since.
-  const lateClaims = all.filter(({ how }) => how === 'late').map(({ claim }) => claim);
+  const lateClaims = all
+    .filter(({ how }) => how === 'late')
+    .map(({ claim, at }) => ({ name: claim, isOverdue: now >= at + OVERDUE_AFTER_MS }));
   if (failures.length === 0) return { ...offer, lateClaims };
 
   const readyIds = new Set(nodes.filter(isReady).map(({ providerId }) => providerId ?? ''));
@@ -133,6 +139,9 @@ export function withFailingPlaces(
     types: failingPlaces.length > 0 ? offer.types.map((type) => marked(type, failingPlaces)) : offer.types,
   };
 }
+
+export const latenessOf = (claim: NodeClaim, market: Market): LateClaim | undefined =>
+  market.get(classKeyOf(claim))?.lateClaims?.find(({ name }) => name === claim.metadata.name);
 
 /** Those whose offerings are doubted least. */
 export function leastFailing<Item extends { readonly offering: Offering }>(items: readonly Item[]): Item[] {

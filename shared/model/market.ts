@@ -98,8 +98,14 @@ export interface ClassOffer {
   /** Why its machines cannot wait stopped, or else what one costs meanwhile, besides any `InstanceType.disk`. */
   readonly standby?: { readonly refusal: string } | { readonly pricePerHour: number };
   readonly failingPlaces?: readonly FailingPlace[];
-  /** Names of claims that should have joined by now. */
-  readonly lateClaims?: readonly string[];
+  readonly lateClaims?: readonly LateClaim[];
+}
+
+/** A claim that should have joined by now. */
+export interface LateClaim {
+  readonly name: string;
+  /** It keeps its deadline, but counts as a purchase that failed. */
+  readonly isOverdue: boolean;
 }
 
 /** The first of a machine's traits that its class no longer gives. */

@@ -14,7 +14,7 @@ const bought = (name: string, minute: number, options = {}) =>
 const threeIdle = [10, 20, 30].flatMap((minute) => bought(`idle-${minute}`, minute));
 
 const review = (objects, stored = new Map(), now = NOW) =>
-  reviewBrakes(viewOf([nodePool(), ...objects], now), stored, now);
+  reviewBrakes(viewOf([nodePool(), ...objects], now), new Map(), stored, now);
 
 function storedAfter(objects) {
   const stored = new Map();
@@ -45,6 +45,6 @@ describe('Ready nodes that the pods they were bought for never land on', () => {
     expect(review([waiting, ...threeIdle, ...used], stored).ended).toHaveLength(1);
 
     const edited = { ...nodePool(), metadata: { name: 'default', generation: 2 } };
-    expect(reviewBrakes(viewOf([edited, waiting], NOW), stored, NOW).ended).toHaveLength(1);
+    expect(reviewBrakes(viewOf([edited, waiting], NOW), new Map(), stored, NOW).ended).toHaveLength(1);
   });
 });

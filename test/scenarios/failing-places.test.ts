@@ -61,13 +61,36 @@ describe('a dead zone', () => {
     expect(zonesOf(launched().slice(-1))).toEqual([DEAD]);
   });
 
-  it('is still bought in for a pod that can run nowhere else, and once', async () => {
-    const { world, fault, launched } = await withDeadZone([web(1, { nodeSelector: { [ZONE]: DEAD } })]);
-    await world.advance({ minutes: 18 });
-    expect(launched().map(({ zone }) => zone.name)).toEqual([DEAD]);
+  it.each([1, 9])('is tried a machine at a time for %i pods that can run nowhere else', async (replicas) => {
+    const { world, launched } = await withDeadZone([web(replicas, { nodeSelector: { [ZONE]: DEAD } })]);
+    await world.advance({ minutes: 40 });
+    const before = launched().length;
+    await world.advance({ minutes: 80 });
 
+    const tries = launched().slice(before);
+    const gaps = tries.slice(1).map(({ launchedAt }, index) => (launchedAt - tries[index].launchedAt) / 60_000);
+    expect(zonesOf(tries)).toEqual([DEAD]);
+    expect(Math.min(...gaps)).toBeGreaterThan(7);
+    expect(Math.max(...gaps)).toBeLessThan(14);
+  });
+
+  it.each([1, 2, 7])('runs such pods within 15 minutes of mending just after try %i', async (tries) => {
+    const { world, fault, launched } = await withDeadZone([
+      web(9, { nodeSelector: { [ZONE]: DEAD } }),
+      deployment('api', { nodeSelector: { [ZONE]: 'us-east-1b' } }),
+    ]);
+    const rounds = () =>
+      new Set(
+        launched()
+          .filter(({ zone }) => zone.name === DEAD)
+          .map(({ launchedAt }) => Math.round(launchedAt / 60_000)),
+      ).size;
+    await world.until(() => rounds() >= tries, { withinMinutes: 300 });
+    await world.advance({ seconds: 45 });
     fault.isOn = false;
-    await world.until(() => serving(world) === 1);
+    await world.advance({ minutes: 15 });
+
+    expect(serving(world, 'web')).toBe(9);
   });
 });
 

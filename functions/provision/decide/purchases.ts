@@ -120,7 +120,7 @@ function planAround(barred: ReadonlySet<string>, view: ClusterView, market: Mark
 
 /** The scheduler's plan, under the runaway brake and the cluster's pause. */
 export function decidePurchases(input: PurchaseInput, at: ProvisionMoment): Purchases {
-  const review = reviewBrakes(input.view, input.streaks, at.now);
+  const review = reviewBrakes(input.view, input.market, input.streaks, at.now);
   const waiting = [...review.brakes].filter(([, { probeAt }]) => probeAt === undefined || probeAt > at.now);
   const barred = new Set(waiting.map(([key]) => key));
   const view = input.displaced ? onlyInterrupted(input.view, input.displaced) : input.view;

@@ -3,8 +3,9 @@ import { findByName } from '../../model/api/metadata.ts';
 import type { NodeClaim } from '../../model/api/node-claim.ts';
 import type { ClusterView } from '../../model/cluster-view.ts';
 import { trueSince } from '../../model/conditions.ts';
+import { latenessOf } from '../../model/failing-places.ts';
 import { LABEL } from '../../model/labels.ts';
-import { classKey, classKeyOf } from '../../model/market.ts';
+import { classKey, classKeyOf, type Market } from '../../model/market.ts';
 import { memo } from '../../model/memo.ts';
 import { isFinished, isWorkloadPod, type Pod } from '../../model/pod.ts';
 import { createdAtOf, hasInitializationTimedOut, isDeleting, removalOf } from '../../model/records/claims.ts';
@@ -16,6 +17,8 @@ import { type EpochMs, earliest, MINUTE_MS } from '../../model/time.ts';
 const STRIKES = 3;
 const FIRST_WAIT_MS = MINUTE_MS;
 const LONGEST_WAIT_MS = 16 * MINUTE_MS;
+/** A place where machines do not join mends with no edit and no sign. Only a try shows it, and pods are down meanwhile. */
+const LONGEST_WAIT_AFTER_OVERDUE_MS = 2 * MINUTE_MS;
 /** Time enough for kube-scheduler to try a new node, even with its longest back-off. */
 const IDLE_AFTER_MS = MINUTE_MS;
 
@@ -95,6 +98,7 @@ interface Purchase extends Strike {
   readonly outcome: 'used' | 'fruitless' | 'open';
   /** Its node is there, and is not on its way out. */
   readonly stands: boolean;
+  readonly isOverdue: boolean;
 }
 
 /** The oldest pod of each shape that kube-scheduler has found no node for. */
@@ -107,11 +111,16 @@ function oldestWaiting(pods: readonly Pod[]): Map<string, Pod> {
   return oldest;
 }
 
-function purchasesIn(view: ClusterView, stored: ReadonlyMap<string, Streak>, now: EpochMs): Purchase[] {
+function purchasesIn(view: ClusterView, market: Market, stored: ReadonlyMap<string, Streak>, now: EpochMs): Purchase[] {
   const waiting = oldestWaiting(view.pods);
-  // A claim that is older than every waiting pod and every streak can neither strike nor clear one.
+  const overdue = new Set(view.claims.filter((claim) => !isDeleting(claim) && latenessOf(claim, market)?.isOverdue));
+  // A claim that is older than all of these can neither strike nor clear a streak.
   const streakTimes = [...stored.values()].flatMap(({ newestCreatedAt, struckAt }) => [newestCreatedAt, struckAt]);
-  const since = earliest([...[...waiting.values()].map(({ createdAt }) => createdAt), ...streakTimes]);
+  const since = earliest([
+    ...[...waiting.values()].map(({ createdAt }) => createdAt),
+    ...[...overdue].map(createdAtOf),
+    ...streakTimes,
+  ]);
   const recent = view.claims.filter((claim) => createdAtOf(claim) >= (since ?? Infinity));
   if (recent.length === 0) return [];
   const podsOn = Map.groupBy(view.pods, ({ nodeName }) => nodeName);
@@ -128,6 +137,7 @@ function purchasesIn(view: ClusterView, stored: ReadonlyMap<string, Streak>, now
     };
     function outcomeFor(shapeId: string): Purchase['outcome'] | undefined {
       if (bound.some(({ shape }) => shape.id === shapeId)) return 'used';
+      if (overdue.has(claim)) return 'fruitless';
       if (!hasHadItsTurn(claim, now)) return isDeleting(claim) ? undefined : 'open';
       const pod = waiting.get(shapeId);
       // When other pods have taken the room, nothing shows that this one could not have run there.
@@ -135,7 +145,7 @@ function purchasesIn(view: ClusterView, stored: ReadonlyMap<string, Streak>, now
     }
     return strikesAgainst(claim, view).flatMap((strike) => {
       const outcome = outcomeFor(shapeOfKey(strike.key));
-      return outcome ? { ...strike, outcome, stands } : [];
+      return outcome ? { ...strike, outcome, stands, isOverdue: overdue.has(claim) } : [];
     });
   });
 }
@@ -150,8 +160,13 @@ export interface BrakeReview {
 }
 
 /** No runaway: after three claims in a row whose pods never ran there, a pool and shape get one at a time, ever more slowly. */
-export function reviewBrakes(view: ClusterView, stored: ReadonlyMap<string, Streak>, now: EpochMs): BrakeReview {
-  const purchases = Map.groupBy(purchasesIn(view, stored, now), ({ key, outcome }) => `${outcome} ${key}`);
+export function reviewBrakes(
+  view: ClusterView,
+  market: Market,
+  stored: ReadonlyMap<string, Streak>,
+  now: EpochMs,
+): BrakeReview {
+  const purchases = Map.groupBy(purchasesIn(view, market, stored, now), ({ key, outcome }) => `${outcome} ${key}`);
   const having = (outcome: Purchase['outcome'], key: string) => purchases.get(`${outcome} ${key}`) ?? [];
   const newestTimes = new Map<string, EpochMs>();
   const newest = (outcome: Purchase['outcome'], key: string): EpochMs =>
@@ -177,7 +192,11 @@ export function reviewBrakes(view: ClusterView, stored: ReadonlyMap<string, Stre
       // Where no consolidation removes them, unused nodes would pile up without end.
       const unused = having('fruitless', key).filter((each) => each.stands && counts(each));
       const isHeld = newest('open', key) > struckAt || (failedProbes > 0 && unused.length > STRIKES);
-      const waitMs = Math.min(LONGEST_WAIT_MS, FIRST_WAIT_MS * 2 ** failedProbes);
+      const isOverdue = having('fruitless', key).some((each) => each.isOverdue);
+      const waitMs = Math.min(
+        isOverdue ? LONGEST_WAIT_AFTER_OVERDUE_MS : LONGEST_WAIT_MS,
+        FIRST_WAIT_MS * 2 ** failedProbes,
+      );
       brakes.set(key, { nodePool, probeAt: isHeld ? undefined : struckAt + waitMs });
     }
   }

@@ -1,9 +1,8 @@
 import type { NodeClaim } from '../../model/api/node-claim.ts';
 import type { ClusterView } from '../../model/cluster-view.ts';
 import { isTrue } from '../../model/conditions.ts';
-import { FAILING } from '../../model/failing-places.ts';
+import { FAILING, latenessOf } from '../../model/failing-places.ts';
 import { LABEL } from '../../model/labels.ts';
-import { classKeyOf } from '../../model/market.ts';
 import type { Node } from '../../model/node.ts';
 import type { Pod } from '../../model/pod.ts';
 import { createdAtOf, hasInitializationTimedOut, isDeleting } from '../../model/records/claims.ts';
@@ -83,9 +82,11 @@ const withExpected = (reported: Resources, expected: Resources): Resources => ({
   ...Object.fromEntries(Object.entries(reported).filter(([, amount]) => amount > 0)),
 });
 
-/** Pods that can go elsewhere do not wait for a claim that should have joined by now. */
-const failingOf = (claim: NodeClaim | undefined, { market }: PoolCatalog): number | undefined =>
-  claim && market.get(classKeyOf(claim))?.lateClaims?.includes(claim.metadata.name) ? FAILING.zone : undefined;
+/** Pods that can go elsewhere do not wait for a late claim, and none waits for an overdue one if it can have another. */
+function failingOf(claim: NodeClaim | undefined, { market }: PoolCatalog): number | undefined {
+  const late = claim && latenessOf(claim, market);
+  return late && (late.isOverdue ? FAILING.overdue : FAILING.zone);
+}
 
 function ofNode(
   node: Node,
