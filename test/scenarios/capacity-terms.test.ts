@@ -43,6 +43,16 @@ describe('a floor', () => {
     expect(world.everLaunched).toHaveLength(8);
   });
 
+  it('is not left to a dead node for the half hour that repair waits', async () => {
+    const world = await settled({ 'joiner.sh/min-nodes': '2' }, []);
+    const [{ id }] = world.instances;
+    world.machines.kubelets.get(id).die();
+    await world.advance({ minutes: 10 });
+
+    expect(world.instances.map((each) => each.id)).not.toContain(id);
+    expect([world.everLaunched.length, zonesOf(world).size]).toEqual([3, 2]);
+  });
+
   it('is kept in the other zones while one has nothing to sell', async () => {
     const world = simulate([nodePool('general', { annotations: { 'joiner.sh/min-nodes': '3' } })], {
       instanceTypes: TYPES,

@@ -73,6 +73,8 @@ export function findRepairs(plan: DisruptionPlan, nodes: readonly Candidate[]): 
       // Kubernetes has given up all its pods, so the brake would spare nothing.
       const hasNoPods = dead.includes(node) && node.movable.length === 0;
       if (at <= now && (!brake || hasNoPods)) return [{ ...repair, servesNothing: !isReady(node.node) }];
+      // A floor would keep it, and count it as room that is ready.
+      if (hasNoPods && !brake && plan.freeRoom().terms.pools.get(policy.name)?.floor) return [repair];
       if (dead.includes(node) && (node.movable.some(isTrapped) || node.pods.some(blocksSuccessor) || limitsPods())) {
         return [{ ...repair, message: `${message} Pods cannot run elsewhere until it has gone.` }];
       }
