@@ -56,13 +56,14 @@ const freshPrice = (the: Case): number => totalOf(solve([...eagerPool(the), ...h
 /** As a ReplicaSet scales down: first from the nodes that have most of its pods. */
 function scaledTo(view: ClusterView, workload: readonly KubeObject[]): ClusterView {
   const byOwner = (pods: readonly Pod[]) => Map.groupBy(pods, ({ owner }) => owner?.name);
-  const wanted = byOwner(withWorkloadPods(viewOf(workload, 0)).pods);
+  const scaled = withWorkloadPods(viewOf(workload, 0));
+  const wanted = byOwner(scaled.pods);
   const staying = [...byOwner(view.pods)].flatMap(([owner, pods]) => {
     const byNode = shuffled([...Map.groupBy(pods, ({ nodeName }) => nodeName).values()], seededRandom(pods.length + 1));
     const loneliestFirst = byNode.sort((a, b) => a.length - b.length).flat();
     return pods.some(isDaemon) ? pods : loneliestFirst.slice(0, wanted.get(owner)?.length ?? 0);
   });
-  return { ...view, pods: staying };
+  return { ...view, workloads: scaled.workloads, pods: staying };
 }
 
 /** Joiner's own model of kube-scheduler stands in for the real one, so this is for tuning and flatters the result. */
