@@ -65,7 +65,7 @@ export const terminate: Loop<TerminationInput, TerminationDecision> = {
         return note(pass, step);
       }),
     );
-    const { refusals, unfinished, retryAt } = await movePods(pass, steps);
+    const { refusals, unfinished, retryAt } = await movePods(pass, steps, decision.notSpared);
     const inStage = (stage: TerminationStep['stage']) =>
       steps.filter((step) => step.stage === stage && !unfinished.has(step));
     times.push(retryAt, await terminateMachines(pass, inStage('terminating')));

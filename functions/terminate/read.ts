@@ -3,12 +3,13 @@ import { readWebhooks } from '../../shared/cluster/webhooks.ts';
 import { viewWithMarket } from '../../shared/market/market.ts';
 import { objectMeta } from '../../shared/model/api/metadata.ts';
 import type { NodeClaim } from '../../shared/model/api/node-claim.ts';
-import { viewOfEntries, withPodsOn } from '../../shared/model/cluster-view.ts';
+import { type PodDisruptionBudget, viewOfEntries, withPodsOn } from '../../shared/model/cluster-view.ts';
 import { isTrue } from '../../shared/model/conditions.ts';
 import { KIND } from '../../shared/model/kinds.ts';
 import { readNode } from '../../shared/model/kubernetes/node.ts';
 import { readPod } from '../../shared/model/kubernetes/pod.ts';
-import { LABEL } from '../../shared/model/labels.ts';
+import { readPodDisruptionBudget } from '../../shared/model/kubernetes/policies.ts';
+import { LABEL, type Labels } from '../../shared/model/labels.ts';
 import { once } from '../../shared/model/memo.ts';
 import type { Pod } from '../../shared/model/pod.ts';
 import { isServing, isWorkloadPod } from '../../shared/model/pod.ts';
@@ -21,6 +22,7 @@ import type { LeavingNode, TerminationInput } from './decide/decide.ts';
 import { type WorkloadAtRisk, workloadsAtRisk } from './decide/last-ready.ts';
 import { findLeavingNodes, hasLostPool, mayHaveLostPool } from './decide/leaving-nodes.ts';
 import { isFallingAsleep } from './decide/sleep.ts';
+import { budgetsInDoubt, type CountedBudget } from './decide/spare-pods.ts';
 
 const volumeAttachment = z.object({
   spec: z.object({ nodeName: z.string(), source: z.object({ persistentVolumeName: z.string().optional() }) }),
@@ -68,15 +70,37 @@ async function findPoolless(pass: Pass, claims: readonly NodeClaim[]): Promise<N
   return doubtful.filter((claim) => hasLostPool(claim, poolOf(claim)));
 }
 
+async function readLabelled(pass: Pass, namespace: string, labels: Labels): Promise<readonly Pod[]> {
+  const labelSelector = Array.from(Object.entries(labels), (label) => label.join('=')).join();
+  return viewOfEntries(await pass.entries(KIND.pod, { namespace, labelSelector }), pass.clock.now()).pods;
+}
+
 async function readAtRisk(pass: Pass, workloads: readonly WorkloadAtRisk[], { replicas }: PodRules) {
   const atRisk = new Map<string, Pod[] | undefined>(workloads.map(({ key }) => [key, undefined]));
   await eachAlone(pass, workloads, async ({ key, namespace, labels }) => {
-    const labelSelector = Array.from(Object.entries(labels), (label) => label.join('=')).join();
-    const { pods } = viewOfEntries(await pass.entries(KIND.pod, { namespace, labelSelector }), pass.clock.now());
+    const pods = await readLabelled(pass, namespace, labels);
     const own = pods.filter((pod) => replicas.workloadOf(pod)?.key === key);
     atRisk.set(key, own);
   });
   return atRisk;
+}
+
+/** Each PDB is read before its pods, so that no pod that it counts is missed. One that cannot be read spares none. */
+async function readCounted(pass: Pass, budgets: readonly PodDisruptionBudget[]) {
+  const counted = new Map<PodDisruptionBudget, CountedBudget>(
+    budgets.map((budget) => [budget, { disruptionsAllowed: 0, pods: [] }]),
+  );
+  await eachAlone(pass, budgets, async (budget) => {
+    const object = await pass.kube.get(KIND.podDisruptionBudget, budget);
+    if (!object) return counted.delete(budget);
+    const { disruptionsAllowed, selector = [] } = readPodDisruptionBudget(object);
+    const exact = selector.flatMap(({ key, operator, values }) =>
+      operator === 'In' && values?.length === 1 ? [[key, values[0]]] : [],
+    );
+    const pods = disruptionsAllowed > 0 ? await readLabelled(pass, budget.namespace, Object.fromEntries(exact)) : [];
+    return counted.set(budget, { disruptionsAllowed, pods });
+  });
+  return counted;
 }
 
 /** A snapshot says what is leaving. All that a termination rests on is then read live. */
@@ -112,9 +136,22 @@ export async function readTermination(pass: Pass): Promise<TerminationInput> {
   const read = leavingNodes.flatMap((leaving) => (leaving.pods && leaving.node ? leaving.node.name : []));
   const rules = createPodRules(withPodsOn(view, read, pods), pass.clock.now());
   const atRisk = await readAtRisk(pass, pods.length > 0 ? workloadsAtRisk(pods, view, rules.replicas) : [], rules);
+  const counted = await readCounted(pass, budgetsInDoubt(pods, rules));
   const needsMarket = atRisk.size > 0 && leavingNodes.some(({ claim }) => !claim || isRequested(claim));
   const market = needsMarket ? (await viewWithMarket({ ...pass, view: async () => view })).market : undefined;
   const isSleeping = leavingNodes.some(({ claim, pods }) => isFallingAsleep(claim) && pods?.some(isWorkloadPod));
   const webhooks = isSleeping ? await readWebhooks(pass.kube, pass.logger) : undefined;
-  return { view, rules, webhooks, found, leavingNodes, poolless, atRisk, market, attachments, pauses: pass.pauses };
+  return {
+    view,
+    rules,
+    webhooks,
+    found,
+    leavingNodes,
+    poolless,
+    atRisk,
+    counted,
+    market,
+    attachments,
+    pauses: pass.pauses,
+  };
 }

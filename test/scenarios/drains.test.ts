@@ -1,7 +1,7 @@
 import { expect, it } from 'vitest';
 import { deployment, nodePool, pdb } from '../builders/index.ts';
 import { oversized, typesIn } from './disruption-world.ts';
-import { problemsOf, serving, settled, watchService } from './service-world.ts';
+import { problemsOf, running, serving, settled, smallNodes, watchService } from './service-world.ts';
 
 const slow = { annotations: { 'sandbox.joiner.sh/start-after': '20s' } };
 const tolerations = [{ operator: 'Exists', effect: 'NoSchedule' }];
@@ -38,6 +38,24 @@ it.each([2, 1])('keeps to a PDB of %i for pods that tolerate the taint', async (
 
   expect(fewest()).toBe(minAvailable);
 });
+
+it.each([
+  { replicas: 3, budgets: [pdb('web', { maxUnavailable: 1 })], least: 2 },
+  { replicas: 6, budgets: [pdb('web', { maxUnavailable: 1 })], least: 5 },
+  { replicas: 6, budgets: [pdb('web', { minAvailable: '50%' })], least: 3 },
+  { replicas: 3, budgets: [], least: 1 },
+])(
+  'keeps $least of $replicas pods when their successors turn Ready on machines that are ending',
+  async ({ replicas, budgets, least }) => {
+    const world = await settled([smallNodes(), deployment('web', { replicas, cpu: 1, tolerations }), ...budgets]);
+    const old = world.instances;
+    const fewest = watchLiving(world);
+    for (const { metadata } of world.claims) world.delete('NodeClaim', metadata.name);
+    await world.settle();
+
+    expect([fewest(), running(old), serving(world)]).toEqual([least, [], replicas]);
+  },
+);
 
 it.each([400, 403])(
   'passes on the words of a webhook that refuses an eviction with %i, and then alarms',

@@ -57,7 +57,11 @@ export interface MovedPods {
 }
 
 /** Deletes the pods whose time is up, then evicts across all nodes at once, those with a deadline first. */
-export async function movePods(pass: Pass, steps: readonly TerminationStep[]): Promise<MovedPods> {
+export async function movePods(
+  pass: Pass,
+  steps: readonly TerminationStep[],
+  notSpared: ReadonlyMap<Pod, string>,
+): Promise<MovedPods> {
   const toForce = steps.flatMap((step) => step.force.map((each) => ({ step, ...each })));
   const toEvict = steps
     .flatMap((step) => [...step.evict, ...step.last].map((pod) => ({ step, pod })))
@@ -86,13 +90,14 @@ export async function movePods(pass: Pass, steps: readonly TerminationStep[]): P
   const evictAgainAt = await eachAlone(pass, toEvict, async ({ step, pod }) => {
     // A budget that has just refused one Ready pod will refuse its siblings too.
     const siblings = pod.ready && !pod.ownLabels ? pod.shape.id : podKey(pod);
-    if (!refusals.has(siblings)) {
+    if (!refusals.has(siblings) && !notSpared.has(pod)) {
       const result = await pass.kube.evict(identity(pod));
       if (result.outcome === 'evicted') evicted.push({ step, pod });
       if (!('message' in result)) return;
       refusals.set(siblings, result.message);
     }
-    if (!held.has(step)) held.set(step, `Pod ${podKey(pod)} cannot be evicted: ${refusals.get(siblings)}`);
+    const refusal = notSpared.get(pod) ?? refusals.get(siblings);
+    if (!held.has(step)) held.set(step, `Pod ${podKey(pod)} cannot be evicted: ${refusal}`);
   });
 
   reportMoved(pass, 'Disrupted', forced);

@@ -1,6 +1,6 @@
 import type { NodeClaim } from '../../../shared/model/api/node-claim.ts';
 import type { Webhook } from '../../../shared/model/capacity/webhooks.ts';
-import type { ClusterView } from '../../../shared/model/cluster-view.ts';
+import type { ClusterView, PodDisruptionBudget } from '../../../shared/model/cluster-view.ts';
 import { conditionOf, isTrue } from '../../../shared/model/conditions.ts';
 import type { Machine } from '../../../shared/model/machine.ts';
 import type { Market } from '../../../shared/model/market.ts';
@@ -8,7 +8,7 @@ import { once } from '../../../shared/model/memo.ts';
 import { isDisrupted, isReady, type Node } from '../../../shared/model/node.ts';
 import { holdsDrain, type Pause } from '../../../shared/model/pauses.ts';
 import type { Pod } from '../../../shared/model/pod.ts';
-import { isServing } from '../../../shared/model/pod.ts';
+import { isServing, podKey } from '../../../shared/model/pod.ts';
 import {
   awaitedStandbyOf,
   createdAtOf,
@@ -37,6 +37,7 @@ import { type DrainStep, type DrainTerms, drainStep, hasComeBack, isAwaited } fr
 import { drainEndsOf, lastReadyOf } from './last-ready.ts';
 import type { LeavingNodes } from './leaving-nodes.ts';
 import { sleepingDrainFinder } from './sleep.ts';
+import { type CountedBudget, podsNotSpared } from './spare-pods.ts';
 
 export const EXCLUDE_FROM_LOAD_BALANCERS = 'node.kubernetes.io/exclude-from-external-load-balancers';
 
@@ -67,6 +68,8 @@ export interface TerminationInput {
   readonly poolless: readonly NodeClaim[];
   /** By key, the live pods of each workload that is at risk. Undefined where they could not be read. */
   readonly atRisk: ReadonlyMap<string, readonly Pod[] | undefined>;
+  /** The PDBs whose own count is in doubt. */
+  readonly counted: ReadonlyMap<PodDisruptionBudget, CountedBudget>;
   /** What can be bought. It is read only if a drain that a person asked for has a workload at risk. */
   readonly market?: Market;
   /** Names of PersistentVolumes by Node. Undefined when they could not be read. */
@@ -89,6 +92,8 @@ export type TerminationStep = TerminationStage &
 
 export interface TerminationDecision {
   readonly steps: readonly TerminationStep[];
+  /** Pods of those steps that must not be evicted yet, although the API server might agree, and why. */
+  readonly notSpared: ReadonlyMap<Pod, string>;
   readonly lookAgainAt?: EpochMs;
 }
 
@@ -154,14 +159,24 @@ const chosenAt = ({ claim, node }: LeavingNode): EpochMs =>
 
 type BlockerOf = (leaving: LeavingNode, pod: Pod) => Blocker | undefined;
 
-function blockerFinder({ view, rules, atRisk, market }: TerminationInput, { now, settings }: Moment): BlockerOf {
+/** A pod that turned Ready on a leaving node after that node was read may end with the machine in this very pass. */
+function latePodFinder(leavingNodes: readonly LeavingNode[]): (pod: Pod) => boolean {
+  const readyOn = new Map(
+    leavingNodes.flatMap(({ node, pods = [] }) => (node ? [[node.name, pods.filter(isServing).map(podKey)]] : [])),
+  );
+  return (pod) => readyOn.get(pod.nodeName ?? '')?.includes(podKey(pod)) === false;
+}
+
+function blockerFinder(input: TerminationInput, { now, settings }: Moment): BlockerOf {
+  const { view, rules, atRisk, market } = input;
+  const isLate = latePodFinder(input.leavingNodes);
   const drainEnds = once(() => drainEndsOf(view));
   const planner = once(() => market && createPlanner(view, market, settings, now));
 
   function isLastReady(pod: Pod): boolean {
     const key = rules.replicas.workloadOf(pod)?.key ?? '';
     if (!isServing(pod) || !atRisk.has(key)) return false;
-    const pods = atRisk.get(key);
+    const pods = atRisk.get(key)?.filter((each) => !isLate(each));
     return !pods || lastReadyOf(pods, drainEnds())?.name === pod.name;
   }
 
@@ -252,6 +267,17 @@ function pollAt({ leaving: { claim, node }, ...step }: TerminationStep, now: Epo
   return now + Math.min(slowestMs, Math.max(briskestMs, ageMs / 20));
 }
 
+function notSparedIn(steps: readonly TerminationStep[], input: TerminationInput): Map<Pod, string> {
+  const drainEnds = once(() => drainEndsOf(input.view));
+  const isLate = latePodFinder(input.leavingNodes);
+  const forced = new Set(steps.flatMap(({ force }) => force.map(({ pod }) => podKey(pod))));
+  const isLost = (pod: Pod) => forced.has(podKey(pod)) || isLate(pod) || drainEnds().get(pod.nodeName ?? '') === 0;
+  const due = steps
+    .toSorted((a, b) => Number(a.deadline === undefined) - Number(b.deadline === undefined))
+    .flatMap(({ evict, last }) => [...evict, ...last]);
+  return podsNotSpared(due, input.counted, input.rules, isLost);
+}
+
 /** Fence off, drain, let volumes detach, terminate, and let go only once the machine is gone. */
 export function decideTermination(input: TerminationInput, at: Moment): TerminationDecision {
   const { now } = at;
@@ -261,6 +287,7 @@ export function decideTermination(input: TerminationInput, at: Moment): Terminat
   const unread = input.leavingNodes.length + input.poolless.length < claims.length + strays.length;
   return {
     steps,
+    notSpared: notSparedIn(steps, input),
     lookAgainAt: earliest([
       ...steps.flatMap((step) => [step.lookAgainAt, pollAt(step, now)]),
       more === 'unbegun' || deletedNodes.length > 0 ? now : undefined,
