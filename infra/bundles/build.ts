@@ -1,6 +1,7 @@
 import { existsSync, mkdirSync, readFileSync, renameSync, statSync, writeFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { build, type Plugin } from 'esbuild';
+import { PROVIDERS } from '../../shared/providers/registry.ts';
 import { BUNDLE_NAMES, type BundleName, bundleFolder, PACKAGE_ROOT } from './location.ts';
 
 /** Imports that a function never runs but that would be a third of its bundle, each with the file that makes it. */
@@ -65,6 +66,16 @@ const trimForLambda: Plugin = {
   },
 };
 
+/** Nothing behind a dynamic import is shaken out, so each provider would bring the whole of its SDK clients. */
+const importProviders: Plugin = {
+  name: 'import-providers',
+  setup({ onLoad }) {
+    const imports = PROVIDERS.map(({ folder }, index) => `import * as p${index} from './${folder}/provider.ts';`);
+    const modules = `export const PROVIDER_MODULES = Promise.resolve([${PROVIDERS.map((_, index) => `p${index}`)}]);`;
+    onLoad({ filter: /shared[\\/]providers[\\/]modules\.ts$/ }, () => ({ contents: [...imports, modules].join('\n') }));
+  },
+};
+
 const SOURCE_LIST = join(PACKAGE_ROOT, '.cache/bundles/sources.txt');
 
 const bundleFile = (name: BundleName): string => join(bundleFolder(name), 'index.cjs');
@@ -100,7 +111,7 @@ export async function buildBundles(): Promise<void> {
     minifyWhitespace: true,
     minifySyntax: true,
     lineLimit: 500,
-    plugins: [leaveOutUnused, trimForLambda],
+    plugins: [leaveOutUnused, trimForLambda, importProviders],
     metafile: true,
     write: false,
   });

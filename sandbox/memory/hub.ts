@@ -8,7 +8,7 @@ import { FUNCTION_NAMES, type FunctionName } from '../../shared/deployment/funct
 import { namesOf } from '../../shared/deployment/names.ts';
 import type { Connect } from '../../shared/kube/connect.ts';
 import { type EpochMs, SECOND_MS } from '../../shared/model/time.ts';
-import { PROVIDER_MODULES } from '../../shared/providers/connect.ts';
+import { PROVIDER_MODULES } from '../../shared/providers/modules.ts';
 import { createPorts, type Outside, type Ports } from '../../shared/runtime/ports.ts';
 import { ACCOUNT_ID, type Aws, createAws, REGION } from '../aws/aws.ts';
 import type { RecordedMarket } from '../aws/ec2/recorded-market.ts';

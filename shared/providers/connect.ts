@@ -1,11 +1,7 @@
 import { accountOf } from '../model/account.ts';
-import type { ConnectProvider, Provider, ProviderPorts, Providers } from './provider.ts';
+import { PROVIDER_MODULES } from './modules.ts';
+import type { Provider, ProviderPorts, Providers } from './provider.ts';
 import { PROVIDERS, providerOfClass } from './registry.ts';
-
-/** Loaded by name, so that the registry stays pure and a function that needs only kinds carries no SDK. */
-export const PROVIDER_MODULES: Promise<{ connect: ConnectProvider }[]> = Promise.all(
-  PROVIDERS.map(({ folder }) => import(`./${folder}/provider.ts`)),
-);
 
 /** Make these anew for each pass: they remember what they have just seen. */
 export async function createProviders(ports: ProviderPorts): Promise<Providers> {
