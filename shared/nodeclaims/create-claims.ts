@@ -33,6 +33,8 @@ export interface CreatedClaims {
   readonly created: readonly { readonly launch: Launch; readonly claim: NodeClaim }[];
   /** Overtaken by events, or not written. A fresh plan will say whether they are still needed. */
   readonly heldBack: readonly Launch[];
+  /** Claims that the plan did not see were made for some of its pods, or their siblings. */
+  readonly isOvertaken: boolean;
 }
 
 async function unchangedPools(pass: Pass, view: ClaimOptions['view']): Promise<NodePool[]> {
@@ -88,11 +90,13 @@ export async function createClaims(
       unchangedPools(pass, view),
     ]);
     const poolOf = new Map(pools.map((pool) => [pool.metadata.name, pool]));
-    const current = notOvertaken(launches, view.claims, claims).filter((launch) => poolOf.has(launch.nodePool));
+    const fresh = notOvertaken(launches, view.claims, claims);
+    const isOvertaken = fresh.length < launches.length;
+    const current = fresh.filter((launch) => poolOf.has(launch.nodePool));
     const counted = [...claims, ...unreadableClaims(view)];
     const headroom = headroomOf({ pools, claims: counted, nodes: view.nodes }, market, pass.cluster.settings, leaving);
     const { allowed } = withinLimits(current, pools, market, headroom);
-    if (allOrNone && allowed.length < launches.length) return { created: [], heldBack: launches };
+    if (allOrNone && allowed.length < launches.length) return { created: [], heldBack: launches, isOvertaken };
 
     const created: CreatedClaims['created'][number][] = [];
     await eachAlone(pass, allowed, async (launch) => {
@@ -102,6 +106,6 @@ export async function createClaims(
     });
     if (allowed.length > 0) await pass.wake('launch');
     const done = new Set(created.map(({ launch }) => launch));
-    return { created, heldBack: launches.filter((launch) => !done.has(launch)) };
+    return { created, heldBack: launches.filter((launch) => !done.has(launch)), isOvertaken };
   });
 }

@@ -41,6 +41,20 @@ describe('a new image', () => {
     expect(running(old)).toEqual([]);
   });
 
+  it('is not put off by a node that is bought for the same workload as its first move begins', async () => {
+    const world = await settled([smallNodes(), web(6)]);
+    world.justAfter(
+      ({ action, by }) => action === 'kube:patch nodes' && by === 'disrupt',
+      () => world.scale('web', 7),
+    );
+    world.ec2.publicImages.release();
+    await world.until(() => world.reports('DisruptionUndone').length > 0);
+    await world.advance({ seconds: 15 });
+
+    expect(world.reports('DisruptionUndone')[0].message).toContain('Other claims were made');
+    expect(world.reports('DisruptionLaunching')).toHaveLength(1);
+  });
+
   it('on which pods crash leaves 85% of them Ready on 20 nodes, and gives way to the last that worked', async () => {
     const { world, good } = await withBadImage([smallNodes(), web(60)]);
     const fewest = watchService(world);

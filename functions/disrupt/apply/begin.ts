@@ -8,7 +8,7 @@ import { hasTimeLeft } from '../../../shared/runtime/loop.ts';
 import { isUnhealthy } from '../decide/health.ts';
 import { type Inventory, podsOf } from '../decide/inventory.ts';
 import type { Move } from '../decide/move.ts';
-import { type Underway, undo } from '../decide/underway.ts';
+import { type Underway, type Undo, undo } from '../decide/underway.ts';
 import { plannedReport } from './reports.ts';
 import { taint } from './taint.ts';
 import { undoMove } from './undo.ts';
@@ -75,9 +75,17 @@ export async function launchReplacements(
     claims.push(...created.map(({ claim }) => claim));
     // With only some created, the next pass finds them by their annotation and undoes the whole move.
     if (created.length === plan.replacements.length) pass.report(plannedReport('DisruptionLaunching', plan));
-    else if (created.length === 0)
-      await undoMove(pass, underway, undo('Its replacements were not created.', 'objection'));
+    else if (created.length === 0) await undoMove(pass, underway, notCreated(plan, outcome));
   }
+}
+
+/**
+ * A move's own taint can make provision buy, for a waiting pod that had its place on that node. After a back-off the
+ * same would happen again, so a move that must be made is planned again at once, while that claim stands.
+ */
+function notCreated({ reason }: Move, outcome: CreatedClaims | 'busy'): Undo {
+  if (outcome === 'busy' || !outcome.isOvertaken) return undo('Its replacements were not created.', 'objection');
+  return undo('Other claims were made for such pods meanwhile.', isConsolidation(reason) ? 'objection' : undefined);
 }
 
 async function createWhenFree(
