@@ -33,6 +33,16 @@ describe('Ready nodes that the pods they were bought for never land on', () => {
     expect(review([pod('web-1', { createdAt: 40 * MINUTE }), ...threeIdle]).strikes).toEqual([]);
   });
 
+  it('count although other pods fill them, once the pod has waited beside one with room', () => {
+    const large = pod('web-0', { createdAt: MINUTE, cpu: 1 });
+    const planned = { annotations: { [PLANNED_PODS]: formatPlannedPods([readPod(large)]) } };
+    const filled = [...bought('filled', 20, planned), pod('other', { nodeName: 'filled', cpu: 1000 })];
+
+    expect(review([large, ...filled]).strikes).toEqual([]);
+    const stored = storedAfter([large, ...bought('idle', 10, planned)]);
+    expect(review([large, ...filled], stored).strikes).toMatchObject([{ claim: expect.stringContaining('filled') }]);
+  });
+
   it('allow no second probe while the first is booting', () => {
     const probe = bought('probe', 62, { stage: 'Launched' }).slice(1);
     const { brakes } = review([waiting, ...probe], storedAfter([waiting, ...threeIdle]), NOW + 5 * MINUTE);

@@ -2,7 +2,7 @@ import { z } from 'zod';
 import { findByName } from '../../model/api/metadata.ts';
 import type { NodeClaim } from '../../model/api/node-claim.ts';
 import type { ClusterView } from '../../model/cluster-view.ts';
-import { trueSince } from '../../model/conditions.ts';
+import { isTrue, trueSince } from '../../model/conditions.ts';
 import { latenessOf } from '../../model/failing-places.ts';
 import { LABEL } from '../../model/labels.ts';
 import { classKey, classKeyOf, type Market } from '../../model/market.ts';
@@ -31,6 +31,8 @@ export const streak = z.object({
   newestCreatedAt: z.number(),
   struckAt: z.number(),
   failedProbes: z.int(),
+  /** When a pod of the shape was last seen waiting beside an open node that had room for it. */
+  passedOverAt: z.number().optional(),
 });
 export type Streak = z.infer<typeof streak>;
 
@@ -39,6 +41,7 @@ export interface Strike {
   readonly revision: string;
   readonly claim: string;
   readonly createdAt: EpochMs;
+  readonly passedOverAt?: EpochMs;
 }
 
 export interface Brake {
@@ -73,11 +76,16 @@ export const strikesAgainst = (claim: NodeClaim, view: Pools): Strike[] =>
 
 /** Gives `before` itself when the strike is no news. */
 export function withStrike(before: Streak | undefined, strike: Strike, now: EpochMs): Streak {
-  const { revision, claim, createdAt } = strike;
+  const { revision, claim, createdAt, passedOverAt } = strike;
   if (before?.revision !== revision) {
-    return { revision, claims: [claim], newestCreatedAt: createdAt, struckAt: now, failedProbes: 0 };
+    return { revision, claims: [claim], newestCreatedAt: createdAt, struckAt: now, failedProbes: 0, passedOverAt };
   }
-  const struck = { ...before, newestCreatedAt: Math.max(before.newestCreatedAt, createdAt), struckAt: now };
+  const struck = {
+    ...before,
+    newestCreatedAt: Math.max(before.newestCreatedAt, createdAt),
+    struckAt: now,
+    passedOverAt: passedOverAt ?? before.passedOverAt,
+  };
   if (before.claims.includes(claim)) return before;
   if (before.claims.length < STRIKES) return { ...struck, claims: [...before.claims, claim] };
   return createdAt > before.struckAt ? { ...struck, failedProbes: before.failedProbes + 1 } : before;
@@ -135,17 +143,22 @@ function purchasesIn(view: ClusterView, market: Market, stored: ReadonlyMap<stri
       const asked = sumResources([shape.requests, ...running.map((pod) => pod.shape.requests)]);
       return stands && running.some(isWorkloadPod) && !fitsIn(asked, node.allocatable);
     };
-    function outcomeFor(shapeId: string): Purchase['outcome'] | undefined {
-      if (bound.some(({ shape }) => shape.id === shapeId)) return 'used';
-      if (overdue.has(claim)) return 'fruitless';
-      if (!hasHadItsTurn(claim, now)) return isDeleting(claim) ? undefined : 'open';
+    function outcomeFor(key: string): Pick<Purchase, 'outcome' | 'passedOverAt'> | undefined {
+      const shapeId = shapeOfKey(key);
+      if (bound.some(({ shape }) => shape.id === shapeId)) return { outcome: 'used' };
+      if (overdue.has(claim)) return { outcome: 'fruitless' };
+      if (!hasHadItsTurn(claim, now)) return isDeleting(claim) ? undefined : { outcome: 'open' };
       const pod = waiting.get(shapeId);
-      // When other pods have taken the room, nothing shows that this one could not have run there.
-      return pod && pod.createdAt <= createdAtOf(claim) && !isFilledByOthers(pod) ? 'fruitless' : undefined;
+      if (!pod || pod.createdAt > createdAtOf(claim)) return undefined;
+      if (!isFilledByOthers(pod)) {
+        return { outcome: 'fruitless', passedOverAt: isTrue(claim, 'Initialized') ? now : undefined };
+      }
+      // When other pods have taken the room, only an earlier node can show that this one would not have run there.
+      return pod.createdAt <= (stored.get(key)?.passedOverAt ?? -Infinity) ? { outcome: 'fruitless' } : undefined;
     }
     return strikesAgainst(claim, view).flatMap((strike) => {
-      const outcome = outcomeFor(shapeOfKey(strike.key));
-      return outcome ? { ...strike, outcome, stands, isOverdue: overdue.has(claim) } : [];
+      const outcome = outcomeFor(strike.key);
+      return outcome ? { ...strike, ...outcome, stands, isOverdue: overdue.has(claim) } : [];
     });
   });
 }
