@@ -68,14 +68,16 @@ function lastStep(returned: readonly Pod[], terms: DrainTerms, now: EpochMs): Om
 
 /** The next step in emptying one node. */
 export function drainStep(pods: readonly Pod[], terms: DrainTerms, now: EpochMs): DrainStep {
-  const { deadline, unreadyDeadline, budgetsEndAt = Infinity, since } = terms;
+  const { deadline, unreadyDeadline = Infinity, budgetsEndAt = Infinity, since } = terms;
   const present = pods.filter((pod) => isAwaited(pod, now));
   const living = present.filter((pod) => pod.deletedAt === undefined);
+  const unready = living.filter(({ ready, owner }) => !ready && owner);
+  // Pods that came back go together, or the successor of one would be here before the next was due.
+  const returned = unready.filter((pod) => hasComeBack(pod, since));
+  const madeAt = (pod: Pod) => Math.max(...(returned.includes(pod) ? returned : [pod]).map((each) => each.createdAt));
   // A pod that has only just been made may turn Ready at any moment, and its PDB would then count on it.
-  const unreadyAt = ({ ready, owner, createdAt }: Pod) =>
-    unreadyDeadline !== undefined && !ready && owner
-      ? Math.max(unreadyDeadline, createdAt + RETRY_AFTER_MS)
-      : undefined;
+  const unreadyAt = (pod: Pod): EpochMs =>
+    unready.includes(pod) ? Math.max(unreadyDeadline, madeAt(pod) + RETRY_AFTER_MS) : Infinity;
   const forcedAt = (pod: Pod): EpochMs =>
     earliest([deadline && forcedOutAt(pod, deadline), unreadyAt(pod)]) ?? Infinity;
   // Never zero, which would drop the pod from the API server while its containers may still run.
@@ -96,7 +98,10 @@ export function drainStep(pods: readonly Pod[], terms: DrainTerms, now: EpochMs)
     ...blockers.map(({ until }) => until),
   ];
   const lookAgainAt = earliest(times.filter((at) => at !== undefined && at > now));
-  if (awaited.length === 0) return { ...lastStep(present, terms, now), force, lookAgainAt };
+  if (awaited.length === 0) {
+    const staying = present.filter((pod) => now < unreadyAt(pod));
+    return { ...lastStep(staying, terms, now), force, lookAgainAt };
+  }
   const blocker = blockers.length === inWave.length ? blockers[0] : undefined;
   const free = due.filter((pod) => !terms.blockerOf(pod));
   if (now < budgetsEndAt) return { done: false, evict: free, force, last: [], blocker, lookAgainAt };
