@@ -84,6 +84,8 @@ export interface Pod {
   readonly startedAt?: EpochMs;
   /** How long it took to be Ready, if that was over a minute. */
   readonly slowStartMs?: number;
+  /** One of its containers is in CrashLoopBackOff. */
+  readonly crashing?: boolean;
   /** `deletionTimestamp`: when its grace period ends. */
   readonly deletedAt?: EpochMs;
   readonly graceSeconds: number;

@@ -125,6 +125,55 @@ describe('a new image', () => {
     expect(imagesOf(running(world.instances))).toEqual([good]);
   });
 
+  describe('that only a lone pod has tried, as the replacement of its dead node,', () => {
+    const noDrift = smallNodes({ budgets: [{ nodes: '0', reasons: ['Drifted'] }] });
+    const lone = (annotations = {}) => statefulSet('db', { cpu: '1500m', annotations });
+    async function replaceNodeOfDb(world) {
+      const { nodeName } = world.pods.find(({ metadata }) => metadata.name === 'db-0').spec;
+      const { providerID } = world.nodes.find(({ metadata }) => metadata.name === nodeName).spec;
+      world.ec2.publicImages.release();
+      killKubelets(
+        world,
+        world.instances.filter(({ id }) => providerID.endsWith(id)),
+      );
+      await world.advance({ minutes: 60 });
+    }
+
+    it('gives way if the pod crashes on it and not on the one before', async () => {
+      const { world, good } = await withBadImage([noDrift, web(3), lone()]);
+      await replaceNodeOfDb(world);
+
+      expect([serving(world, 'db'), imagesOf(running(world.instances))]).toEqual([1, [good]]);
+      expect(await problemsOf(world)).toContain(`new nodes get ${good}`);
+    });
+
+    it('comes back, for good, if the pod crashes on any image', async () => {
+      const world = await settled([noDrift, web(3)]);
+      world.apply(lone({ 'sandbox.joiner.sh/crash-after': '0s' }));
+      await world.advance({ minutes: 2 });
+      await replaceNodeOfDb(world);
+      const launched = world.everLaunched.length;
+      await world.advance({ minutes: 60 });
+
+      expect(world.reports('ImageSetAside')).toHaveLength(1);
+      expect(world.everLaunched).toHaveLength(launched);
+      expect(await problemsOf(world)).not.toContain('set aside');
+
+      world.scale('web', 6);
+      await world.advance({ minutes: 2 });
+      expect(world.instances.at(-1).image.Name).toMatch(/-r2$/);
+    });
+
+    it('is not blamed if the pod is only slow to start', async () => {
+      const world = await settled([noDrift, web(3)]);
+      world.apply(lone({ 'sandbox.joiner.sh/start-after': '20m' }));
+      await world.advance({ minutes: 2 });
+      await replaceNodeOfDb(world);
+
+      expect([serving(world, 'db'), world.reports('ImageSetAside')]).toEqual([1, []]);
+    });
+  });
+
   it('is not blamed for an edit that breaks pods half way through its rollout', async () => {
     const isBroken = ({ launchedWith }) => Buffer.from(launchedWith.UserData, 'base64').includes('iptables');
     const world = await settled([smallNodes(), web(18)], {
@@ -153,6 +202,22 @@ describe('a new image', () => {
 
     expect([...world.reports('RolloutStopped'), ...world.reports('ImageSetAside')]).toEqual([]);
   });
+});
+
+it('moves a lone pod off the node of a bad edit that is taken back, although its PDB and the budget hold a drift', async () => {
+  const isBroken = ({ launchedWith }) => Buffer.from(launchedWith.UserData, 'base64').includes('iptables');
+  const world = await settled([smallNodes({ budgets: [{ nodes: '0', reasons: ['Drifted'] }] })], {
+    nodes: { quirks: (each) => ({ podsCrash: isBroken(each) }) },
+  });
+  world.patch('EC2NodeClass', 'default', { spec: { userData: '#!/bin/bash\niptables --flush\n' } });
+  await world.advance({ minutes: 1 });
+  world.apply(statefulSet('db', { cpu: '1500m' }), pdb('db', { maxUnavailable: 1 }));
+  await world.advance({ minutes: 10 });
+  expect([world.everLaunched.length, serving(world)]).toEqual([1, 0]);
+
+  world.patch('EC2NodeClass', 'default', { spec: { userData: null } });
+  await world.advance({ minutes: 10 });
+  expect([world.everLaunched.length, serving(world)]).toEqual([2, 1]);
 });
 
 it('stops an edit that breaks pods, says so, and undoes its harm once the edit is taken back', async () => {

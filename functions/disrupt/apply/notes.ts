@@ -62,6 +62,7 @@ export async function writeImageNote(pass: Pass, { nodeClass, record, images, me
   const patch = { metadata: { annotations: FAILED_IMAGES.write(record) } };
   if (!kind || (await pass.kube.patch(kind, metadata, patch)).outcome !== 'written') return;
   const regarding = [{ kind: ref.kind, name: ref.name, uid: metadata.uid }];
-  pass.report({ reason: 'ImageSetAside', message, regarding, facts: { nodeClass: ref.name, images: [...images] } });
+  if (images.length > 0)
+    pass.report({ reason: 'ImageSetAside', message, regarding, facts: { nodeClass: ref.name, images: [...images] } });
   await pass.wake('resolve');
 }

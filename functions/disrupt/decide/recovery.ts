@@ -184,6 +184,10 @@ export function nothingStarts(alike: readonly Candidate[], now: EpochMs): boolea
   return new Set(overdue.flatMap(({ namespace, owner }) => (owner ? ownerKey(namespace, owner) : []))).size > 1;
 }
 
+/** Unlike a pod that is only slow to start, it loses nothing by starting again on another node. */
+export const keepsCrashing = ({ crashing, startedAt = Infinity, owner, doNotDisrupt }: Pod, now: EpochMs): boolean =>
+  crashing === true && owner !== undefined && doNotDisrupt === undefined && now >= startedAt + PATIENCE.leastMs;
+
 /** When `failedStart` may next have news of this node. Nothing else would wake the loop for a pod that stays unready. */
 export function startLookAt(member: Member, now: EpochMs): EpochMs | undefined {
   const startedAt = serves(member)

@@ -13,7 +13,7 @@ import type { DisruptionHistory } from './history.ts';
 import { type Candidate, type Inventory, isCandidate, isLeaving, type Member, namesOf, serves } from './inventory.ts';
 import { type Hold, poolNamed } from './kept.ts';
 import type { Policy } from './policy.ts';
-import { failedStart, failingPods, judge, nothingStarts, type Recovery } from './recovery.ts';
+import { failedStart, failingPods, judge, keepsCrashing, nothingStarts, type Recovery } from './recovery.ts';
 import type { Outdated } from './replace.ts';
 
 /** How many pods a message names. */
@@ -64,9 +64,11 @@ function failedLaunches(inventory: Inventory, now: EpochMs): Candidate[] {
   const versionOf = ({ claim }: Member) =>
     `${recordedPoolHash(claim)} ${traitsOf(claim)?.NodeClassDrift} ${claim.status.imageID}`;
   const versions = [...Map.groupBy(inventory.members.filter(isCandidate), versionOf).values()];
-  return versions
-    .filter((alike) => failedStart(inventory, alike, inventory.members, now) || nothingStarts(alike, now))
-    .flat();
+  const onlyCrashes = ({ movable }: Member) => movable.length > 0 && movable.every((pod) => keepsCrashing(pod, now));
+  return versions.flatMap((alike) => {
+    if (failedStart(inventory, alike, inventory.members, now) || nothingStarts(alike, now)) return alike;
+    return alike.some(serves) ? [] : alike.filter(onlyCrashes);
+  });
 }
 
 export function reviewRollouts(

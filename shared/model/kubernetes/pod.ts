@@ -23,7 +23,10 @@ const OWN_LABELS = [
   LABEL.region,
 ];
 
-const containerStatuses = z.array(z.object({ name: z.string(), resources, allocatedResources: amounts })).optional();
+const state = z.object({ waiting: z.object({ reason: z.string().optional() }).optional() }).optional();
+const containerStatuses = z
+  .array(z.object({ name: z.string(), state, resources, allocatedResources: amounts }))
+  .optional();
 
 export const pod = z.object({
   metadata,
@@ -51,6 +54,9 @@ export const pod = z.object({
     .optional(),
 });
 type RawPod = z.infer<typeof pod>;
+
+const isBackingOff = (container: { state?: z.infer<typeof state> }): boolean =>
+  container.state?.waiting?.reason === 'CrashLoopBackOff';
 
 export function readPod(object: KubeObject, intern: Intern = identify): Pod {
   const raw = parseObject(pod, object);
@@ -80,6 +86,8 @@ export function readPod(object: KubeObject, intern: Intern = identify): Pod {
     createdAt,
     startedAt: status.startTime,
     slowStartMs: slowStartOf(raw),
+    crashing:
+      [status.initContainerStatuses, status.containerStatuses].some((each) => each?.some(isBackingOff)) || undefined,
     deletedAt: meta.deletionTimestamp,
     graceSeconds: spec.terminationGracePeriodSeconds ?? DEFAULT_GRACE_SECONDS,
     unschedulableSince: unschedulable ? Date.parse(scheduled.lastTransitionTime ?? '') || createdAt : undefined,

@@ -22,9 +22,14 @@ const rollout = z.object({
 });
 export type RolloutRecord = z.output<typeof rollout>;
 
+/** An image that was set aside for the pods of one controller alone, given by its `ownerKey`. */
+const suspicion = z.object({ image: z.string(), owner: z.string() });
+export type Suspicion = z.output<typeof suspicion>;
+
 const failedImages = z.object({
   failed: z.array(z.string()),
   worked: z.array(z.string()),
+  suspected: z.array(suspicion).optional(),
   /** Set when an edit of the class came with the image, and may be the real cause. The next edit ends the record. */
   generation: z.int().optional(),
 });
