@@ -1,7 +1,18 @@
 import { expect, it } from 'vitest';
 import { deployment, nodePool, pdb } from '../builders/index.ts';
 import { oversized, typesIn } from './disruption-world.ts';
-import { problemsOf, running, serving, settled, smallNodes, watchService, web } from './service-world.ts';
+import {
+  BAD_EDIT,
+  CRASHES_ON_BAD_EDIT,
+  hasBadEdit,
+  problemsOf,
+  running,
+  serving,
+  settled,
+  smallNodes,
+  watchService,
+  web,
+} from './service-world.ts';
 
 const slow = { annotations: { 'sandbox.joiner.sh/start-after': '20s' } };
 const tolerations = [{ operator: 'Exists', effect: 'NoSchedule' }];
@@ -58,12 +69,9 @@ it.each([
 );
 
 it('ends a broken node that unready pods keep coming back to, although their PDB allows no eviction', async () => {
-  const isBroken = ({ launchedWith }) => Buffer.from(launchedWith.UserData, 'base64').includes('iptables');
   const agent = deployment('agent', { replicas: 1, cpu: '100m', tolerations });
-  const world = await settled([smallNodes(), web(3), agent, pdb('agent', { minAvailable: 2 })], {
-    nodes: { quirks: (each) => ({ podsCrash: isBroken(each) }) },
-  });
-  world.patch('EC2NodeClass', 'default', { spec: { userData: '#!/bin/bash\niptables --flush\n' } });
+  const world = await settled([smallNodes(), web(3), agent, pdb('agent', { minAvailable: 2 })], CRASHES_ON_BAD_EDIT);
+  world.patch('EC2NodeClass', 'default', BAD_EDIT);
   world.scale('web', 5);
   await world.advance({ minutes: 2 });
   world.scale('agent', 2);
@@ -72,7 +80,7 @@ it('ends a broken node that unready pods keep coming back to, although their PDB
 
   world.patch('EC2NodeClass', 'default', { spec: { userData: null } });
   await world.advance({ minutes: 10 });
-  expect([running(world.everLaunched.filter(isBroken)), serving(world, 'agent')]).toEqual([[], 2]);
+  expect([running(world.everLaunched.filter(hasBadEdit)), serving(world, 'agent')]).toEqual([[], 2]);
 });
 
 it.each([400, 403])(

@@ -1,7 +1,19 @@
 import { describe, expect, it } from 'vitest';
 import { deployment, nodePool, pdb, statefulSet, timestamp } from '../builders/index.ts';
 import { runJoinerIn } from './operator-world.ts';
-import { killKubelets, problemsOf, running, serving, settled, smallNodes, watchService, web } from './service-world.ts';
+import {
+  BAD_EDIT,
+  CRASHES_ON_BAD_EDIT,
+  hasBadEdit,
+  killKubelets,
+  problemsOf,
+  running,
+  serving,
+  settled,
+  smallNodes,
+  watchService,
+  web,
+} from './service-world.ts';
 
 const imagesOf = (instances) => [...new Set(instances.map(({ image }) => image.ImageId))];
 
@@ -175,15 +187,12 @@ describe('a new image', () => {
   });
 
   it('is not blamed for an edit that breaks pods half way through its rollout', async () => {
-    const isBroken = ({ launchedWith }) => Buffer.from(launchedWith.UserData, 'base64').includes('iptables');
-    const world = await settled([smallNodes(), web(18)], {
-      nodes: { quirks: (each) => ({ podsCrash: isBroken(each) }) },
-    });
+    const world = await settled([smallNodes(), web(18)], CRASHES_ON_BAD_EDIT);
     const old = world.instances;
     const fewest = watchService(world);
     world.ec2.publicImages.release();
     await world.until(() => running(old).length === 3);
-    world.patch('EC2NodeClass', 'default', { spec: { userData: '#!/bin/bash\niptables --flush\n' } });
+    world.patch('EC2NodeClass', 'default', BAD_EDIT);
     await world.advance({ minutes: 20 });
 
     expect([world.reports('RolloutStopped').length > 0, world.reports('ImageSetAside'), fewest()]).toEqual([
@@ -205,11 +214,8 @@ describe('a new image', () => {
 });
 
 it('moves a lone pod off the node of a bad edit that is taken back, although its PDB and the budget hold a drift', async () => {
-  const isBroken = ({ launchedWith }) => Buffer.from(launchedWith.UserData, 'base64').includes('iptables');
-  const world = await settled([smallNodes({ budgets: [{ nodes: '0', reasons: ['Drifted'] }] })], {
-    nodes: { quirks: (each) => ({ podsCrash: isBroken(each) }) },
-  });
-  world.patch('EC2NodeClass', 'default', { spec: { userData: '#!/bin/bash\niptables --flush\n' } });
+  const world = await settled([smallNodes({ budgets: [{ nodes: '0', reasons: ['Drifted'] }] })], CRASHES_ON_BAD_EDIT);
+  world.patch('EC2NodeClass', 'default', BAD_EDIT);
   await world.advance({ minutes: 1 });
   world.apply(statefulSet('db', { cpu: '1500m' }), pdb('db', { maxUnavailable: 1 }));
   await world.advance({ minutes: 10 });
@@ -221,15 +227,12 @@ it('moves a lone pod off the node of a bad edit that is taken back, although its
 });
 
 it('stops an edit that breaks pods, says so, and undoes its harm once the edit is taken back', async () => {
-  const isBroken = ({ launchedWith }) => Buffer.from(launchedWith.UserData, 'base64').includes('iptables');
-  const world = await settled([smallNodes(), web(12)], {
-    nodes: { quirks: (each) => ({ podsCrash: isBroken(each) }) },
-  });
+  const world = await settled([smallNodes(), web(12)], CRASHES_ON_BAD_EDIT);
   const fewest = watchService(world);
 
-  world.patch('EC2NodeClass', 'default', { spec: { userData: '#!/bin/bash\niptables --flush\n' } });
+  world.patch('EC2NodeClass', 'default', BAD_EDIT);
   await world.advance({ minutes: 20 });
-  expect(world.everLaunched.filter(isBroken)).toHaveLength(1);
+  expect(world.everLaunched.filter(hasBadEdit)).toHaveLength(1);
   expect(await problemsOf(world)).toMatch(/NodePool general moves no more pods.*NodeClassDrift/);
   expect(world.reports('Stalled')).toMatchObject([{ cluster: 'sandbox' }]);
 

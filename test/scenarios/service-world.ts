@@ -36,3 +36,8 @@ export function killKubelets(world, instances) {
 
 export const problemsOf = async (world) =>
   (await runJoinerIn(world, ['status', '-o', 'json'])).json().clusters[0].problems.join('\n');
+
+/** A patch of the class. In a world with the options `CRASHES_ON_BAD_EDIT`, pods crash on the machines that have it. */
+export const BAD_EDIT = { spec: { userData: '#!/bin/bash\niptables --flush\n' } };
+export const hasBadEdit = ({ launchedWith }) => Buffer.from(launchedWith.UserData, 'base64').includes('iptables');
+export const CRASHES_ON_BAD_EDIT = { nodes: { quirks: (each) => ({ podsCrash: hasBadEdit(each) }) } };
